@@ -1,0 +1,49 @@
+package cache
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"io"
+	"os"
+	"sync"
+)
+
+// A Key is a hash of everything that an entry was made from.
+type Key [sha256.Size]byte
+
+// KeyOf returns the key of a list of texts.
+func KeyOf(parts ...string) Key { return Key{}.With(parts...) }
+
+// With returns the key of k followed by more texts.
+func (k Key) With(parts ...string) Key {
+	hash := sha256.New()
+	hash.Write(k[:])
+	for _, part := range parts {
+		hash.Write(binary.AppendUvarint(nil, uint64(len(part))))
+		_, _ = io.WriteString(hash, part)
+	}
+	return Key(hash.Sum(k[:0]))
+}
+
+// Part returns k in the form that [KeyOf] and [Key.With] take.
+func (k Key) Part() string { return string(k[:]) }
+
+func forThisBuild(key Key) Key { return key.With(buildID()) }
+
+// buildID tells one build of the program from another. The linker puts a hash
+// of the whole build near the start of the file on every platform. Without a
+// readable executable, entries are shared with no other process.
+var buildID = sync.OnceValue(func() string {
+	name, _ := os.Executable()
+	file, err := os.Open(name)
+	if err != nil {
+		return rand.Text()
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.CopyN(hash, file, 64<<10); err != nil {
+		return rand.Text()
+	}
+	return string(hash.Sum(nil))
+})

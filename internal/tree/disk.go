@@ -1,0 +1,53 @@
+package tree
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/once"
+)
+
+// Dir returns the files below a directory on disk. Each is read at most once,
+// so a run sees one version of it.
+func Dir(root string, limits limit.Limits) Tree { return &disk{root: root, limits: limits} }
+
+type disk struct {
+	root     string
+	limits   limit.Limits
+	files    once.Map[string, []byte]
+	listings once.Map[string, []Entry]
+}
+
+func (d *disk) ReadFile(name string) ([]byte, error) {
+	return d.files.Do(name, func() ([]byte, error) {
+		if KindOf(d, name) != File {
+			return nil, NotExist(name)
+		}
+		onDisk := filepath.Join(d.root, filepath.FromSlash(name))
+		info, err := os.Lstat(onDisk)
+		if err != nil {
+			return nil, err
+		}
+		if err := d.limits.CheckFile(name, info.Size()); err != nil {
+			return nil, err
+		}
+		return os.ReadFile(onDisk)
+	})
+}
+
+func (d *disk) ReadDir(name string) ([]Entry, error) {
+	return d.listings.Do(name, func() ([]Entry, error) {
+		if KindOf(d, name) != Directory {
+			return nil, NotExist(name)
+		}
+		found, err := os.ReadDir(filepath.Join(d.root, filepath.FromSlash(name)))
+		entries := make([]Entry, 0, len(found))
+		for _, entry := range found {
+			if entry.Name() != ".git" && (entry.IsDir() || entry.Type().IsRegular()) {
+				entries = append(entries, Entry{Name: entry.Name(), IsDir: entry.IsDir()})
+			}
+		}
+		return entries, err
+	})
+}

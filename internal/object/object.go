@@ -6,12 +6,14 @@
 package object
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	jsonv2 "encoding/json/v2"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -41,7 +43,12 @@ func (id ID) Compare(other ID) int {
 type Object struct {
 	APIVersion, Kind, Namespace, Name string
 
-	json []byte
+	json    []byte           // without the deferred schemas
+	schemas []deferredSchema // see deferred.go
+
+	expandOnce sync.Once
+	expanded   []byte // the JSON with the deferred schemas
+	err        error
 
 	digestOnce sync.Once
 	digest     [sha256.Size]byte
@@ -87,10 +94,54 @@ func (o *Object) IsCRD() bool { return o.Is("apiextensions.k8s.io", "CustomResou
 
 // JSON returns the object as compact JSON with sorted keys. The caller must
 // not modify it.
-func (o *Object) JSON() []byte { return o.json }
+func (o *Object) JSON() []byte {
+	if len(o.schemas) == 0 {
+		return o.json
+	}
+	o.expandOnce.Do(func() { o.expanded, o.err = o.expand() })
+	return o.expanded
+}
 
-// YAML returns the object as one YAML document.
-func (o *Object) YAML() ([]byte, error) { return EncodeYAML(o.Fields()) }
+// Err parses the deferred schemas of a CustomResourceDefinition, if it has any,
+// and reports one that is not valid YAML. [Object.JSON] and [Object.Fields]
+// leave such a schema out.
+func (o *Object) Err() error {
+	o.JSON()
+	return o.err
+}
+
+// YAML returns the object as one YAML document. A deferred schema keeps the
+// layout and comments that its chart gave it, so to compare two objects as text
+// use [EncodeYAML] on their fields.
+func (o *Object) YAML() ([]byte, error) {
+	if len(o.schemas) > 0 {
+		return o.splice()
+	}
+	return EncodeYAML(o.Fields())
+}
+
+// Contains reports whether text occurs in the object, without parsing anything.
+// It is meant for words that neither JSON nor YAML would escape or fold.
+func (o *Object) Contains(text string) bool {
+	return bytes.Contains(o.json, []byte(text)) ||
+		slices.ContainsFunc(o.schemas, func(s deferredSchema) bool { return strings.Contains(s.text, text) })
+}
+
+// SameAs reports whether two objects have the same content. It parses deferred
+// schemas only if nothing else tells the objects apart.
+func (o *Object) SameAs(other *Object) bool {
+	if o == other || o == nil || other == nil {
+		return o == other
+	}
+	sameOutline := bytes.Equal(o.json, other.json)
+	switch {
+	case slices.Equal(o.schemas, other.schemas):
+		return sameOutline
+	case !sameOutline && slices.EqualFunc(o.schemas, other.schemas, func(a, b deferredSchema) bool { return a.version == b.version }):
+		return false
+	}
+	return o.Err() == nil && other.Err() == nil && bytes.Equal(o.JSON(), other.JSON())
+}
 
 // Fields decodes the object into a new map, which the caller owns. Whole
 // numbers are int64, and others float64.
@@ -109,38 +160,81 @@ func decodeFields(data []byte) map[string]any {
 }
 
 // Decode fills a typed value from the object, ignoring unknown fields.
-func (o *Object) Decode(into any) error { return kjson.Unmarshal(o.JSON(), into) }
+func (o *Object) Decode(into any) error {
+	if err := o.Err(); err != nil {
+		return err
+	}
+	return kjson.Unmarshal(o.JSON(), into)
+}
 
-// Digest identifies the content: objects with equal digests are equal.
+// Digest identifies the content: objects with equal digests are equal. The
+// reverse holds too, except for deferred schemas: see [Object.SameAs].
 func (o *Object) Digest() [sha256.Size]byte {
-	o.digestOnce.Do(func() { o.digest = sha256.Sum256(o.json) })
+	o.digestOnce.Do(func() {
+		hash := sha256.New()
+		hash.Write(o.json)
+		for _, schema := range o.schemas {
+			_, _ = fmt.Fprintf(hash, "\x00%s %d\x00", schema.version, len(schema.text))
+			for text, chunk := schema.text, make([]byte, 4096); text != ""; {
+				n := copy(chunk, text)
+				hash.Write(chunk[:n])
+				text = text[n:]
+			}
+		}
+		hash.Sum(o.digest[:0])
+	})
 	return o.digest
 }
 
 // MarshalJSON implements [jsonv2.Marshaler].
-func (o *Object) MarshalJSON() ([]byte, error) { return o.JSON(), nil }
+func (o *Object) MarshalJSON() ([]byte, error) { return o.JSON(), o.Err() }
 
 var _ jsonv2.Marshaler = (*Object)(nil)
 
 // GobEncode stores the identity beside the JSON, so that reading a cached
 // render parses nothing.
 func (o *Object) GobEncode() ([]byte, error) {
-	data := make([]byte, 0, len(o.json)+256)
+	size := len(o.json) + 256
+	for _, schema := range o.schemas {
+		size += len(schema.text) + 2*binary.MaxVarintLen32
+	}
+	data := make([]byte, 0, size)
+	text := func(part string) { data = append(binary.AppendUvarint(data, uint64(len(part))), part...) }
 	for _, part := range []string{o.APIVersion, o.Kind, o.Namespace, o.Name} {
-		data = append(binary.AppendUvarint(data, uint64(len(part))), part...)
+		text(part)
+	}
+	data = binary.AppendUvarint(data, uint64(len(o.schemas)))
+	for _, schema := range o.schemas {
+		text(schema.version)
+		text(schema.text)
 	}
 	return append(data, o.json...), nil
 }
 
 // GobDecode reverses [Object.GobEncode].
 func (o *Object) GobDecode(data []byte) error {
-	for _, part := range []*string{&o.APIVersion, &o.Kind, &o.Namespace, &o.Name} {
-		size, n := binary.Uvarint(data)
-		if n <= 0 || size > uint64(len(data)-n) {
-			return errors.New("object: truncated encoding")
+	truncated := false
+	number := func() uint64 {
+		value, n := binary.Uvarint(data)
+		if n <= 0 || value > uint64(len(data)-n) {
+			truncated = true
+			return 0
 		}
-		*part, data = string(data[n:n+int(size)]), data[n+int(size):]
+		data = data[n:]
+		return value
 	}
-	o.json = append([]byte(nil), data...)
+	text := func() (part string) {
+		size := number()
+		part, data = string(data[:size]), data[size:]
+		return part
+	}
+	o.APIVersion, o.Kind, o.Namespace, o.Name = text(), text(), text(), text()
+	for range number() {
+		o.schemas = append(o.schemas, deferredSchema{version: text(), text: text()})
+	}
+	if truncated {
+		return errors.New("object: truncated encoding")
+	}
+	o.json = bytes.Clone(data)
 	return nil
 }

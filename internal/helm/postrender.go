@@ -1,0 +1,94 @@
+package helm
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/preflux/preflux/internal/kustomize"
+	"github.com/preflux/preflux/internal/object"
+)
+
+// patchesMayTouchCRDs reports whether post-renderers might look inside a CRD.
+// kustomize's image overrides never do.
+func patchesMayTouchCRDs(release *helmv2.HelmRelease) bool {
+	const kind = "CustomResourceDefinition"
+	for _, renderer := range release.Spec.PostRenderers {
+		if renderer.Kustomize == nil {
+			continue
+		}
+		for _, patch := range renderer.Kustomize.Patches {
+			if patch.Target == nil {
+				if strings.Contains(patch.Patch, kind) {
+					return true
+				}
+			} else if matches, err := regexp.MatchString(patch.Target.Kind, kind); matches || err != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// postRender runs spec.postRenderers over one stream of documents.
+func (r *render) postRender(documents []*document) ([]*document, error) {
+	renderers := r.request.Release.Spec.PostRenderers
+	if len(renderers) == 0 {
+		return documents, nil
+	}
+	nodes := make([]*kyaml.RNode, len(documents))
+	for i, d := range documents {
+		if err := d.node.PipeE(kyaml.SetAnnotation(fileAnnotation, "n"+strconv.Itoa(i))); err != nil {
+			return nil, d.errorf("%v", err)
+		}
+		nodes[i] = d.node
+	}
+	for i, renderer := range renderers {
+		if renderer.Kustomize == nil || len(nodes) == 0 {
+			continue
+		}
+		var err error
+		if nodes, err = r.patch(nodes, renderer.Kustomize); err != nil {
+			message, _, _ := strings.Cut(oneLine(err.Error()), " in object ")
+			return nil, &Error{
+				Stage: PostRender, Message: fmt.Sprintf("post-renderer %d: %s", i+1, message),
+				Field: object.Path{"spec", "postRenderers"}.Index(i),
+			}
+		}
+	}
+	patched := make([]*document, len(nodes))
+	for i, node := range nodes {
+		// An object whose annotations were replaced no longer says where it is from.
+		d := document{owner: r.loaded, file: "templates"}
+		number, err := strconv.Atoi(strings.TrimPrefix(node.GetAnnotations(fileAnnotation)[fileAnnotation], "n"))
+		if err == nil && number >= 0 && number < len(documents) {
+			d = *documents[number]
+		}
+		before := d.fields
+		if d.fields, err = fieldsOf(node); err != nil {
+			return nil, d.errorf("%s", oneLine(err.Error()))
+		}
+		d.node, d.postRendered = nil, !reflect.DeepEqual(before, d.fields)
+		patched[i] = &d
+	}
+	return patched, nil
+}
+
+func (r *render) patch(nodes []*kyaml.RNode, with *helmv2.Kustomize) (patched []*kyaml.RNode, err error) {
+	// It may have to wait for kustomize's lock.
+	if stop := r.guard.Wait(func() { patched, err = kustomize.Patch(nodes, with.Patches, with.Images) }); stop != nil {
+		return nil, stop
+	}
+	// Each post-renderer reads what the one before it printed.
+	for i := 0; err == nil && i < len(patched); i++ {
+		if _, isOrdinary := ordinaryObject(patched[i].YNode()); !isOrdinary {
+			patched[i], err = reprint(patched[i])
+		}
+	}
+	return patched, err
+}

@@ -1,0 +1,204 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"helm.sh/helm/v4/pkg/chart/common"
+	valuesutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+
+	"github.com/preflux/preflux/internal/guard"
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/object"
+)
+
+// A Renderer renders releases, and is safe for concurrent use. It keeps what was
+// used lately, by content, so that releases of one chart share their work.
+type Renderer struct {
+	limits limit.Limits
+
+	charts    memo[chartKey, *loaded]
+	templates memo[source, *parsed]
+	schemas   memo[string, *valuesSchema]
+	decoded   memo[string, any] // what fromYaml has read
+	patterns  memo[string, *regexp.Regexp]
+}
+
+// NewRenderer returns a renderer for one run.
+func NewRenderer(limits limit.Limits) *Renderer {
+	r := &Renderer{limits: limits.OrDefault()}
+	r.charts.budget, r.templates.budget, r.schemas.budget = 24<<20, 24<<20, 16<<20
+	r.decoded.budget, r.patterns.budget = 4<<20, 1<<20
+	return r
+}
+
+// Render returns what Flux sends for a release. A failure of the chart or the
+// release is an [*Error]. Errors of the request's own functions are wrapped, and
+// a cancelled context gives its cause.
+//
+// If the values only break the chart's schema, and the chart renders all the
+// same, there is a result as well as the error.
+func (r *Renderer) Render(ctx context.Context, request Request) (*Result, error) {
+	var l *loaded
+	err := recovered(func() (err error) {
+		l, err = r.withDependencies(request.Chart)
+		return err
+	})
+	if err != nil {
+		return nil, classify(ctx, Load, err)
+	}
+	run := &render{Renderer: r, request: request, loaded: l, owners: map[*common.File]*loaded{}}
+	if err := guard.Run(ctx, r.limits, "chart "+l.chart.Name(), run.all); err != nil {
+		return nil, classify(ctx, Template, err)
+	}
+	if run.violation != nil {
+		return run.result, run.violation
+	}
+	return run.result, nil
+}
+
+// recovered keeps a panic in a library from ending the process.
+func recovered(work func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = &guard.Panic{Value: value}
+		}
+	}()
+	return work()
+}
+
+// classify turns any error into one that Render may return.
+func classify(ctx context.Context, stage Stage, err error) error {
+	if passed, ok := errors.AsType[passedThrough](err); ok {
+		return passed.error
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure
+	}
+	if breach, ok := errors.AsType[*limit.Error](err); ok {
+		return &Error{Stage: Limit, Message: breach.Error(), Limit: breach}
+	}
+	return &Error{Stage: stage, Message: oneLine(err.Error())}
+}
+
+// A render is the state of one call of Render.
+type render struct {
+	*Renderer
+	request Request
+	loaded  *loaded
+	guard   *guard.Guard
+	owners  map[*common.File]*loaded
+
+	crds      []*document // from crds/
+	reads     reads
+	violation *Error // of a values schema
+	result    *Result
+}
+
+func (r *render) all(g *guard.Guard) error {
+	r.guard = g
+	release := r.request.Release
+	chart, err := r.prepare()
+	if err != nil {
+		return err
+	}
+	r.result = &Result{ChartName: chart.Name(), ChartVersion: chart.Metadata.Version}
+	defaults := chart.Values
+	if err := r.chooseSubcharts(chart); err != nil {
+		return err
+	}
+	capabilities, err := r.capabilities(chart)
+	if err != nil {
+		return err
+	}
+	options := common.ReleaseOptions{Name: ReleaseName(release), Namespace: release.GetReleaseNamespace(), Revision: 1, IsInstall: true}
+	top, err := valuesutil.ToRenderValuesWithSchemaValidation(chart, r.request.Values, options, nil, true)
+	if err != nil {
+		return r.subchartError(err)
+	}
+	top["Capabilities"] = capabilities
+	if !release.GetInstall().DisableSchemaValidation {
+		values, _ := top["Values"].(common.Values)
+		if err := r.validate(chart, values); err != nil {
+			return err
+		}
+	}
+	outputs, err := r.execute(chart, top)
+	if err == nil {
+		err = r.collect(outputs)
+	}
+	if err != nil && r.violation != nil {
+		return r.violation // Flux stops there, and it is the likely cause.
+	}
+	if err == nil {
+		r.result.UnusedValues = r.unusedValues(defaults)
+	}
+	return err
+}
+
+// prepare returns the chart as helm-controller hands it to Helm.
+func (r *render) prepare() (*chartv2.Chart, error) {
+	name := ReleaseName(r.request.Release)
+	if chartutil.ValidateReleaseName(name) != nil && !object.HasStandIn(name) {
+		return nil, &Error{
+			Message: fmt.Sprintf("Helm refuses the release name %q", name), Field: object.Path{"spec", "releaseName"},
+			Hint: "use lower-case letters, digits, - and .",
+		}
+	}
+	chart, err := r.loaded.instantiate(r.owners)
+	if err != nil {
+		return nil, err
+	}
+	if chart.Values, err = mergeValuesFiles(r.request.Chart, r.loaded, chart.Values); err != nil {
+		return nil, err
+	}
+	chart.Metadata.Version, err = versionOf(r.request.Chart, chart.Metadata.Version)
+	return chart, err
+}
+
+// chooseSubcharts removes disabled subcharts, and reads the crds/ of the others.
+func (r *render) chooseSubcharts(chart *chartv2.Chart) error {
+	if len(chart.CRDObjects()) > 0 && r.request.Release.GetInstall().CRDs != helmv2.Skip {
+		// helm-controller does this before it applies CRDs, and Helm then does it again.
+		if err := chartutil.ProcessDependencies(chart, r.request.Values); err != nil {
+			return r.subchartError(err)
+		}
+		if err := r.readCRDs(chart); err != nil {
+			return err
+		}
+	}
+	if err := chartutil.ProcessDependencies(chart, r.request.Values); err != nil {
+		return r.subchartError(err)
+	}
+	return nil
+}
+
+// subchartError words the one way in which Helm fails to coalesce values. Its own
+// message prints the value.
+func (r *render) subchartError(err error) error {
+	var name string
+	if _, scanErr := fmt.Sscanf(err.Error(), "type mismatch on %s", &name); scanErr != nil {
+		return err
+	}
+	name = name[:len(name)-1]
+	return &Error{Stage: Schema, Message: fmt.Sprintf("the values for subchart %s have to be a map", name), Values: []object.Path{{name}}}
+}
+
+// yamlLine returns the line that a YAML library's error names, or 0.
+func yamlLine(err error) int {
+	found := regexp.MustCompile(`\bline (\d+):`).FindStringSubmatch(err.Error())
+	if found == nil {
+		return 0
+	}
+	line, _ := strconv.Atoi(found[1])
+	return line
+}

@@ -1,0 +1,162 @@
+package helm
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+)
+
+// Traits say what a chart may do, whatever its values. They err on the side of
+// "may", and do not count objects that a release gives in its values.
+type Traits struct {
+	DefinesCRDs bool
+	CRDGroups   []string // nil with DefinesCRDs means any group
+	MayEmitFlux bool     // objects of Flux or Flux Operator
+	AsksAPIs    bool     // through .Capabilities.APIVersions
+	LookupKinds []string // "*" means any kind
+	Size        int      // bytes, unpacked
+}
+
+// Traits scans a chart's bytes, without parsing or rendering them. Its errors are
+// like those of [Renderer.Render].
+func (r *Renderer) Traits(c Chart) (Traits, error) {
+	s := traitScan{groups: map[string]bool{}, kinds: map[string]bool{}}
+	err := recovered(func() error {
+		l, err := r.withDependencies(c)
+		if err != nil {
+			return err
+		}
+		s.Size = l.size
+		l.each(func(l *loaded) {
+			s.template(l.valuesText)
+			for _, file := range l.chart.Templates {
+				s.template(file.Data)
+			}
+			for _, file := range l.chart.Files {
+				s.file(file)
+			}
+		})
+		for _, name := range c.valuesFiles() {
+			if data, _, err := readValuesFile(c, l, name); err == nil {
+				s.template(data)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return Traits{}, classify(context.Background(), Load, err)
+	}
+	if !s.groups["*"] {
+		s.CRDGroups = slices.Sorted(maps.Keys(s.groups))
+	}
+	if s.LookupKinds = slices.Sorted(maps.Keys(s.kinds)); s.kinds["*"] {
+		s.LookupKinds = []string{"*"}
+	}
+	return s.Traits, nil
+}
+
+type traitScan struct {
+	Traits
+	groups, kinds map[string]bool
+}
+
+// file scans a file outside templates/, which a template can still print.
+func (s *traitScan) file(file *common.File) {
+	switch {
+	case strings.HasPrefix(file.Name, "crds/"):
+		s.crds(asString(file.Data))
+	case !strings.EqualFold(path.Ext(file.Name), ".md") && !bytes.Contains(file.Data[:min(len(file.Data), 512)], []byte{0}):
+		s.template(file.Data)
+	}
+}
+
+func (s *traitScan) template(data []byte) {
+	text := asString(data)
+	s.crds(text)
+	for before, after := range occurrences(text, "fluxcd.") {
+		// Annotations and RBAC rules name these groups too, but without a version.
+		rest, isGroup := strings.CutPrefix(strings.TrimPrefix(after, "controlplane."), "io/")
+		versioned := isGroup && (strings.HasPrefix(rest, "{{") || strings.HasPrefix(rest, "%") || len(rest) > 1 && rest[0] == 'v' && rest[1] <= '9')
+		s.MayEmitFlux = s.MayEmitFlux || versioned || strings.Contains(before, "apiVersion")
+	}
+	if !strings.Contains(text, "{{") {
+		return
+	}
+	s.AsksAPIs = s.AsksAPIs || strings.Contains(text, "APIVersions")
+	for at := 0; ; {
+		i := strings.Index(text[at:], "lookup")
+		if i < 0 {
+			return
+		}
+		start := at + i
+		at = start + len("lookup")
+		inAction := strings.LastIndex(text[:start], "{{") > strings.LastIndex(text[:start], "}}")
+		if inAction && strings.IndexByte("{( \t\n|=", text[start-1]) >= 0 && at < len(text) && text[at] <= ' ' {
+			s.kinds[lookupKind(text[at:min(len(text), at+256)])] = true
+		}
+	}
+}
+
+// lookupKind returns the kind in the arguments of a call of lookup, or "*".
+func lookupKind(arguments string) string {
+	words := strings.Fields(arguments)
+	if len(words) < 2 || strings.ContainsAny(words[0], "(") {
+		return "*"
+	}
+	if kind := strings.Trim(words[1], `"`); len(kind) == len(words[1])-2 && isWord(kind) {
+		return kind
+	}
+	return "*"
+}
+
+// crds notes the groups of the CRDs in text.
+func (s *traitScan) crds(text string) {
+	const kind = "CustomResourceDefinition"
+	if !strings.Contains(text, kind) {
+		return
+	}
+	for _, document := range splitDocuments(text) {
+		for before, after := range occurrences(document, kind) {
+			if strings.Contains(strings.ToLower(before), "kind") && !strings.HasPrefix(strings.TrimSpace(before), "#") && !strings.HasPrefix(after, "s") {
+				s.DefinesCRDs, s.groups[crdGroup(document)] = true, true
+			}
+		}
+	}
+}
+
+// crdGroup returns spec.group if the document has one plain line for it, or "*".
+func crdGroup(document string) string {
+	_, rest, found := strings.Cut(document, "\n  group: ")
+	line, rest, _ := strings.Cut(rest, "\n")
+	if group := strings.Trim(line, "\"' \r"); found && isWord(group) && !strings.Contains(rest, "\n  group: ") {
+		return group
+	}
+	return "*"
+}
+
+func isWord(text string) bool { return text != "" && strings.Trim(text, letters+digits+".-") == "" }
+
+// occurrences gives the rest of the line before and after each occurrence of a
+// word, up to a width.
+func occurrences(text, word string) func(yield func(before, after string) bool) {
+	const width = 200
+	return func(yield func(string, string) bool) {
+		for {
+			before, rest, found := strings.Cut(text, word)
+			if !found {
+				return
+			}
+			before = before[max(0, len(before)-width):]
+			after, _, _ := strings.Cut(rest[:min(len(rest), width)], "\n")
+			if !yield(before[strings.LastIndexByte(before, '\n')+1:], after) {
+				return
+			}
+			text = rest
+		}
+	}
+}

@@ -1,0 +1,179 @@
+package helm
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+	"text/template/parse"
+
+	"github.com/agnivade/levenshtein"
+	"helm.sh/helm/v4/pkg/chart/common"
+
+	"github.com/preflux/preflux/internal/object"
+)
+
+// reads says which top-level values some templates can read.
+type reads struct {
+	keys map[string]bool
+	any  bool // .Values is used whole, so any key may be read
+}
+
+func (r *reads) note(key string) {
+	if r.keys == nil {
+		r.keys = map[string]bool{}
+	}
+	r.keys[key] = true
+}
+
+func (r *reads) add(more reads) {
+	r.any = r.any || more.any
+	for key := range more.keys {
+		r.note(key)
+	}
+}
+
+// scan notes what the arguments of one command read.
+func (r *reads) scan(command *parse.CommandNode) {
+	for i, arg := range command.Args {
+		var fields []string
+		switch arg := arg.(type) {
+		case *parse.FieldNode:
+			fields = arg.Ident
+		case *parse.VariableNode:
+			fields = arg.Ident
+		case *parse.ChainNode:
+			fields = arg.Field
+		case *parse.StringNode:
+			r.any = r.any || arg.Text == "Values"
+		}
+		at := slices.Index(fields, "Values")
+		switch {
+		case at < 0:
+		case at+1 < len(fields) && !isMethodOfValues(fields[at+1]):
+			r.note(fields[at+1])
+		case at+1 == len(fields) && i == 1 && literalKey(command) != "":
+			r.note(literalKey(command))
+		default:
+			r.any = true
+		}
+	}
+}
+
+func isMethodOfValues(name string) bool {
+	return slices.Contains([]string{"AsMap", "Table", "PathValue", "YAML", "Encode"}, name)
+}
+
+// literalKey returns KEY if a command is like index MAP "KEY".
+func literalKey(command *parse.CommandNode) string {
+	function, isCall := command.Args[0].(*parse.IdentifierNode)
+	if !isCall || len(command.Args) < 3 || !slices.Contains([]string{"index", "get", "hasKey"}, function.Ident) {
+		return ""
+	}
+	if key, isLiteral := command.Args[2].(*parse.StringNode); isLiteral {
+		return key.Text
+	}
+	return ""
+}
+
+// serialised notes that a value is printed whole, which may be a template's scope.
+func (r *reads) serialised(value any) {
+	switch scope := value.(type) {
+	case common.Values:
+		r.any = r.any || scope["Values"] != nil
+	case map[string]any:
+		r.any = r.any || scope["Values"] != nil
+	}
+}
+
+// unusedValues returns the release's top-level values that nothing reads.
+func (r *render) unusedValues(defaults map[string]any) (unused []Unused) {
+	if r.reads.any {
+		return nil
+	}
+	known := reads{keys: map[string]bool{common.GlobalKey: true, "tags": true, "exports": true}}
+	known.add(r.reads)
+	for key := range defaults {
+		known.note(key)
+	}
+	for _, sub := range r.loaded.subcharts {
+		known.note(sub.chart.Name())
+	}
+	for _, dependency := range r.loaded.chart.Metadata.Dependencies {
+		known.note(dependency.Name)
+		known.note(dependency.Alias)
+		for condition := range strings.SplitSeq(dependency.Condition, ",") {
+			first, _, _ := strings.Cut(strings.TrimSpace(condition), ".")
+			known.note(first)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.request.Values)) {
+		if known.keys[key] || r.request.Values[key] == nil || object.HasStandIn(key) || r.mentioned(key, defaults) {
+			continue
+		}
+		if nearest := nearestKey(key, known.keys); nearest != "" || !holdsAnchors(key, r.request.Values) {
+			unused = append(unused, Unused{Key: key, Nearest: nearest})
+		}
+	}
+	return unused
+}
+
+// mentioned reports whether a schema describes a key, or text that tpl was not
+// given this time reads it.
+func (r *render) mentioned(key string, defaults map[string]any) (found bool) {
+	reference := "Values." + key
+	for _, values := range []map[string]any{defaults, r.request.Values} {
+		object.Leaves(values, func(_ object.Path, leaf any) {
+			text, _ := leaf.(string)
+			found = found || strings.Contains(text, reference)
+		})
+	}
+	r.loaded.each(func(l *loaded) {
+		found = found || bytes.Contains(l.chart.Schema, []byte(`"`+key+`"`)) ||
+			slices.ContainsFunc(l.chart.Files, func(f *common.File) bool {
+				return !strings.HasSuffix(f.Name, ".md") && bytes.Contains(f.Data, []byte(reference))
+			})
+	})
+	return found
+}
+
+func nearestKey(key string, known map[string]bool) (nearest string) {
+	best := min(len(key)/4, 2) + 1
+	for _, candidate := range slices.Sorted(maps.Keys(known)) {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(key), strings.ToLower(candidate)); distance < best {
+			nearest, best = candidate, distance
+		}
+	}
+	return nearest
+}
+
+// holdsAnchors reports whether a key seems to be there for its YAML anchors. Those
+// are long resolved, but what they held is then found under another key too.
+func holdsAnchors(key string, values map[string]any) bool {
+	if strings.HasPrefix(key, "x-") || strings.IndexAny(key, "._") == 0 || strings.Contains(strings.ToLower(key), "anchor") {
+		return true
+	}
+	type entry struct{ name, text string }
+	elsewhere := map[entry]bool{}
+	entryOf := func(path object.Path, leaf any) entry {
+		text, _ := object.EncodeJSON(leaf)
+		if _, isText := leaf.(string); isText || len(path) == 0 {
+			return entry{text: string(text)}
+		}
+		return entry{path[len(path)-1], string(text)}
+	}
+	for other, value := range values {
+		if other != key {
+			object.Leaves(value, func(path object.Path, leaf any) {
+				elsewhere[entryOf(path, leaf)], elsewhere[entryOf(nil, leaf)] = true, true
+			})
+		}
+	}
+	repeated, all := 0, 0
+	object.Leaves(values[key], func(path object.Path, leaf any) {
+		if all++; elsewhere[entryOf(path, leaf)] {
+			repeated++
+		}
+	})
+	return repeated*2 >= all
+}

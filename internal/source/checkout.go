@@ -1,0 +1,207 @@
+package source
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
+
+	"github.com/preflux/preflux/internal/source/gitremote"
+	"github.com/preflux/preflux/internal/source/web"
+	"github.com/preflux/preflux/internal/tree"
+)
+
+// gitSchemes leave out file, which would read this machine.
+var gitSchemes = []string{"https", "http", "ssh"}
+
+// submoduleDepth is go-git's, and so Flux's.
+const submoduleDepth = 10
+
+type checkoutOptions struct {
+	submodules bool
+	links      bool // follow symbolic links that stay inside, as in a real clone
+}
+
+func (a *access) remote() *gitremote.Remote {
+	return a.fetcher.remotes.Get(a.ask("remote"), func() *gitremote.Remote {
+		options := a.fetcher.options
+		if a.url.Scheme == "ssh" {
+			return gitremote.OverSSH(a.url, options.Limits, gitremote.SSH{
+				User: a.login.user, Key: a.login.sshKey, Passphrase: a.login.password, KnownHosts: a.login.knownHosts,
+				UseMachine: a.mayUseMachine(), Proxy: a.route.Proxy, Dial: options.Dial,
+			})
+		}
+		client, _ := a.client() // open has checked the route.
+		return gitremote.OverHTTP(a.url, options.Limits, gitremote.HTTP{
+			Client: client, Authorization: a.login.authorization(),
+			Fallback: func() string { return a.gitLogin().authorization() },
+		})
+	})
+}
+
+func (a *access) snapshot(commit string) (*gitremote.Snapshot, error) {
+	q := a.ask("commit", commit)
+	return a.fetcher.snapshots.Do(q, func() (*gitremote.Snapshot, error) {
+		data, err := a.download(q, a.String()+" "+commit, func() ([]byte, error) {
+			snapshot, err := a.remote().Fetch(a.ctx, commit)
+			if err != nil {
+				return nil, err
+			}
+			return encode(snapshot), nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		snapshot := new(gitremote.Snapshot)
+		return snapshot, decode(data, snapshot)
+	})
+}
+
+// checkOut returns the files of a commit, and the hosts of its submodules.
+func (a *access) checkOut(commit string, options checkoutOptions) (tree.Tree, []string, error) {
+	c := &checkingOut{checkoutOptions: options, files: newLayout(a.fetcher.options.Limits)}
+	if err := c.add(a, commit, ".", 0); err != nil {
+		return nil, nil, asError(err)
+	}
+	return c.files, c.hosts, asError(c.followLinks())
+}
+
+type checkingOut struct {
+	checkoutOptions
+	files   *layout
+	hosts   []string
+	pending [][2]string // each link's name and target
+}
+
+func (c *checkingOut) add(a *access, commit, dir string, depth int) error {
+	snapshot, err := a.snapshot(commit)
+	if err != nil {
+		return err
+	}
+	var submodules []gitremote.Entry
+	for _, entry := range snapshot.Entries {
+		name := path.Join(dir, entry.Name)
+		read := func() ([]byte, error) {
+			if err := c.files.limits.CheckFile(name, entry.Size); err != nil {
+				return nil, err
+			}
+			return snapshot.Read(entry)
+		}
+		switch {
+		case entry.Submodule != "":
+			submodules = append(submodules, entry)
+			err = c.files.mkdir(name)
+		case !entry.IsLink:
+			err = c.files.put(name, file{read: sync.OnceValues(read)})
+		default:
+			if target, err := read(); c.links && err == nil && !path.IsAbs(string(target)) {
+				c.pending = append(c.pending, [2]string{name, path.Join(path.Dir(name), string(target))})
+			}
+			err = c.files.mkdir(path.Dir(name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if !c.submodules || len(submodules) == 0 || depth == submoduleDepth {
+		return nil
+	}
+	addresses := submoduleURLs(c.files, path.Join(dir, ".gitmodules"))
+	for _, entry := range submodules {
+		address, listed := addresses[entry.Name]
+		if !listed {
+			continue
+		}
+		sub, err := a.submodule(address)
+		if err == nil {
+			c.hosts = append(c.hosts, sub.url.Host)
+			err = c.add(sub, entry.Submodule, path.Join(dir, entry.Name), depth+1)
+		}
+		if err != nil {
+			return fmt.Errorf("submodule %s: %w", entry.Name, err)
+		}
+	}
+	return nil
+}
+
+// submoduleURLs returns the URLs in a .gitmodules file, by path.
+func submoduleURLs(files tree.Tree, name string) map[string]string {
+	data, _ := files.ReadFile(name)
+	config := gitconfig.New()
+	_ = gitconfig.NewDecoder(strings.NewReader(string(data))).Decode(config)
+	addresses := map[string]string{}
+	for _, section := range config.Section("submodule").Subsections {
+		addresses[path.Clean(section.Option("path"))] = section.Option("url")
+	}
+	return addresses
+}
+
+// submodule returns the access to a submodule's URL. It has the parent's
+// credentials only on the parent's host.
+func (a *access) submodule(address string) (*access, error) {
+	if strings.HasPrefix(address, "./") || strings.HasPrefix(address, "../") {
+		address = a.url.JoinPath(address).String()
+	}
+	sub, err := a.fetcher.open(a.ctx, fromSCP(address), spec("recurseSubmodules"), references{}, nil, gitSchemes...)
+	if err != nil {
+		return nil, err
+	}
+	if web.SameOrigin(a.url, sub.url) {
+		sub.identity = a.identity
+	} else {
+		sub.route = web.Route{CA: a.route.CA, Proxy: a.route.Proxy}
+	}
+	return sub, nil
+}
+
+// fromSCP turns user@host:path into a URL, and leaves anything else alone.
+func fromSCP(address string) string {
+	server, name, found := strings.Cut(address, ":")
+	if !found || strings.Contains(server, "/") || strings.HasPrefix(name, "//") || strings.HasPrefix(name, ":") {
+		return address
+	}
+	u := url.URL{Scheme: "ssh", Host: server, Path: "/" + name}
+	if user, host, found := strings.Cut(server, "@"); found {
+		u.User, u.Host = url.User(user), host
+	}
+	return u.String()
+}
+
+// followLinks puts a copy of its target in the place of each link. One that
+// leads outside, nowhere or to a directory above itself stays missing.
+func (c *checkingOut) followLinks() (err error) {
+	// A link may lead to another, as often as Linux allows.
+	for range 40 {
+		before := len(c.pending)
+		c.pending = slices.DeleteFunc(c.pending, func(link [2]string) bool {
+			name, target := link[0], link[1]
+			if _, loops := below(target, name); loops || err != nil || !c.files.isDir(target) && !c.files.isFile(target) {
+				return false
+			}
+			err = c.files.duplicate(target, name)
+			return true
+		})
+		if len(c.pending) == before {
+			break
+		}
+	}
+	return err
+}
+
+// duplicate copies a file or directory within the layout.
+func (l *layout) duplicate(from, to string) error {
+	if f, found := l.files[from]; found {
+		return l.put(to, f)
+	}
+	err := l.mkdir(to)
+	for _, entry := range l.dirs[from] {
+		if err == nil {
+			err = l.duplicate(path.Join(from, entry.Name), path.Join(to, entry.Name))
+		}
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/credentials"
+)
+
+// machineLogin returns what find makes of this machine's configuration, once
+// for each subject. A configuration or helper that is broken gives no login,
+// since most sources need none.
+func (a *access) machineLogin(subject string, find func(context.Context) login) login {
+	if !a.mayUseMachine() {
+		return login{}
+	}
+	return a.fetcher.logins.Get(subject, func() login {
+		ctx, cancel := context.WithTimeout(a.ctx, a.fetcher.options.Limits.Stall)
+		defer cancel()
+		return find(ctx)
+	})
+}
+
+// registryLogin returns the machine's login to a registry, from Helm's
+// configuration or Docker's, and the helpers that they name.
+func (a *access) registryLogin(host string) login {
+	return a.machineLogin("registry "+host, func(ctx context.Context) login {
+		helm, _ := credentials.NewStore(helmConfig("HELM_REGISTRY_CONFIG", "registry/config.json"), credentials.StoreOptions{})
+		docker, _ := credentials.NewStoreFromDocker(credentials.StoreOptions{})
+		for _, store := range []*credentials.DynamicStore{helm, docker} {
+			if store == nil {
+				continue
+			}
+			if found, err := credentials.Credential(store)(ctx, host); err == nil && found != auth.EmptyCredential {
+				return login{user: found.Username, password: found.Password, token: found.AccessToken, refreshToken: found.RefreshToken}
+			}
+		}
+		return login{}
+	})
+}
+
+// helmLogin returns the login that "helm repo add" saved for this repository.
+func (a *access) helmLogin() login {
+	address := strings.TrimSuffix(a.url.String(), "/")
+	return a.machineLogin("helm "+address, func(context.Context) login {
+		var config struct {
+			Repositories []struct{ URL, Username, Password string }
+		}
+		data, _ := os.ReadFile(helmConfig("HELM_REPOSITORY_CONFIG", "repositories.yaml"))
+		_ = yaml.Unmarshal(data, &config)
+		for _, repository := range config.Repositories {
+			if strings.TrimSuffix(repository.URL, "/") == address {
+				return login{user: repository.Username, password: repository.Password}
+			}
+		}
+		return login{}
+	})
+}
+
+// helmConfig returns where Helm keeps a file, unless the variable moves it.
+func helmConfig(variable, name string) string {
+	home, _ := os.UserHomeDir()
+	base := filepath.Join(home, ".config")
+	switch runtime.GOOS {
+	case "darwin":
+		base = filepath.Join(home, "Library", "Preferences")
+	case "windows":
+		base = os.Getenv("APPDATA")
+	}
+	dir := cmp.Or(os.Getenv("HELM_CONFIG_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), base), "helm"))
+	if file := cmp.Or(os.Getenv(variable), filepath.Join(dir, name)); filepath.IsAbs(file) || os.Getenv(variable) != "" {
+		return file
+	}
+	return os.DevNull // With no home, the name would lead into the checkout.
+}
+
+// gitLogin asks Git's credential helpers, and never the user.
+func (a *access) gitLogin() login {
+	return a.machineLogin("git "+a.String(), func(ctx context.Context) (found login) {
+		command := exec.CommandContext(ctx, "git", "credential", "fill")
+		command.Env = append(os.Environ(), "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "GCM_INTERACTIVE=never")
+		command.WaitDelay = time.Second
+		command.Stdin = strings.NewReader(fmt.Sprintf("protocol=%s\nhost=%s\npath=%s\n\n",
+			a.url.Scheme, a.url.Host, strings.TrimPrefix(a.url.EscapedPath(), "/")))
+		output, _ := command.Output()
+		for line := range strings.Lines(string(output)) {
+			switch key, text, _ := strings.Cut(strings.TrimRight(line, "\r\n"), "="); key {
+			case "username":
+				found.user = text
+			case "password":
+				found.password = text
+			}
+		}
+		return found
+	})
+}

@@ -1,0 +1,213 @@
+// Package web is the HTTP client under every kind of source.
+//
+// Make a [Pool] for a run, ask it for a [Pool.Client] and call [Get] or [Send].
+// A request is tried again while the server is busy, is given up when nothing
+// arrives, and has a bounded answer. Credentials do not follow a redirect to
+// another host, and no error holds a URL's user, password or query.
+package web
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/once"
+)
+
+// A Dial opens a connection, as [net.Dialer.DialContext] does.
+type Dial = func(ctx context.Context, network, address string) (net.Conn, error)
+
+// A Route says how to reach a server. Certificates and keys are in PEM.
+type Route struct {
+	CA         string // trusted as well as the machine's authorities
+	Cert, Key  string
+	SkipVerify bool
+	Proxy      string // a URL; if empty, the environment decides
+}
+
+// A Pool keeps the connections of a run.
+type Pool struct {
+	Limits limit.Limits
+	Dial   Dial
+
+	transports once.Map[Route, *http.Transport]
+	mu         sync.Mutex
+	opened     []*http.Transport
+}
+
+// Client returns a client that takes the route, and shows its certificate to
+// the host home alone.
+func (p *Pool) Client(route Route, home string) (*http.Client, error) {
+	own, err := p.transport(route)
+	if err != nil {
+		return nil, err
+	}
+	route.Cert, route.Key = "", ""
+	other, err := p.transport(route)
+	if err != nil {
+		return nil, err
+	}
+	return &http.Client{
+		Transport:     &patient{home: home, own: own, other: other, limits: p.Limits},
+		CheckRedirect: redirect,
+	}, nil
+}
+
+// Close closes the connections that are not in use.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, transport := range p.opened {
+		transport.CloseIdleConnections()
+	}
+}
+
+func (p *Pool) transport(route Route) (*http.Transport, error) {
+	return p.transports.Do(route, func() (*http.Transport, error) {
+		config := &tls.Config{InsecureSkipVerify: route.SkipVerify} //nolint:gosec // an OCIRepository's spec.insecure asks for it
+		if route.CA != "" {
+			if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
+				config.RootCAs = x509.NewCertPool()
+			}
+			if !config.RootCAs.AppendCertsFromPEM([]byte(route.CA)) {
+				return nil, errors.New("ca.crt holds no PEM certificate")
+			}
+		}
+		if route.Cert != "" || route.Key != "" {
+			pair, err := tls.X509KeyPair([]byte(route.Cert), []byte(route.Key))
+			if err != nil {
+				return nil, errors.New("tls.crt and tls.key are not a PEM certificate and its key")
+			}
+			config.Certificates = []tls.Certificate{pair}
+		}
+		transport := &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         p.Dial,
+			TLSClientConfig:     config,
+			ForceAttemptHTTP2:   true,
+			MaxIdleConnsPerHost: 64,
+			IdleConnTimeout:     30 * time.Second,
+		}
+		if route.Proxy != "" {
+			proxy, err := Parse(route.Proxy)
+			if err != nil {
+				return nil, err
+			}
+			transport.Proxy = http.ProxyURL(proxy)
+		}
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.opened = append(p.opened, transport)
+		return transport, nil
+	})
+}
+
+// redirect is stricter than net/http, which trusts subdomains and other ports.
+func redirect(next *http.Request, via []*http.Request) error {
+	if len(via) >= 10 {
+		return errors.New("more than 10 redirects")
+	}
+	next.Header.Del("Referer") // It would hold the query, where some put a token.
+	if !SameOrigin(via[0].URL, next.URL) {
+		next.Header.Del("Authorization")
+		next.Header.Del("X-Amz-Security-Token")
+	}
+	return nil
+}
+
+// SameOrigin reports whether a credential for a may be sent to b.
+func SameOrigin(a, b *url.URL) bool {
+	host := func(u *url.URL) string {
+		usual := map[string]string{"http": ":80", "https": ":443", "ssh": ":22"}[u.Scheme]
+		return strings.TrimSuffix(strings.ToLower(u.Host), usual)
+	}
+	return a.Scheme == b.Scheme && host(a) == host(b)
+}
+
+// Parse parses an absolute URL. Its error does not quote the text, since there
+// is no telling which part of a broken URL is a password.
+func Parse(text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" {
+		return nil, errors.New("the URL is not of the form scheme://host/path")
+	}
+	return u, nil
+}
+
+// Public returns the part of u that may be shown.
+func Public(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}
+
+// A Client sends requests. It is, or wraps, a [Pool.Client].
+type Client interface {
+	Do(*http.Request) (*http.Response, error)
+}
+
+// A Response is a complete answer.
+type Response struct {
+	Code   int
+	URL    *url.URL // after redirects
+	Header http.Header
+	Body   []byte
+}
+
+// A StatusError is an answer whose status is not 2xx.
+type StatusError struct {
+	Response
+	asked string
+}
+
+func (e *StatusError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("%s: %d %s", e.asked, e.Code, http.StatusText(e.Code)))
+}
+
+// Status returns the status that err stands for, or 0.
+func Status(err error) int {
+	if status, found := errors.AsType[*StatusError](err); found {
+		return status.Code
+	}
+	return 0
+}
+
+// Get is [Send] without a body.
+func Get(ctx context.Context, client Client, u *url.URL, header http.Header) (*Response, error) {
+	return Send(ctx, client, http.MethodGet, u, header, nil)
+}
+
+// Send makes a request and reads the answer.
+func Send(ctx context.Context, client Client, method string, u *url.URL, header http.Header, body []byte) (*Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a valid URL", Public(u))
+	}
+	for name, values := range header {
+		if len(values) > 0 && values[0] != "" {
+			request.Header[name] = values
+		}
+	}
+	request.Header.Set("User-Agent", "preflux")
+	answer, err := client.Do(request)
+	if err != nil {
+		if quoted, found := errors.AsType[*url.Error](err); found {
+			err = quoted.Err
+		}
+		return nil, fmt.Errorf("%s: %w", Public(u), err)
+	}
+	defer answer.Body.Close()
+	response := Response{Code: answer.StatusCode, URL: answer.Request.URL, Header: answer.Header, Body: answer.Body.(*received).data}
+	if answer.StatusCode/100 != 2 {
+		return nil, &StatusError{Response: response, asked: Public(u)}
+	}
+	return &response, nil
+}

@@ -40,7 +40,11 @@ const (
 
 // KindOf says what name is in t. It goes by the parent's listing, so that case
 // matters on every file system, as it does to Flux.
+// A tree that has a Kind method answers for itself.
 func KindOf(t Tree, name string) Kind {
+	if direct, ok := t.(interface{ Kind(name string) Kind }); ok {
+		return direct.Kind(name)
+	}
 	if name == "." {
 		return Directory
 	}

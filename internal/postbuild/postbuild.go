@@ -1,0 +1,161 @@
+// Package postbuild applies a Flux Kustomization's spec.postBuild to the
+// objects that kustomize built.
+//
+// Fill in a [Substitution] and call [Substitution.Apply] on each object.
+//
+// Flux substitutes into YAML text and parses the result, so a value can change
+// type or break the document. Apply does the same and reports it; repairing it
+// would hide a failure that the cluster will still have.
+package postbuild
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/fluxcd/pkg/envsubst"
+
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/object"
+)
+
+// OptOut is the label or annotation that, set to "disabled", leaves an object
+// as it is.
+const OptOut = "kustomize.toolkit.fluxcd.io/substitute"
+
+// A Substitution is a set of variables and the way to apply them.
+type Substitution struct {
+	// Lookup returns a variable's value as its source holds it, newlines too.
+	Lookup func(name string) (value string, set bool)
+	// Open says that a source with unknown keys may set any other variable.
+	Open   bool
+	Strict bool
+	// Typed, if set, substitutes inside parsed scalars instead of in text. It
+	// says whether a field that is a whole expression is to be read as YAML.
+	Typed  func(fields map[string]any, at object.Path, value string) bool
+	Limits limit.Limits
+}
+
+// OptedOut reports whether an object asks to be left alone.
+func OptedOut(fields map[string]any) bool {
+	return object.String(fields, "metadata", "annotations", OptOut) == "disabled" ||
+		object.String(fields, "metadata", "labels", OptOut) == "disabled"
+}
+
+// Apply returns the object after substitution, and what went wrong or changed
+// on the way. It may reuse fields. Where Flux would fail, the result has a
+// stand-in, so that the rest of the object can still be looked at.
+func (s *Substitution) Apply(fields map[string]any) (map[string]any, []Problem) {
+	sites := findSites(fields)
+	if len(sites) == 0 && !hasDollarKey(fields) {
+		return throughFloats(fields).(map[string]any), nil
+	}
+	var problems []Problem
+	for i := range sites {
+		problems = append(problems, s.evaluate(&sites[i])...)
+	}
+	if s.Typed != nil {
+		problems = append(problems, s.undefinedInKeys(fields)...)
+		return s.applyTyped(fields, sites), problems
+	}
+	result, err := s.applyToText(fields)
+	if err != nil {
+		if !hasSyntaxProblem(problems) {
+			problems = append(problems, s.blame(fields, sites, err)...)
+		}
+		return s.salvage(fields, sites, problems), problems
+	}
+	for _, site := range sites {
+		problems = append(problems, s.compare(site, result)...)
+	}
+	return result, append(problems, s.undefinedInKeys(fields)...)
+}
+
+var errNotAnObject = errors.New("the result is not a map")
+
+// applyToText is Flux's own sequence. See SubstituteVariables in
+// fluxcd/pkg/kustomize.
+func (s *Substitution) applyToText(fields map[string]any) (map[string]any, error) {
+	before, err := object.EncodeYAML(fields)
+	if err != nil {
+		return nil, err
+	}
+	after, _, err := s.Expand(string(before))
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Limits.CheckYAML("the substituted object", []byte(after)); err != nil {
+		return nil, err
+	}
+	value, err := object.DecodeYAML([]byte(after))
+	if err != nil {
+		return nil, err
+	}
+	if result, ok := throughFloats(value).(map[string]any); ok {
+		return result, nil
+	}
+	return nil, errNotAnObject
+}
+
+// Expand substitutes into text as Flux does. A variable that strict mode would
+// refuse becomes a stand-in, and is returned in unset.
+func (s *Substitution) Expand(text string) (result string, unset []string, err error) {
+	// Flux deletes every newline, not just a trailing one, so a PEM block
+	// arrives as one line. See LoadVariables in fluxcd/pkg/kustomize.
+	return s.expand(text, func(value string) string { return strings.ReplaceAll(value, "\n", "") })
+}
+
+func (s *Substitution) expand(text string, prepare func(value string) string) (result string, unset []string, err error) {
+	pending, err := uses(text)
+	if err != nil {
+		return "", nil, err
+	}
+	var size int64
+	result, err = envsubst.Eval(text, func(name string) (string, bool) {
+		current := pending[0]
+		pending = pending[1:]
+		value, set := s.Lookup(name)
+		switch size += int64(len(value)); {
+		case size > s.Limits.FileSize:
+			return "", true
+		case set || current.hasDefault:
+			return prepare(value), true
+		case s.Open && ValidName(name):
+			return object.StandIn(name), true
+		case s.Strict:
+			unset = append(unset, name)
+			return object.StandIn(name), true
+		}
+		return "", true
+	})
+	if err == nil {
+		err = s.Limits.CheckFile("the substituted object", size)
+	}
+	return result, unset, err
+}
+
+// throughFloats rounds integers as Flux does by reading the substituted object
+// back with every number as a float64.
+func throughFloats(value any) any {
+	const exact = 1 << 53
+	switch typed := value.(type) {
+	case map[string]any:
+		for key, item := range typed {
+			typed[key] = throughFloats(item)
+		}
+	case []any:
+		for i, item := range typed {
+			typed[i] = throughFloats(item)
+		}
+	case int64:
+		if typed > exact || typed < -exact {
+			rounded, err := strconv.ParseInt(strconv.FormatFloat(float64(typed), 'f', -1, 64), 10, 64)
+			if err != nil {
+				return math.Copysign(1<<63, float64(typed))
+			}
+			return rounded
+		}
+	}
+	return value
+}

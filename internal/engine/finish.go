@@ -1,0 +1,232 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"strconv"
+	"slices"
+	"strings"
+
+	ssautil "github.com/fluxcd/pkg/ssa/utils"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/preflux/preflux/internal/apiserver"
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/postbuild"
+	"github.com/preflux/preflux/internal/sops"
+)
+
+// leftAlone are the labels or annotations that keep an object from being sent.
+var leftAlone = map[string]string{KustomizeGroup + "/reconcile": "disabled", KustomizeGroup + "/ssa": "ignore"}
+
+// finish takes each built object through the steps of kustomize-controller that
+// follow the build.
+func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rendering) error {
+	substitution := r.substitution(build, reads)
+	seen := map[object.ID]bool{}
+	for _, raw := range build.objects {
+		var remarks []Remark
+		fields := r.decrypt(raw, &remarks)
+		if r.spec.PostBuild != nil && (raw.Contains("$") || raw.Kind == "Secret" || r.spec.Decryption != nil || hasLongNumber.Match(raw.JSON())) {
+			fields = r.substitute(substitution, fields, rendering, &remarks)
+		}
+		current := &unstructured.Unstructured{Object: fields}
+		id := raw.ID()
+		switch {
+		case ssautil.IsKustomization(current):
+			continue
+		case !ssautil.IsKubernetesObject(current):
+			remarks = append(remarks, Remark{Kind: DroppedObject, Path: object.Path{"metadata", "name"}})
+		default:
+			r.prepare(current, &remarks)
+			final, err := object.New(current.Object)
+			if err != nil {
+				return err
+			}
+			if id = final.ID(); id != raw.ID() {
+				if rendering.Built == nil {
+					rendering.Built = map[object.ID]object.ID{}
+				}
+				rendering.Built[id] = raw.ID()
+			}
+			if seen[id] && !object.HasStandIn(id.String()) {
+				remarks = append(remarks, Remark{Kind: Duplicate, Path: object.Path{"metadata", "name"}})
+			}
+			if seen[id] = true; ssautil.AnyInMetadata(current, leftAlone) {
+				rendering.Unsent = append(rendering.Unsent, final)
+			} else {
+				rendering.Objects = append(rendering.Objects, final)
+			}
+		}
+		for _, remark := range remarks {
+			remark.Object = id
+			rendering.Remarks = append(rendering.Remarks, remark)
+		}
+	}
+	return nil
+}
+
+func (r *kustomizationRun) decrypt(raw *object.Object, remarks *[]Remark) map[string]any {
+	fields := raw.Fields()
+	switch {
+	case object.String(fields, "metadata", "annotations", KustomizeGroup+"/decrypt") == "disabled":
+	case r.spec.Decryption != nil:
+		plain, err := r.keys.Object(fields)
+		if err != nil {
+			*remarks = append(*remarks, Remark{Kind: Undecryptable, Detail: err.Error()})
+			plain, _ = (*sops.Keys)(nil).Object(raw.Fields())
+		}
+		if plain != nil {
+			return plain
+		}
+	case sops.Encrypted(fields):
+		*remarks = append(*remarks, Remark{Kind: Ciphertext})
+	case raw.Is("", "Secret"):
+		content := Content(raw)
+		for _, key := range slices.Sorted(maps.Keys(content)) {
+			if sops.IsDocument(content[key]) || strings.HasPrefix(string(content[key]), "ENC[AES256_GCM,") {
+				*remarks = append(*remarks, Remark{Kind: Ciphertext, Path: object.Path{"data", key}})
+				break
+			}
+		}
+	}
+	return fields
+}
+
+// prepare adds the owner labels, normalises, and adds the common metadata.
+func (r *kustomizationRun) prepare(current *unstructured.Unstructured, remarks *[]Remark) {
+	// Flux reads a map with one value that is not a string as empty, and writes
+	// its own entries over it.
+	overwrite := func(section string) {
+		entries := object.Map(current.Object, "metadata", section)
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			if _, isString := entries[key].(string); !isString && entries[key] != nil {
+				*remarks = append(*remarks, Remark{Kind: DroppedLabels, Path: object.Path{"metadata", section, key}})
+				return
+			}
+		}
+	}
+	overwrite("labels")
+	labels := current.GetLabels()
+	if labels == nil {
+		labels = map[string]string{}
+	}
+	labels[KustomizeGroup+"/name"], labels[KustomizeGroup+"/namespace"] = r.id.Name, r.id.Namespace
+	current.SetLabels(labels)
+
+	var dropped []apiserver.Dropped
+	current.Object, dropped = apiserver.Normalize(current.Object)
+	for _, field := range dropped {
+		if field.Path[0] != "sops" {
+			*remarks = append(*remarks, Remark{Kind: DroppedField, Path: field.Path, Detail: field.Nearest})
+		}
+	}
+	if common := r.spec.CommonMetadata; common != nil {
+		if len(common.Annotations) > 0 {
+			overwrite("annotations")
+		}
+		ssautil.SetCommonMetadata([]*unstructured.Unstructured{current}, common.Labels, common.Annotations)
+	}
+	if current.GetAPIVersion() == "v1" && current.GetKind() == "Secret" && current.Object["sops"] != nil {
+		for i := range *remarks {
+			if (*remarks)[i].Kind == Ciphertext {
+				(*remarks)[i].Kind = Undecrypted
+			}
+		}
+	}
+}
+
+func (r *kustomizationRun) substitution(build *built, reads *inquiry) *postbuild.Substitution {
+	variables := r.outcome.Variables
+	if variables == nil {
+		return nil
+	}
+	substitution := &postbuild.Substitution{
+		Open: variables.Open, Strict: r.strict, Limits: r.Limits,
+		Lookup: func(name string) (string, bool) {
+			reads.ask(aboutVariable, name)
+			source, found := variables.Find(name)
+			return string(source.Values[name]), found
+		},
+	}
+	if r.Typed {
+		substitution.Typed = TypedBy(r.cluster.Server(), build.unquoted, func(apiVersion, kind string) *object.Object {
+			reads.ask(aboutCRD, subject(apiVersion, kind))
+			return append(slices.Clone(r.crd(apiVersion, kind)), nil)[0]
+		})
+	}
+	return substitution
+}
+
+// TypedBy returns the rule by which typed substitution decides that a field is
+// not a string: its schema says so, or it has no schema, was written without
+// quotes, and gets a whole number or a boolean that reads back as the same text.
+func TypedBy(server *apiserver.Server, unquoted map[string]bool, crd func(apiVersion, kind string) *object.Object) func(map[string]any, object.Path, string) bool {
+	return func(fields map[string]any, at object.Path, value string) bool {
+		apiVersion, kind := object.String(fields, "apiVersion"), object.String(fields, "kind")
+		whole, err := json.Number(value).Int64()
+		exact := err == nil && strconv.FormatInt(whole, 10) == value
+		switch server.Wants(apiVersion, kind, crd(apiVersion, kind), at) {
+		case apiserver.Number, apiserver.Boolean, apiserver.Structure:
+			return true
+		case apiserver.IntOrString:
+			return exact
+		case apiserver.Any:
+			return unquoted[object.String(fields, at...)] && (exact || value == "true" || value == "false")
+		}
+		return false
+	}
+}
+
+// hasLongNumber matches an integer that substitution may round.
+var hasLongNumber = regexp.MustCompile(`[:,\[]-?\d{16}`)
+
+func (r *kustomizationRun) substitute(s *postbuild.Substitution, fields map[string]any, rendering *Rendering, remarks *[]Remark) map[string]any {
+	problems := s.Skipped(fields, r.substitutes)
+	if r.substitutes && !postbuild.OptedOut(fields) {
+		r.noteDerived(s, fields, rendering)
+		var more []postbuild.Problem
+		fields, more = s.Apply(fields)
+		problems = append(problems, more...)
+	}
+	for _, problem := range problems {
+		*remarks = append(*remarks, Remark{Kind: Substituted, Path: problem.Path, Problem: problem})
+		if changed := problem.Cause == postbuild.Retyped || problem.Cause == postbuild.Mangled; changed && r.readsSecret(problem.Variables) {
+			object.Leaves(decodeJSON(problem.Got), func(_ object.Path, leaf any) {
+				if leaf != nil {
+					rendering.Derived = append(rendering.Derived, fmt.Sprint(leaf))
+				}
+			})
+			rendering.Derived = append(rendering.Derived, problem.Got)
+		}
+	}
+	return fields
+}
+
+func decodeJSON(text string) (value any) {
+	_ = json.Unmarshal([]byte(text), &value) // The text is what EncodeJSON made.
+	return value
+}
+
+// noteDerived keeps what expressions such as ${TOKEN:0:8} make of a Secret's
+// value, which must no more be shown than the value itself.
+func (r *kustomizationRun) noteDerived(s *postbuild.Substitution, fields map[string]any, rendering *Rendering) {
+	object.Leaves(fields, func(_ object.Path, leaf any) {
+		for _, e := range postbuild.Expressions(object.String(leaf)) {
+			if !e.Escaped && r.readsSecret(e.Names()) {
+				if text, _, err := s.Expand(e.Text); err == nil && !slices.Contains(rendering.Derived, text) {
+					rendering.Derived = append(rendering.Derived, text)
+				}
+			}
+		}
+	})
+}
+
+func (r *kustomizationRun) readsSecret(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		source, found := r.outcome.Variables.Find(name)
+		return found && r.isSecret(source, name)
+	})
+}

@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"cmp"
+	"path"
+
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/resourceset"
+	"github.com/preflux/preflux/internal/tree"
+)
+
+// bootstrapName is what flux bootstrap calls the namespace, the root
+// Kustomization and its source.
+const bootstrapName = "flux-system"
+
+// plantRoot starts the cluster as flux bootstrap would.
+func (c *Cluster) plantRoot() {
+	c.ownSource = cmp.Or(c.Source, object.ID{Kind: "GitRepository", Namespace: bootstrapName, Name: bootstrapName})
+	c.ownSource.Group = SourceGroup
+	c.root = &Unit{Root: true}
+	c.defineRoot(c.implicitRoot())
+}
+
+func (c *Cluster) implicitRoot() *object.Object {
+	manifest, _ := object.New(map[string]any{ // These fields always encode.
+		"apiVersion": KustomizeGroup + "/v1", "kind": Kustomization,
+		"metadata": map[string]any{"name": bootstrapName, "namespace": bootstrapName},
+		"spec": map[string]any{
+			"path": "./" + c.Dir, "prune": true,
+			"sourceRef": map[string]any{"kind": c.ownSource.Kind, "namespace": c.ownSource.Namespace, "name": c.ownSource.Name},
+		},
+	})
+	return manifest
+}
+
+func (c *Cluster) defineRoot(manifest *object.Object) {
+	root := c.root
+	root.ID, root.Definition, root.Outcome = manifest.ID(), c.Engine.define(manifest), unevaluated(root.Outcome)
+	root.focused = c.Focus == nil || c.Focus(root)
+	if own := root.SourceID(); own != c.ownSource {
+		c.ownSource, c.ownManifest = own, nil
+	}
+}
+
+// SourceID returns the source of a Kustomization.
+func (d *Definition) SourceID() object.ID {
+	ref := d.Kustomization.Spec.SourceRef
+	return object.ID{Group: SourceGroup, Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, d.Manifest.Namespace), Name: ref.Name}
+}
+
+// isRoot reports whether a manifest is the real form of the root.
+func (c *Cluster) isRoot(manifest *object.Object, owner *Unit) bool {
+	if manifest.Kind != Kustomization {
+		return false
+	}
+	if manifest.ID() == c.root.ID && (owner == c.root || c.root.Parent != nil) {
+		return true
+	}
+	d := c.Engine.define(manifest)
+	if c.root.Parent != nil || d.Target != "" || tree.Clean(d.Kustomization.Spec.Path) != c.Dir {
+		return false
+	}
+	// Every repository has a top, so that path alone does not say whose it is.
+	return d.SourceID() == c.ownSource || manifest.Name == bootstrapName || c.Dir != "." && d.SourceID().Kind != "ExternalArtifact"
+}
+
+// adoptRoot makes a manifest the root's definition, and reports whether that
+// changed anything.
+func (c *Cluster) adoptRoot(manifest Placed) bool {
+	if manifest.Object == nil {
+		return false
+	}
+	c.root.Parent = manifest.Owner
+	if c.Engine.define(manifest.Object) == c.root.Definition {
+		return false
+	}
+	c.defineRoot(manifest.Object)
+	return true
+}
+
+// synced returns what Flux Operator makes for a FluxInstance, if it syncs this
+// cluster's entry.
+func (c *Cluster) synced(manifest *object.Object) []*object.Object {
+	instance := c.Engine.instance(manifest)
+	for _, made := range instance.Objects {
+		if made.Kind == Kustomization && tree.Clean(path.Clean(c.Engine.define(made).Kustomization.Spec.Path)) == c.Dir {
+			return instance.Objects
+		}
+	}
+	return nil
+}
+
+// instance leaves a FluxInstance that does not decode for validation to refuse.
+func (e *Engine) instance(manifest *object.Object) *resourceset.Instance {
+	return e.instances.Get(manifest, func() *resourceset.Instance {
+		instance, err := resourceset.Sync(manifest)
+		if err != nil {
+			return &resourceset.Instance{}
+		}
+		return instance
+	})
+}
+
+// guessOwnSource takes the undeclared source that most units ask for as the
+// working tree, where nothing says what the root's source is called and no unit
+// uses the usual name. Terraform and cloud add-ons make such clusters.
+func (c *Cluster) guessOwnSource() bool {
+	if c.Engine.ClosedWorld || c.AssumedSource || c.root.Parent != nil || c.ownManifest != nil || c.Source != (object.ID{}) {
+		return false
+	}
+	votes := map[object.ID]int{}
+	var best object.ID
+	for _, u := range c.Units[1:] {
+		for _, need := range u.Needs {
+			if need.ID == c.ownSource {
+				return false
+			}
+			if need.ID.Group == SourceGroup && !need.Found() && u.Kustomization != nil && need.ID.Kind != "ExternalArtifact" &&
+				tree.KindOf(c.Repository, path.Join(c.Top, tree.Clean(u.Kustomization.Spec.Path))) == tree.Directory {
+				if votes[need.ID]++; votes[need.ID] > votes[best] {
+					best = need.ID
+				}
+			}
+		}
+	}
+	if len(votes) == 0 {
+		return false
+	}
+	c.ownSource, c.AssumedSource = best, true
+	c.defineRoot(c.implicitRoot())
+	return true
+}

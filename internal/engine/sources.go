@@ -1,0 +1,279 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	swapi "github.com/fluxcd/source-watcher/api/v2/v1beta1"
+
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/source"
+	"github.com/preflux/preflux/internal/tree"
+)
+
+// A reference is a field of one object that names another.
+type reference struct {
+	to    object.ID
+	of    object.ID
+	field object.Path
+	// through are the sources that led here, for those that include others.
+	through []object.ID
+}
+
+func (r reference) onward(to object.ID, field ...string) reference {
+	return reference{to: to, of: r.to, field: field, through: append(slices.Clip(r.through), r.to)}
+}
+
+func (v *view) reference(kind, namespace, name string, field ...string) reference {
+	id := object.ID{Group: SourceGroup, Kind: kind, Namespace: cmp.Or(namespace, v.id.Namespace), Name: name}
+	return reference{to: id, of: v.id, field: field}
+}
+
+// follow returns the object that a reference names, and notes the need.
+func (v *view) follow(ref reference) (*object.Object, error) {
+	manifest := v.get(ref.to)
+	if manifest == nil && object.HasStandIn(ref.to.String()) {
+		return nil, ref.obstacle(Unknowable, "the name of its source is %s", ref.to)
+	}
+	need := Need{ID: ref.to, Of: ref.of, Field: ref.field}
+	if manifest != nil {
+		need.By = ref.to
+	}
+	if v.outcome.Needs = append(v.outcome.Needs, need); manifest == nil {
+		return nil, ref.obstacle(NeedMissing, "%s does not exist", ref.to)
+	}
+	return manifest, nil
+}
+
+func (r reference) obstacle(kind ObstacleKind, format string, args ...any) *Obstacle {
+	return &Obstacle{Kind: kind, Of: r.of, Field: r.field, Message: fmt.Sprintf(format, args...)}
+}
+
+// permit applies the checks that a controller makes before it reads a source.
+func (v *view) permit(ref reference) error {
+	switch {
+	case ref.to.Namespace != ref.of.Namespace && watch(v, func(s *state) bool { return s.settings.NoCrossNamespace }):
+		denied := ref.obstacle(BadReference, "%s is in another namespace, and this cluster's Flux runs with --no-cross-namespace-refs", ref.to)
+		denied.Hint = "declare the source in the namespace " + ref.of.Namespace
+		return denied
+	case ref.to.Kind == "ExternalArtifact" && !watch(v, func(s *state) bool { return s.settings.ExternalArtifact }):
+		denied := ref.obstacle(BadReference, "%s cannot be read, because this cluster's Flux has the ExternalArtifact feature gate off", ref.to)
+		denied.Hint = "give the controllers --feature-gates=ExternalArtifact=true"
+		return denied
+	case slices.Contains(ref.through, ref.to):
+		return ref.obstacle(BadReference, "%s includes itself", ref.to)
+	}
+	return nil
+}
+
+// artifact returns the files of the source that a reference names.
+func (v *view) artifact(ref reference) (*Files, error) {
+	if local, found := v.Sources[object.ID{Kind: ref.to.Kind, Namespace: ref.to.Namespace, Name: ref.to.Name}]; found {
+		v.outcome.Needs = append(v.outcome.Needs, Need{ID: ref.to, Of: ref.of, Field: ref.field, By: ref.to})
+		return v.checkout(ref, v.get(ref.to), local, "")
+	}
+	own := watch(v, func(s *state) *object.Object { return s.ownManifest })
+	if ref.to == watch(v, func(s *state) object.ID { return s.ownSource }) {
+		v.outcome.Needs = append(v.outcome.Needs, Need{ID: ref.to, Of: ref.of, Field: ref.field, By: ref.to, Optional: true})
+		return v.checkout(ref, own, v.cluster.Repository, v.cluster.Top)
+	}
+	if ref.to.Kind == "ExternalArtifact" {
+		return v.generatedArtifact(ref)
+	}
+	manifest, err := v.follow(ref)
+	if err != nil {
+		return nil, err
+	}
+	if own != nil && samePlace(manifest, own) {
+		return v.checkout(ref, manifest, v.cluster.Repository, v.cluster.Top)
+	}
+	return v.fetch(ref, manifest)
+}
+
+func samePlace(a, b *object.Object) bool {
+	if a.Kind != b.Kind || a.Kind == "Bucket" {
+		return false
+	}
+	address := func(spec map[string]any) string {
+		return strings.TrimSuffix(strings.TrimSuffix(object.String(spec, "url"), "/"), ".git")
+	}
+	specA, specB := object.Map(a.Fields(), "spec"), object.Map(b.Fields(), "spec")
+	return address(specA) == address(specB) && reflect.DeepEqual(specA["ref"], specB["ref"])
+}
+
+// checkout makes an artifact of local files, by the rules of the source's
+// manifest if there is one. A top says that they are the working tree's.
+func (v *view) checkout(ref reference, manifest *object.Object, files tree.Tree, top string) (*Files, error) {
+	spec := &sourcev1.GitRepositorySpec{}
+	if manifest != nil {
+		spec = &v.gitRepository(manifest).Spec // Every kind of source has its ignore field.
+	}
+	includes, err := v.includes(ref, spec)
+	if err != nil {
+		return nil, err
+	}
+	type key struct {
+		files tree.Tree
+		rules string
+	}
+	rules := fmt.Sprintf("%q %t %q %q %v %v", top, spec.Ignore == nil, *cmp.Or(spec.Ignore, new(string)), spec.SparseCheckout, spec.Include, pointers(includes))
+	result, err := v.files.Do(key{files, rules}, func() (*Files, error) {
+		composed, err := source.Compose(tree.Sub(files, cmp.Or(top, ".")), spec, includes)
+		if err != nil {
+			return nil, err
+		}
+		return &Files{Artifact: source.FromTree(composed, ""), Own: top != "", Top: top}, nil
+	})
+	if err != nil {
+		return nil, v.asObstacle(err, ref.to)
+	}
+	return result, nil
+}
+
+func (e *Engine) gitRepository(manifest *object.Object) *sourcev1.GitRepository {
+	return e.repositories.Get(manifest, func() *sourcev1.GitRepository { return decode[sourcev1.GitRepository](manifest) })
+}
+
+func pointers(artifacts []*source.Artifact) string {
+	var text strings.Builder
+	for _, artifact := range artifacts {
+		fmt.Fprintf(&text, "%p%s ", artifact, artifact.Digest())
+	}
+	return text.String()
+}
+
+func (v *view) includes(ref reference, spec *sourcev1.GitRepositorySpec) ([]*source.Artifact, error) {
+	var artifacts []*source.Artifact
+	for i, include := range spec.Include {
+		id := object.ID{Group: SourceGroup, Kind: "GitRepository", Namespace: ref.to.Namespace, Name: include.GitRepositoryRef.Name}
+		files, err := v.permitted(ref.onward(id, object.Path{"spec", "include"}.Index(i)...))
+		if err != nil {
+			return nil, err
+		}
+		artifacts = append(artifacts, files.Artifact)
+	}
+	return artifacts, nil
+}
+
+func (v *view) permitted(ref reference) (*Files, error) {
+	if err := v.permit(ref); err != nil {
+		return nil, err
+	}
+	return v.artifact(ref)
+}
+
+// locatingFields say where a source is, as opposed to how it is polled.
+var locatingFields = []string{"url", "ref", "endpoint", "bucketName", "prefix"}
+
+// unknowable returns an obstacle if an unknown value says where a source is.
+func unknowable(manifest *object.Object) (obstacle error) {
+	if !manifest.Contains(object.StandInPrefix) {
+		return nil
+	}
+	object.Leaves(manifest.Fields(), func(at object.Path, leaf any) {
+		if len(at) > 1 && at[0] == "spec" && slices.Contains(locatingFields, at[1]) && object.HasStandIn(object.String(leaf)) {
+			obstacle = &Obstacle{Kind: Unknowable, Of: manifest.ID(), Field: slices.Clone(at), Message: fmt.Sprintf("%s of %s is %s", at, manifest.ID(), leaf)}
+		}
+	})
+	return obstacle
+}
+
+func (v *view) fetch(ref reference, manifest *object.Object) (*Files, error) {
+	if err := unknowable(manifest); err != nil {
+		return nil, err
+	}
+	var artifact *source.Artifact
+	var err error
+	switch secrets := v.credentials(manifest.Namespace); manifest.Kind {
+	case "GitRepository":
+		repository := v.gitRepository(manifest)
+		var includes []*source.Artifact
+		if includes, err = v.includes(ref, &repository.Spec); err == nil {
+			artifact, err = v.Fetcher.Git(v.ctx, repository, secrets, includes)
+		}
+	case "OCIRepository":
+		artifact, err = v.Fetcher.OCI(v.ctx, decode[sourcev1.OCIRepository](manifest), secrets)
+	case "Bucket":
+		artifact, err = v.Fetcher.Bucket(v.ctx, decode[sourcev1.Bucket](manifest), secrets)
+	default:
+		err = ref.obstacle(BadReference, "a %s cannot be the source here", manifest.Kind)
+	}
+	if err != nil {
+		return nil, v.asObstacle(err, manifest.ID())
+	}
+	return v.filesOf(artifact, false), nil
+}
+
+// filesOf gives equal artifacts one identity, and one set of answers.
+func (e *Engine) filesOf(artifact *source.Artifact, derived bool) *Files {
+	var key any = artifact
+	if digest := artifact.Digest(); digest != "" {
+		key = digest + " " + artifact.Revision
+	}
+	return e.files.Get(key, func() *Files { return &Files{Artifact: artifact, Derived: derived} })
+}
+
+// generatedArtifact finds the ArtifactGenerator that makes an ExternalArtifact.
+func (v *view) generatedArtifact(ref reference) (*Files, error) {
+	var failure error
+	for _, manifest := range watchList(v, func(s *state) []Placed { return s.list("", GeneratorGroup, "ArtifactGenerator") }) {
+		generator := decode[swapi.ArtifactGenerator](manifest.Object)
+		// With a pathPattern, the names are known only after generating.
+		named := slices.ContainsFunc(generator.Spec.OutputArtifacts, func(a swapi.OutputArtifact) bool { return a.Name == ref.to.Name })
+		if !named && !manifest.Contains("pathPattern") {
+			continue
+		}
+		needs := len(v.outcome.Needs)
+		made, derived, err := v.generate(ref, manifest.Object, generator)
+		for _, one := range made {
+			if one.Name == ref.to.Name && one.Namespace == ref.to.Namespace {
+				v.inherit(manifest.Owner)
+				v.outcome.Needs = append(v.outcome.Needs, Need{ID: ref.to, Of: ref.of, Field: ref.field, By: manifest.ID()})
+				return v.filesOf(one.Artifact, derived), nil
+			}
+		}
+		if err != nil && manifest.Namespace == ref.to.Namespace {
+			failure = v.asObstacle(err, manifest.ID())
+		} else {
+			v.outcome.Needs = v.outcome.Needs[:needs]
+		}
+	}
+	if failure != nil {
+		return nil, failure
+	}
+	if _, err := v.follow(ref); err != nil {
+		return nil, err
+	}
+	unreadable := ref.obstacle(Unreachable, "%s is made by a controller that Preflux does not model", ref.to)
+	unreadable.Hint = fmt.Sprintf("give its files with --source %s=DIR", ref.to)
+	return nil, unreadable
+}
+
+func (v *view) generate(ref reference, manifest *object.Object, generator *swapi.ArtifactGenerator) (made []source.Generated, derived bool, err error) {
+	sources := map[string]*source.Artifact{}
+	var artifacts []*source.Artifact
+	for i, input := range generator.Spec.Sources {
+		id := object.ID{Group: SourceGroup, Kind: input.Kind, Namespace: cmp.Or(input.Namespace, manifest.Namespace), Name: input.Name}
+		onward := ref.onward(id, object.Path{"spec", "sources"}.Index(i)...)
+		onward.of = manifest.ID()
+		var files *Files
+		if input.Kind == "HelmChart" {
+			files, err = v.chartArchive(onward)
+		} else {
+			files, err = v.permitted(onward)
+		}
+		if err != nil {
+			return nil, false, err
+		}
+		sources[input.Alias], artifacts = files.Artifact, append(artifacts, files.Artifact)
+		derived = derived || files.Own || files.Derived
+	}
+	made, err = v.generated.Do(string(manifest.JSON())+pointers(artifacts), func() ([]source.Generated, error) {
+		return source.Generate(generator, sources, v.Limits)
+	})
+	return made, derived, err
+}

@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/preflux/preflux/internal/apiserver"
+	"github.com/preflux/preflux/internal/object"
+)
+
+// A Placed object is one that is in a cluster, with the unit that put it there.
+type Placed struct {
+	*object.Object
+	Owner *Unit // nil if it was supplied
+}
+
+// A state is all that the units have rendered by the end of a round. It does
+// not change once made.
+type state struct {
+	settings  Settings
+	ownSource object.ID
+	// ownManifest declares the own source, if anything does.
+	ownManifest *object.Object
+	supplied    map[object.ID]*object.Object
+	// places has the cluster that Flux runs in under "", and those that it
+	// reaches through kubeConfig under their targets.
+	places map[string]*place
+
+	declared func() map[object.ID]declaration
+}
+
+// A place holds the objects of one cluster.
+type place struct {
+	objects map[object.ID]Placed
+	byKind  map[string][]Placed
+	// apis has the definitions of each GROUP/VERSION and GROUP/VERSION/KIND.
+	apis func() map[string][]Served
+}
+
+// A Served API is a kind in a version, and what defines it.
+type Served struct {
+	apiserver.API
+	CRD Placed // zero for what is built in or declared
+}
+
+func (e *Engine) newPlace() *place {
+	p := &place{objects: map[object.ID]Placed{}, byKind: map[string][]Placed{}}
+	p.apis = sync.OnceValue(func() map[string][]Served {
+		apis := map[string][]Served{}
+		for _, crd := range p.byKind["CustomResourceDefinition"] {
+			for _, api := range e.defines.Get(crd.Object, func() []apiserver.API { return apiserver.Defines(crd.Object) }) {
+				addAPI(apis, Served{api, crd})
+			}
+		}
+		return apis
+	})
+	return p
+}
+
+func addAPI(apis map[string][]Served, api Served) {
+	for _, name := range []string{api.APIVersion, api.APIVersion + "/" + api.Kind} {
+		apis[name] = append(apis[name], api)
+	}
+}
+
+// Address returns the identity under which the API server keeps an object: it
+// ignores the namespace of a cluster-scoped one.
+func Address(o *object.Object) object.ID {
+	id := o.ID()
+	if id.Namespace != "" && apiserver.ClusterScoped(id.Group, id.Kind) {
+		id.Namespace = ""
+	}
+	return id
+}
+
+// add keeps the first object of an identity, but for a supplied one, which
+// Flux would apply over.
+func (p *place) add(placed Placed) {
+	id := Address(placed.Object)
+	p.byKind[id.Kind] = append(p.byKind[id.Kind], placed)
+	if first, found := p.objects[id]; !found || first.Owner == nil {
+		p.objects[id] = placed
+	}
+}
+
+var nowhere = &place{apis: func() map[string][]Served { return nil }}
+
+func (s *state) place(target string) *place {
+	if p := s.places[target]; p != nil {
+		return p
+	}
+	return nowhere
+}
+
+func (s *state) list(target, group, kind string) []Placed {
+	return slices.DeleteFunc(slices.Clone(s.place(target).byKind[kind]), func(p Placed) bool { return p.Group() != group })
+}
+
+// A server is a version of Kubernetes, with its APIs indexed.
+type server struct {
+	*apiserver.Server
+	apis map[string][]Served
+}
+
+func (e *Engine) server(kubeVersion string) (*server, error) {
+	return e.servers.Do(kubeVersion, func() (*server, error) {
+		api, err := apiserver.New(kubeVersion)
+		if err != nil {
+			return nil, err
+		}
+		s := &server{Server: api, apis: map[string][]Served{}}
+		for _, served := range api.APIs() {
+			addAPI(s.apis, Served{API: served})
+		}
+		return s, nil
+	})
+}
+
+// Get returns an object of the cluster that a target names, or of Flux's own.
+func (c *Cluster) Get(target string, id object.ID) (Placed, bool) {
+	placed, found := c.state.place(target).objects[id]
+	return placed, found
+}
+
+// List returns the objects of one kind, once for each unit that applies them.
+func (c *Cluster) List(target, group, kind string) []Placed { return c.state.list(target, group, kind) }
+
+// API returns the definitions of a kind in a version, the repository's first.
+func (c *Cluster) API(target, apiVersion, kind string) []Served {
+	name := apiVersion + "/" + kind
+	return slices.Concat(c.state.place(target).apis()[name], c.server.apis[name])
+}
+
+// GroupAPIs returns all that is served in an API group.
+func (c *Cluster) GroupAPIs(target, group string) []Served {
+	var served []Served
+	for _, apis := range []map[string][]Served{c.state.place(target).apis(), c.server.apis} {
+		for name, definitions := range apis {
+			if name == definitions[0].APIVersion && object.GroupOf(name) == group {
+				served = append(served, definitions...)
+			}
+		}
+	}
+	slices.SortStableFunc(served, func(a, b Served) int { return strings.Compare(a.APIVersion+"/"+a.Kind, b.APIVersion+"/"+b.Kind) })
+	return served
+}
+
+// DeclaresAPI reports whether the user said that a kind is served, by naming it
+// or its version alone.
+func (c *Cluster) DeclaresAPI(apiVersion, kind string) bool {
+	return slices.Contains(c.APIVersions, apiVersion) || slices.Contains(c.APIVersions, apiVersion+"/"+kind)
+}
+
+// Server returns the API server that the cluster is taken to have.
+func (c *Cluster) Server() *apiserver.Server { return c.server.Server }
+
+// Settings returns how the cluster's Flux is set up.
+func (c *Cluster) Settings() Settings { return c.state.settings }
+
+// OwnSource returns the source that stands for the working tree.
+func (c *Cluster) OwnSource() object.ID { return c.state.ownSource }

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/preflux/preflux/internal/cache"
+	"github.com/preflux/preflux/internal/helm"
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/postbuild"
+)
+
+// A Unit is a Kustomization, HelmRelease or ResourceSet in one cluster.
+type Unit struct {
+	ID object.ID
+	*Definition
+	// Parent made the definition. It is nil for the root, unless the root
+	// manages itself, and for a supplied unit.
+	Parent *Unit
+	// Root marks the unit that the cluster starts from.
+	Root bool
+	*Outcome
+
+	generation  int
+	evaluations int
+	focused     bool
+	prefetched  bool
+}
+
+// An Outcome is what came of evaluating a unit against one state.
+type Outcome struct {
+	// Rendering is empty if there is an obstacle, or the unit is put aside.
+	*Rendering
+	Obstacle *Obstacle
+	Needs    []Need
+	// Aside says that the unit was not rendered because nobody asked for it, or
+	// because it is suspended.
+	Aside bool
+	// Private says that the render was made from supplied or decrypted values.
+	Private bool
+	// Secrets are the texts from Secrets that went into the render.
+	Secrets []string
+
+	Files     *Files     // a Kustomization's artifact, or the one that holds a chart
+	Variables *Variables // of a Kustomization with postBuild
+	Values    *Values    // of a HelmRelease
+
+	inputs   cache.Key   // of a release: equal keys render alike in equal clusters
+	traits   helm.Traits // of a release's chart
+	waiting  bool        // to be evaluated again in the next phase
+	holds    []func(*state) bool
+	unserved []string // groups that a chart asked for in vain
+	lookedUp bool
+	rebuild  rebuild
+}
+
+// A Rendering is the pure part of an outcome, which the cache keeps.
+type Rendering struct {
+	// Objects are what Flux sends. Unsent were built, but are marked to be left
+	// alone.
+	Objects, Unsent []*object.Object
+	Remarks         []Remark
+
+	// Failure says why kustomize built nothing.
+	Failure string
+	// Built has the identity that kustomize gave an object, where substitution
+	// then changed it.
+	Built map[object.ID]object.ID
+	// Derived are texts made from Secrets' values by substitution.
+	Derived []string
+	// Generated has the hashed name of each generated ConfigMap and Secret.
+	Generated []object.ID
+	// Vars are the names of kustomize's own vars.
+	Vars []string
+	// NamedPatches says that some patch selects its target by name.
+	NamedPatches bool
+
+	// Chart describes a release. Its lists of objects have moved to Objects.
+	Chart        *helm.Result
+	ChartFailure *helm.Error
+	// Hooks is how many of Objects, at the end, are a release's hooks.
+	Hooks int
+
+	key      cache.Key
+	asked    []question
+	fleeting bool   // it may come out otherwise next time, so it is not stored
+	built    *built // in the memo of builds only
+}
+
+// Key identifies the rendering by all that it was made from. It is zero if the
+// rendering was not made through the memo.
+func (r *Rendering) Key() cache.Key { return r.key }
+
+// A Remark is something that happened to one object while it was rendered.
+type Remark struct {
+	Kind   RemarkKind
+	Object object.ID
+	Path   object.Path
+	Detail string
+	// Problem is set for Substituted.
+	Problem postbuild.Problem
+}
+
+// A RemarkKind says what a [Remark] is about.
+type RemarkKind uint8
+
+// The kinds of remark.
+const (
+	Substituted   RemarkKind = iota
+	DroppedField             // Detail is the nearest declared field
+	DroppedLabels            // Path is the label or annotation that is not a string
+	DroppedObject            // it has no name, kind or apiVersion left
+	Duplicate                // substitution gave two objects one identity
+	Ciphertext               // it is sent as SOPS ciphertext
+	Undecrypted              // it is a SOPS Secret that Flux refuses
+	Undecryptable            // Detail says why decryption failed
+)
+
+// A Need is another object that a unit reads.
+type Need struct {
+	ID object.ID
+	// Field names it, in the object Of: the unit's own definition or a source.
+	Of    object.ID
+	Field object.Path
+
+	Optional bool
+	// By is the object that provides it: itself, or one that declares it. It is
+	// zero if nothing does.
+	By object.ID
+}
+
+// Found reports whether something provides what is needed.
+func (n Need) Found() bool { return n.By != object.ID{} }
+
+// An Obstacle is why a unit could not be rendered at all.
+type Obstacle struct {
+	Kind ObstacleKind
+	// Field, in the object Of, is at fault.
+	Of      object.ID
+	Field   object.Path
+	Message string
+	Hint    string
+}
+
+func (o *Obstacle) Error() string { return o.Message }
+
+// An ObstacleKind says whose fault an [Obstacle] is.
+type ObstacleKind uint8
+
+// The kinds of obstacle.
+const (
+	NeedMissing  ObstacleKind = iota // one of the unit's needs says what
+	BadReference                     // the definition asks for what cannot be had
+	BadSource                        // the source does not hold what is asked of it
+	BadRender                        // a template fails, or a limit is passed
+	Unreachable                      // Preflux could not do its job
+	Unknowable                       // it depends on a value that is not known
+)
+
+// Failed reports whether nothing could be rendered.
+func (u *Unit) Failed() bool { return u.Obstacle != nil || u.Failure != "" || u.ChartFailure != nil }
+
+// Ancestors returns the units that made u, the nearest first.
+func (u *Unit) Ancestors() []*Unit {
+	var chain []*Unit
+	for !u.Root && u.Parent != nil {
+		u = u.Parent
+		chain = append(chain, u)
+	}
+	return chain
+}
+
+// Object returns the rendered object with the given identity, or nil.
+func (u *Unit) Object(id object.ID) *object.Object {
+	if i := slices.IndexFunc(u.Objects, func(o *object.Object) bool { return o.Name == id.Name && o.ID() == id }); i >= 0 {
+		return u.Objects[i]
+	}
+	return nil
+}
+
+// Print returns each of the unit's objects as YAML, less those that skip
+// accepts, which are nil. what must tell one skip from another.
+func (e *Engine) Print(u *Unit, what string, skip func(*object.Object) bool) (texts [][]byte, err error) {
+	key, storable := u.key.With("yaml", what), u.key != cache.Key{} && !u.Private && !u.fleeting
+	if storable {
+		if texts, found := cache.Load[[][]byte](e.Cache, cache.Renders, key); found {
+			return texts, nil
+		}
+	}
+	texts = make([][]byte, len(u.Objects))
+	for i, o := range u.Objects {
+		if !skip(o) {
+			if texts[i], err = o.YAML(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if storable {
+		cache.Store(e.Cache, cache.Renders, key, texts)
+	}
+	return texts, nil
+}

@@ -1,0 +1,83 @@
+package sops
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/aes"
+
+	"github.com/preflux/preflux/internal/object"
+)
+
+func isCiphertext(text string) bool { return strings.HasPrefix(text, "ENC[AES256_GCM,") }
+
+func standIn(key, ciphertext string) string {
+	hash := sha256.Sum256([]byte(ciphertext))
+	return fmt.Sprintf("%s-%x", object.StandIn(key), hash[:4])
+}
+
+// A valueReader is the cipher with which the library reads a document's values.
+type valueReader struct {
+	sops.Cipher // only Decrypt is ever called
+
+	key    []byte // nil gives stand-ins
+	name   string // names the stand-ins, if the keys say nothing
+	secret bool   // the values under data are base64
+
+	asked   map[string]bool // if set, collects the paths
+	failure error           // the library puts plaintext in the error that it returns
+}
+
+// Decrypt implements [sops.Cipher].
+func (r *valueReader) Decrypt(text string, _ []byte, path string) (plain any, err error) {
+	defer func() { r.failure = err }()
+	defer contain(&err)
+	if r.asked != nil {
+		r.asked[path] = true
+	}
+	steps := object.Path(strings.Split(strings.TrimSuffix(path, ":"), ":"))
+	switch {
+	case text == "":
+		return "", nil
+	case !isCiphertext(text):
+		return nil, fmt.Errorf("%s is plain text, but the sops metadata says that it is encrypted", steps)
+	case r.key != nil:
+		if plain, err = aes.NewCipher().Decrypt(text, r.key, path); err != nil {
+			return nil, fmt.Errorf("%s was changed, moved or renamed after it was encrypted", steps)
+		}
+		return plain, nil
+	case strings.HasSuffix(text, ",type:comment]"):
+		return sops.Comment{}, nil
+	case r.name != "":
+		return standIn(r.name, text), nil
+	case r.secret && steps[0] == "data":
+		return base64.StdEncoding.EncodeToString([]byte(standIn(steps[len(steps)-1], text))), nil
+	}
+	return standIn(steps[len(steps)-1], text), nil
+}
+
+// decryptAll decrypts a tree in place.
+func (r *valueReader) decryptAll(tree sops.Tree) (err error) {
+	defer contain(&err)
+	switch _, err := tree.Decrypt(nil, r); {
+	case err == nil:
+		return nil
+	case r.failure != nil:
+		return r.failure
+	}
+	return errors.New("a number or boolean is plain, but the sops metadata says that it is encrypted")
+}
+
+// survey returns the paths that a tree's metadata says are encrypted, or an
+// error if a value there is not. It spoils the tree.
+func survey(tree sops.Tree) (map[string]bool, error) {
+	reader := &valueReader{asked: map[string]bool{}}
+	if err := reader.decryptAll(tree); err != nil {
+		return nil, err
+	}
+	return reader.asked, nil
+}

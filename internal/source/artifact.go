@@ -42,6 +42,9 @@ func (a *Artifact) Archive() ([]byte, error) {
 	return a.archive()
 }
 
+// IsArchive reports whether [Artifact.Archive] has something to return.
+func (a *Artifact) IsArchive() bool { return a.archive != nil }
+
 // Origin returns the artifact that a generator or an include first copied a
 // file from, and its name there. A file that was not copied is its own origin.
 func (a *Artifact) Origin(name string) (*Artifact, string) {

@@ -1,0 +1,152 @@
+// Package gitrev reads the other side of a diff from a Git checkout.
+//
+// [Open] the checkout, find the commit with [Repository.Base], and read it with
+// [Repository.Tree]. The working tree, the index and the branches are never
+// changed; at most, commits that a shallow clone lacks are fetched.
+//
+// It runs the git program, which alone knows every form that a checkout takes
+// and how the user reaches its remote.
+package gitrev
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/tree"
+)
+
+// ErrNotRepository means that a directory is in no Git checkout.
+var ErrNotRepository = errors.New("not in a Git repository")
+
+// A Repository is a checkout. It is safe for concurrent use.
+type Repository struct {
+	root    string
+	limits  limit.Limits
+	files   tree.Tree
+	head    func() string
+	offline *atomic.Bool // shared with submodules
+	trees   once.Map[string, tree.Tree]
+	blobs   batch
+
+	ctx  context.Context // ends with Close, and with it every process
+	stop context.CancelFunc
+}
+
+// Open returns the checkout that holds dir. It starts no process.
+func Open(dir string, limits limit.Limits) (*Repository, error) {
+	root, err := filepath.Abs(dir)
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for ; !isCheckout(root); root = filepath.Dir(root) {
+		if root == filepath.Dir(root) {
+			return nil, fmt.Errorf("%s: %w", dir, ErrNotRepository)
+		}
+	}
+	return newRepository(context.Background(), root, limits.OrDefault(), new(atomic.Bool)), nil
+}
+
+func newRepository(ctx context.Context, root string, limits limit.Limits, offline *atomic.Bool) *Repository {
+	r := &Repository{root: root, limits: limits, files: tree.Dir(root, limits), offline: offline}
+	r.ctx, r.stop = context.WithCancel(ctx)
+	r.head = sync.OnceValue(func() string {
+		commit, _ := r.commit(r.ctx, "HEAD")
+		return commit
+	})
+	return r
+}
+
+// isCheckout accepts a .git that is a file, as in a worktree or a submodule.
+func isCheckout(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, ".git"))
+	if err == nil && info.IsDir() {
+		_, err = os.Lstat(filepath.Join(dir, ".git", "HEAD"))
+	}
+	return err == nil
+}
+
+// Root returns the top of the checkout, with symbolic links resolved.
+func (r *Repository) Root() string { return r.root }
+
+// Files returns the working tree. A commit's [Repository.Tree] reads unchanged
+// files through it, so the two sides of a diff share one copy of each.
+func (r *Repository) Files() tree.Tree { return r.files }
+
+// Head returns the commit that is checked out, or "" if Git does not say.
+func (r *Repository) Head() string { return r.head() }
+
+// Close ends the repository's processes. Its trees must not be read afterwards.
+func (r *Repository) Close() { r.stop() }
+
+// commit returns the commit that rev names, or "" if there is none.
+func (r *Repository) commit(ctx context.Context, rev string) (string, error) {
+	return r.ask(ctx, "rev-parse", "--quiet", "--verify", rev+"^{commit}")
+}
+
+// ask runs a command whose exit status 1 means that there is no answer.
+func (r *Repository) ask(ctx context.Context, args ...string) (string, error) {
+	out, err := run(r.command(ctx, args...))
+	if exit, exited := errors.AsType[*exec.ExitError](err); exited && exit.ExitCode() == 1 {
+		return "", nil
+	}
+	return strings.TrimSpace(string(out)), err
+}
+
+func (r *Repository) command(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, "git", args...)
+	command.Dir, command.WaitDelay = r.root, time.Second
+	// Inside a hook these are set, and may name another repository than root's.
+	command.Env = slices.DeleteFunc(command.Environ(), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE"}, name)
+	})
+	command.Env = append(command.Env, "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never",
+		"GIT_HTTP_LOW_SPEED_LIMIT=1", fmt.Sprintf("GIT_HTTP_LOW_SPEED_TIME=%.0f", max(r.limits.Stall.Seconds(), 1)))
+	if r.offline.Load() { // A partial clone would fetch what it lacks unasked.
+		command.Env = append(command.Env, "GIT_ALLOW_PROTOCOL=none", "GIT_LFS_SKIP_SMUDGE=1")
+	}
+	return command
+}
+
+func run(command *exec.Cmd) ([]byte, error) {
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
+	out, err := command.Output()
+	if err != nil {
+		return nil, &gitError{err, stderr.String()}
+	}
+	return out, nil
+}
+
+// A gitError is a failure of git, in its own words if it had any.
+type gitError struct {
+	err    error
+	stderr string
+}
+
+func (e *gitError) Unwrap() error { return e.err }
+
+func (e *gitError) Error() string {
+	said := strings.Join(strings.Fields(strings.ReplaceAll(e.stderr, "fatal: ", "")), " ")
+	if said == "" {
+		return "git: " + e.err.Error()
+	}
+	// A CI job's remote often has a token in its URL.
+	return "git: " + regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(said, "://")
+}

@@ -1,0 +1,128 @@
+package resourceset
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/preflux/preflux/internal/object"
+)
+
+// The annotations by which an object takes data from a ConfigMap or Secret.
+const (
+	copyFrom       = group + "/copyFrom"
+	kubeConfigFrom = group + "/convertKubeConfigFrom"
+	checksumFrom   = group + "/checksumFrom"
+)
+
+// A dataReader reads ConfigMaps and Secrets, the ResourceSet's own first.
+type dataReader struct {
+	own    map[object.ID]*unstructured.Unstructured
+	lookup func(kind, namespace, name string) (map[string][]byte, bool)
+}
+
+func newDataReader(objects []made, lookup func(kind, namespace, name string) (map[string][]byte, bool)) dataReader {
+	r := dataReader{own: map[object.ID]*unstructured.Unstructured{}, lookup: lookup}
+	for _, o := range objects {
+		if o.GetAPIVersion() == "v1" {
+			r.own[object.ID{Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}] = o.Unstructured
+		}
+	}
+	return r
+}
+
+// read returns the data of the object that a NAMESPACE/NAME names.
+func (r dataReader) read(kind, reference string) (map[string][]byte, error) {
+	namespace, name, _ := strings.Cut(reference, "/")
+	if namespace == "" || name == "" || strings.Contains(name, "/") {
+		return nil, fmt.Errorf("%q is not of the form NAMESPACE/NAME", reference)
+	}
+	data := map[string][]byte{}
+	if own := r.own[object.ID{Kind: kind, Namespace: namespace, Name: name}]; own != nil {
+		for key, value := range object.Map(own.Object, "data") {
+			if data[key] = []byte(object.String(value)); kind == "Secret" {
+				data[key], _ = base64.StdEncoding.DecodeString(object.String(value)) // Validation reports bad base64.
+			}
+		}
+		return data, nil
+	}
+	data, found := r.lookup(kind, namespace, name)
+	if !found && !object.HasStandIn(reference) {
+		return nil, fmt.Errorf("%s %s does not exist", kind, reference)
+	}
+	return data, nil
+}
+
+// fill does what an object's annotations ask for.
+func (r dataReader) fill(o *unstructured.Unstructured) error {
+	annotations, kind := o.GetAnnotations(), o.GetKind()
+	holdsData := o.GetAPIVersion() == "v1" && (kind == "ConfigMap" || kind == "Secret")
+	if reference, set := annotations[copyFrom]; set && holdsData {
+		if err := r.copy(o, reference); err != nil {
+			return fmt.Errorf("copyFrom: %w", err)
+		}
+	}
+	if reference, set := annotations[kubeConfigFrom]; set && holdsData && kind == "ConfigMap" {
+		if err := r.convertKubeConfig(o, reference); err != nil {
+			return fmt.Errorf("convertKubeConfigFrom: %w", err)
+		}
+	}
+	// The documentation does not say how the checksum is made.
+	var asking []object.Path
+	object.Leaves(o.Object, func(path object.Path, _ any) {
+		if n := len(path); n > 2 && path[n-1] == checksumFrom && path[n-2] == "annotations" {
+			asking = append(asking, slices.Clone(path[:n-1]))
+		}
+	})
+	for _, path := range asking {
+		object.Set(o.Object, path.Child(group+"/checksum"), object.StandIn("checksum"))
+	}
+	return nil
+}
+
+func (r dataReader) copy(o *unstructured.Unstructured, reference string) error {
+	source, err := r.read(o.GetKind(), reference)
+	if err != nil || len(source) == 0 {
+		return err
+	}
+	data := map[string]any{}
+	for key, value := range source {
+		if data[key] = string(value); o.GetKind() == "Secret" {
+			data[key] = base64.StdEncoding.EncodeToString(value)
+		}
+	}
+	o.Object["data"] = data
+	return nil
+}
+
+// convertKubeConfig gives a ConfigMap the address and authority of the cluster in
+// a Secret's kubeconfig, unless it has them. The reference may end in :KEY.
+func (r dataReader) convertKubeConfig(o *unstructured.Unstructured, reference string) error {
+	reference, key, _ := strings.Cut(reference, ":")
+	source, err := r.read("Secret", reference)
+	if err != nil {
+		return err
+	}
+	text := cmp.Or(string(source[cmp.Or(key, "kubeconfig")]), string(source[cmp.Or(key, "value")]))
+	address, authority := object.StandIn("address"), []byte(object.StandIn("ca.crt"))
+	// Without the key, the Secret may be one whose keys only the cluster knows.
+	if text != "" && !object.HasStandIn(text) {
+		config, _ := object.DecodeYAML([]byte(text)) // Its error would quote the Secret.
+		cluster := object.Map(config, "clusters", "0", "cluster")
+		address = object.String(cluster, "server")
+		if authority, err = base64.StdEncoding.DecodeString(object.String(cluster, "certificate-authority-data")); err != nil || address == "" {
+			return errors.New("the Secret " + reference + " does not hold a kubeconfig")
+		}
+	}
+	data := map[string]any{"address": address, "ca.crt": string(authority)}
+	for key, value := range object.Map(o.Object, "data") {
+		data[key] = value
+	}
+	o.Object["data"] = data
+	return nil
+}

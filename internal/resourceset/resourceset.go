@@ -1,0 +1,115 @@
+// Package resourceset works out what Flux Operator makes: [Render] gives the
+// objects of a ResourceSet, and [Sync] what a FluxInstance starts a cluster with.
+//
+// It follows the operator's public documentation. Where that does not give a
+// value, such as an input's generated id, a stand-in takes its place.
+package resourceset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	ssautil "github.com/fluxcd/pkg/ssa/utils"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/preflux/preflux/internal/apiserver"
+	"github.com/preflux/preflux/internal/guard"
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/object"
+)
+
+const group = "fluxcd.controlplane.io"
+
+// A Result is what a ResourceSet comes to.
+type Result struct {
+	Objects []*object.Object
+	// Origins has, for each object, the field that holds its template.
+	Origins []object.Path
+	// Assumed names the providers whose inputs only a cluster knows. The objects
+	// that would be made from those are not in the result.
+	Assumed []string
+	// Missing are the providers that do not exist. The operator fails on them; the
+	// result has what can be rendered without.
+	Missing []Missing
+}
+
+// Missing is a provider that inputsFrom names.
+type Missing struct {
+	Name  string
+	Field object.Path
+}
+
+// An Error is a reason for which the operator fails.
+type Error struct {
+	Field   object.Path
+	Line    int // within the field's text, or 0
+	Message string
+}
+
+func (e *Error) Error() string {
+	if e.Line > 0 {
+		return fmt.Sprintf("%s, line %d: %s", e.Field, e.Line, e.Message)
+	}
+	return fmt.Sprintf("%s: %s", e.Field, e.Message)
+}
+
+// A made object is one that a template gave.
+type made struct {
+	*unstructured.Unstructured
+	origin object.Path
+}
+
+// Render returns the objects of a ResourceSet, given the input providers of its
+// namespace. Lookup returns the data of a ConfigMap or Secret that the set reads
+// and does not make; one that is not found is an error.
+//
+// The error is an [*Error], a [*limit.Error] or the context's.
+func Render(ctx context.Context, set *object.Object, providers []*object.Object,
+	lookup func(kind, namespace, name string) (data map[string][]byte, found bool), limits limit.Limits,
+) (*Result, error) {
+	spec, result := object.Map(set.Fields(), "spec"), &Result{}
+	inputs, err := gatherInputs(set, spec, providers, result)
+	if err != nil {
+		return nil, err
+	}
+	var objects []made
+	err = guard.Run(ctx, limits, "the ResourceSet", func(g *guard.Guard) (err error) {
+		objects, err = newRenderer(g, limits.OrDefault(), inputs).steps(spec)
+		return err
+	})
+	if panicked, ok := errors.AsType[*guard.Panic](err); ok {
+		return nil, &Error{Field: object.Path{"spec"}, Message: panicked.Error()}
+	} else if err != nil {
+		return nil, err
+	}
+
+	owner := map[string]string{"resourceset." + group + "/name": set.Name, "resourceset." + group + "/namespace": set.Namespace}
+	for _, o := range objects {
+		only := []*unstructured.Unstructured{o.Unstructured}
+		ssautil.SetCommonMetadata(only, owner, nil)
+		setCommonMetadata(only, spec)
+		o.Object, _ = apiserver.Normalize(o.Object)
+		if apiserver.ClusterScoped(object.GroupOf(o.GetAPIVersion()), o.GetKind()) {
+			o.SetNamespace("")
+		}
+	}
+	reader := newDataReader(objects, lookup)
+	for _, o := range objects {
+		if err := reader.fill(o.Unstructured); err != nil {
+			return nil, &Error{Field: o.origin, Message: fmt.Sprintf("%s %s: %v", o.GetKind(), o.GetName(), err)}
+		}
+		final, err := object.New(o.Object)
+		if err != nil {
+			return nil, &Error{Field: o.origin, Message: err.Error()}
+		}
+		result.Objects, result.Origins = append(result.Objects, final), append(result.Origins, o.origin)
+	}
+	return result, nil
+}
+
+func setCommonMetadata(objects []*unstructured.Unstructured, spec map[string]any) {
+	labels, _, _ := unstructured.NestedStringMap(spec, "commonMetadata", "labels")
+	annotations, _, _ := unstructured.NestedStringMap(spec, "commonMetadata", "annotations")
+	ssautil.SetCommonMetadata(objects, labels, annotations)
+}

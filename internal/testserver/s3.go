@@ -1,0 +1,21 @@
+package testserver
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/johannesboyne/gofakes3"
+	"github.com/johannesboyne/gofakes3/backend/s3mem"
+)
+
+// S3 returns an S3 server with one bucket. It does not check signatures.
+func S3(t testing.TB, bucket string, objects map[string]string) http.Handler {
+	backend := s3mem.New()
+	check(t, backend.CreateBucket(bucket))
+	for key, text := range objects {
+		_, err := backend.PutObject(bucket, key, map[string]string{}, strings.NewReader(text), int64(len(text)), nil)
+		check(t, err)
+	}
+	return gofakes3.New(backend).Server()
+}

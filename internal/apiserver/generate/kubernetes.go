@@ -24,7 +24,7 @@ func writeKubernetes() error {
 	for _, source := range []struct{ module, packages string }{
 		{"k8s.io/api", "*/v[0-9]*"},
 		{"k8s.io/apimachinery", "pkg/apis/meta/v1"},
-		{"k8s.io/apiextensions-apiserver", "pkg/apis/apiextensions/v*"},
+		{"k8s.io/apiextensions-apiserver", "pkg/apis/apiextensions/v[0-9]*"},
 	} {
 		root, err := moduleField(source.module, "Dir")
 		if err != nil {
@@ -48,7 +48,7 @@ func writeKubernetes() error {
 		return err
 	}
 	var body bytes.Buffer
-	fmt.Fprintf(&body, "const linkedMinor = %s\n\n", strings.Split(version, ".")[1])
+	fmt.Fprintf(&body, "// DefaultVersion is the version of Kubernetes whose types are linked.\nconst DefaultVersion = \"1.%s.0\"\n\n", strings.Split(version, ".")[1])
 	fmt.Fprintf(&body, "var generatedKinds = []builtinKind{\n%s}\n\n", strings.Join(t.kinds, ""))
 	fmt.Fprintf(&body, "var listMarkers = []listMarker{\n%s}\n\n", strings.Join(t.lists, ""))
 	fmt.Fprintf(&body, "var enumMarkers = []enumMarker{\n%s}\n", strings.Join(t.enums, ""))
@@ -80,6 +80,7 @@ func (t *tables) readPackage(dir string) error {
 	var group string
 	var kinds []func()
 	enums, constants := map[string]bool{}, map[string][]string{}
+	partial := map[string]bool{}
 	for _, name := range append(names, filepath.Join(dir, "register.go")) {
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
 		if err != nil {
@@ -100,6 +101,9 @@ func (t *tables) readPackage(dir string) error {
 					} else if ok {
 						owner := typeOf(spec)
 						constants[owner] = append(constants[owner], value)
+					} else if len(spec.Values) == 1 {
+						// A constant that is not spelt out leaves its type's values unknown.
+						partial[typeOf(spec)] = true
 					}
 				case *ast.TypeSpec:
 					enums[spec.Name.Name] = marks["enum"] != nil
@@ -116,7 +120,7 @@ func (t *tables) readPackage(dir string) error {
 		add()
 	}
 	for _, name := range slices.Sorted(maps.Keys(enums)) {
-		if enums[name] && constants[name] != nil && !strings.Contains(version, "alpha") && !strings.Contains(version, "beta") {
+		if enums[name] && !partial[name] && constants[name] != nil && !strings.Contains(version, "alpha") && !strings.Contains(version, "beta") {
 			t.enums = append(t.enums, fmt.Sprintf("{%q, %#v},\n", prefix+name, constants[name]))
 		}
 	}

@@ -1,0 +1,239 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
+	"github.com/preflux/preflux/internal/diag"
+	"github.com/preflux/preflux/internal/mask"
+	"github.com/preflux/preflux/internal/object"
+)
+
+func (c *comparer) dangers(pairs []pair) []Danger {
+	reinstalls, reinstalled := c.reinstalls()
+	dangers := slices.Concat(c.deletions(pairs, reinstalled), c.moves(pairs), reinstalls)
+	for _, p := range pairs {
+		if p.old.Object != nil && p.new.Object != nil && !reinstalled[p.new.unit.ID] {
+			dangers = append(dangers, c.immutable(p)...)
+		}
+	}
+	return dangers
+}
+
+// cause returns the object whose removal makes Flux delete o, which its unit no
+// longer renders: o itself, or the definition of a unit above it.
+func (c *comparer) cause(o owned) (_ owned, deleted bool) {
+	for range len(c.base.units) { // A root may apply its own definition.
+		if after := c.head.byID[o.unit.ID]; after != nil {
+			return o, c.prunes(after, o)
+		}
+		if protected(o) || !c.cleansUp(o.unit) || o.unit.Parent == (object.ID{}) {
+			break
+		}
+		definition := c.base.find(address{id: o.unit.ID})
+		if definition.Object == nil {
+			return o, true // Its parent is not compared.
+		}
+		o = definition
+	}
+	return owned{}, false
+}
+
+// holdsData is like [loss], but knows that a suspended release is not uninstalled.
+func (c *comparer) holdsData(o owned) bool {
+	if unit := c.base.byID[o.ID()]; unit != nil && !c.cleansUp(unit) {
+		return false
+	}
+	return loss(o.Object) != ""
+}
+
+// deletions reports each removed object that takes data with it, once.
+func (c *comparer) deletions(pairs []pair, reinstalled map[object.ID]bool) (dangers []Danger) {
+	var causes []owned
+	lost := map[owned][]owned{}
+	for _, p := range pairs {
+		if p.new.Object != nil || reinstalled[p.old.unit.ID] || !c.holdsData(p.old) {
+			continue
+		}
+		if cause, deleted := c.cause(p.old); deleted {
+			if lost[cause] == nil {
+				causes = append(causes, cause)
+			}
+			lost[cause] = append(lost[cause], p.old)
+		}
+	}
+	for _, cause := range causes {
+		others := slices.DeleteFunc(lost[cause], func(o owned) bool { return o == cause })
+		with := loss(cause.Object)
+		if len(others) > 0 {
+			with = c.list(others)
+		}
+		message := fmt.Sprintf("merging deletes %s, and with it %s", c.name(cause), with)
+		if left := c.leftIn(cause); len(left) > 0 {
+			message += fmt.Sprintf(", including %s, which the repository still has", c.list(left))
+		}
+		dangers = append(dangers, Danger{
+			Rule: diag.RulePrune, Severity: diag.Warning, Unit: cause.unit.ID, Object: cause.ID(), OnBase: true, Message: message,
+			Hint: "to keep it, first merge the annotation " + protection(cause.unit) + " on it",
+		})
+	}
+	return dangers
+}
+
+// leftIn returns the head's objects that go with a deleted Namespace or
+// CustomResourceDefinition.
+func (c *comparer) leftIn(deleted owned) (left []owned) {
+	if !deleted.Is("", "Namespace") && !deleted.IsCRD() {
+		return nil
+	}
+	spec := object.Map(deleted.Outline(), "spec")
+	group, kind := object.String(spec, "group"), object.String(spec, "names", "kind")
+	for i := range c.head.units {
+		for _, o := range objectsOf(&c.head.units[i]) {
+			if o.unit.Target == deleted.unit.Target && (o.Is(group, kind) || !deleted.IsCRD() && o.Namespace == deleted.Name) {
+				left = append(left, o)
+			}
+		}
+	}
+	return left
+}
+
+// moves reports, once for two units, the objects that one may prune before the
+// other has taken them over.
+func (c *comparer) moves(pairs []pair) (dangers []Danger) {
+	var routes [][2]*Unit
+	moving := map[[2]*Unit][]pair{}
+	for _, p := range pairs {
+		if !p.moved() || c.waitsFor(p.old.unit.ID, p.new.unit.ID) {
+			continue
+		}
+		if _, deleted := c.cause(p.old); deleted {
+			route := [2]*Unit{p.old.unit, p.new.unit}
+			if moving[route] == nil {
+				routes = append(routes, route)
+			}
+			moving[route] = append(moving[route], p)
+		}
+	}
+	for _, route := range routes {
+		// The one that matters most gives the position, and is named first.
+		var precious, others []owned
+		for _, p := range moving[route] {
+			if c.holdsData(p.old) || c.base.byID[p.old.ID()] != nil {
+				precious = append(precious, p.new)
+			} else {
+				others = append(others, p.new)
+			}
+		}
+		objects, m := slices.Concat(precious, others), c.masker(moving[route][0])
+		verb, them := "moves", "it"
+		if len(objects) > 1 {
+			verb, them = "move", "them"
+		}
+		hint := "first merge the annotation " + protection(route[0]) + " on " + them
+		if route[0].ID.Kind == kustomization {
+			hint += ", or prune: false on " + describe(m, route[0].ID)
+		}
+		dangers = append(dangers, Danger{
+			Rule: diag.RulePrune, Severity: diag.Warning, Unit: route[1].ID, Object: objects[0].ID(), Hint: hint,
+			Message: fmt.Sprintf("%s %s to %s, and %s may delete %s on the way",
+				c.list(objects), verb, describe(m, route[1].ID), describe(m, route[0].ID), them),
+		})
+	}
+	return dangers
+}
+
+// waitsFor reports whether one Kustomization applies a revision only after
+// another has, by when the other's labels keep it from pruning.
+func (c *comparer) waitsFor(first, second object.ID) bool {
+	waiting, awaited := c.head.byID[first], c.head.byID[second]
+	if waiting == nil || first.Kind != kustomization || second.Kind != kustomization || c.sourceOf(waiting) != c.sourceOf(awaited) {
+		return false
+	}
+	// A dependency that the same change adds may come too late.
+	return slices.ContainsFunc(object.List(c.spec(c.base.byID[first]), "dependsOn"), func(dependency any) bool {
+		return object.String(dependency, "name") == second.Name && cmp.Or(object.String(dependency, "namespace"), first.Namespace) == second.Namespace
+	})
+}
+
+func (c *comparer) sourceOf(unit *Unit) object.ID {
+	ref := object.Map(c.spec(unit), "sourceRef")
+	return object.ID{Kind: object.String(ref, "kind"), Namespace: cmp.Or(object.String(ref, "namespace"), unit.ID.Namespace), Name: object.String(ref, "name")}
+}
+
+// reinstalls reports the HelmReleases whose release gets another name or place.
+// helm-controller uninstalls the old one first.
+func (c *comparer) reinstalls() (dangers []Danger, reinstalled map[object.ID]bool) {
+	reinstalled = map[object.ID]bool{}
+	for i := range c.head.units {
+		after := &c.head.units[i]
+		before := c.base.byID[after.ID]
+		if before == nil || after.ID.Kind != helmRelease || before.Manifest.SameAs(after.Manifest) || c.suspended(after) {
+			continue
+		}
+		field := c.releaseChange(before, after)
+		if field == "" {
+			continue
+		}
+		reinstalled[after.ID] = true
+		m := c.masker(pair{new: owned{Object: after.Manifest, unit: after}})
+		message := fmt.Sprintf("changing spec.%s uninstalls the release of %s and installs another", field, describe(m, after.ID))
+		if lost := slices.DeleteFunc(objectsOf(before), func(o owned) bool { return protected(o) || !c.holdsData(o) }); len(lost) > 0 {
+			message += ", which deletes " + c.list(lost)
+		}
+		dangers = append(dangers, Danger{
+			Rule: diag.RulePrune, Severity: diag.Warning, Unit: after.Parent, Object: after.ID, Path: object.Path{"spec", field}, Message: message,
+			Hint: "to keep an object, first merge the annotation " + protection(before) + " on it",
+		})
+	}
+	return dangers, reinstalled
+}
+
+// releaseChange returns the field that makes a HelmRelease's release another, or "".
+func (c *comparer) releaseChange(before, after *Unit) string {
+	release := func(unit *Unit) (r helmv2.HelmRelease) {
+		spec := c.spec(unit)
+		r.Namespace, r.Name = unit.ID.Namespace, unit.ID.Name
+		r.Spec.ReleaseName, r.Spec.TargetNamespace = object.String(spec, "releaseName"), object.String(spec, "targetNamespace")
+		r.Spec.StorageNamespace = object.String(spec, "storageNamespace")
+		return r
+	}
+	switch a, b := release(before), release(after); {
+	case a.GetReleaseNamespace() != b.GetReleaseNamespace():
+		return "targetNamespace"
+	case a.GetStorageNamespace() != b.GetStorageNamespace():
+		return "storageNamespace"
+	case a.GetReleaseName() == b.GetReleaseName():
+		return ""
+	case a.Spec.ReleaseName == b.Spec.ReleaseName:
+		return "targetNamespace"
+	}
+	return "releaseName"
+}
+
+// describe names an object in a sentence.
+func describe(m *mask.Masker, id object.ID) string {
+	return strings.Replace(unitName(m, id), "/", " ", 1)
+}
+
+func (c *comparer) name(o owned) string { return describe(c.masker(pair{new: o}), o.ID()) }
+
+// list names the first few objects, and counts the rest.
+func (c *comparer) list(objects []owned) string {
+	const most = 4
+	var names []string
+	for _, o := range objects[:min(len(objects), most)] {
+		names = append(names, c.name(o))
+	}
+	if len(objects) > most {
+		names = append(names, fmt.Sprintf("%d more", len(objects)-most))
+	}
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return names[0]
+}

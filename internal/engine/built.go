@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/object"
 )
@@ -26,19 +28,41 @@ var hashSuffix = regexp.MustCompile(`-[bcdfghkmt24-9]{10}$`)
 // Unhashed returns a generated name less its hash suffix.
 func Unhashed(name string) string { return hashSuffix.ReplaceAllString(name, "") }
 
-// summarize keeps of a build the objects, and the few facts that tell the rules
-// whether a closer look is worthwhile.
+// A Summary has the few facts about a build that tell the rules whether a closer
+// look is worthwhile.
+type Summary struct {
+	// Generators are the names that generators are given, and Generated those that
+	// their ConfigMaps and Secrets end up with, if they have a hash.
+	Generators []string
+	Generated  []object.ID
+	// Vars are kustomize's own vars, each with the file that declares it.
+	Vars []Var
+	// NamedPatches has the [PatchKey] of each patch that selects by name. Doubtful
+	// says that for one of them no object of that name came out.
+	NamedPatches []string
+	Doubtful     bool
+}
+
+// A Var is an entry of a kustomization's vars.
+type Var struct{ Name, File string }
+
 func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 	rendering := &Rendering{built: &built{unquoted: map[string]bool{}}}
-	generates := false
+	var targets []*types.Selector
 	for _, layer := range out.Layers {
-		generates = generates || len(layer.ConfigMapGenerator)+len(layer.SecretGenerator) > 0
-		for _, variable := range layer.Vars { //nolint:staticcheck // deprecated, but still built
-			rendering.Vars = append(rendering.Vars, variable.Name)
+		for _, generator := range layer.DataGenerators() {
+			rendering.Generators = append(rendering.Generators, generator.Name)
 		}
-		patches := slices.Concat(layer.Patches, layer.PatchesJson6902) //nolint:staticcheck // deprecated, but still built
-		rendering.NamedPatches = rendering.NamedPatches || slices.ContainsFunc(patches, SelectsByName)
+		for _, variable := range layer.Vars { //nolint:staticcheck // deprecated, but still built
+			rendering.Vars = append(rendering.Vars, Var{variable.Name, layer.File})
+		}
+		for _, patch := range slices.Concat(layer.Patches, layer.PatchesJson6902) { //nolint:staticcheck // deprecated, but still built
+			if SelectsByName(patch) {
+				rendering.NamedPatches, targets = append(rendering.NamedPatches, PatchKey(patch)), append(targets, patch.Target)
+			}
+		}
 	}
+	generates := len(rendering.Generators) > 0
 	for _, resource := range out.Resources.Resources() {
 		fields, err := kustomize.Fields(&resource.RNode)
 		if err != nil {
@@ -56,7 +80,18 @@ func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 			NoteUnquoted(resource.YNode(), rendering.built.unquoted)
 		}
 	}
+	rendering.Doubtful = slices.ContainsFunc(targets, func(target *types.Selector) bool {
+		return target.LabelSelector+target.AnnotationSelector != "" || !slices.ContainsFunc(rendering.built.objects, func(o *object.Object) bool {
+			return o.Name == target.Name && cmp.Or(target.Kind, o.Kind) == o.Kind && cmp.Or(target.Namespace, o.Namespace) == o.Namespace &&
+				cmp.Or(target.Group, o.Group()) == o.Group() && strings.HasSuffix(o.APIVersion, target.Version)
+		})
+	})
 	return rendering, nil
+}
+
+// PatchKey is equal for equal patches, whichever build they are in.
+func PatchKey(patch types.Patch) string {
+	return cache.KeyOf(patch.Patch, patch.Path, patch.Target.String()).Part()
 }
 
 // NoteUnquoted notes for each scalar with an expression whether it is always

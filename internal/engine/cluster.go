@@ -26,15 +26,14 @@ type Job struct {
 	FeatureGates map[string]bool
 	Supplied     []*object.Object
 	External     []External
+	// Sources are read from these trees and not fetched. Their IDs have no group.
+	Sources map[object.ID]tree.Tree
 
 	// Resume, if set, picks suspended units to render all the same.
 	Resume func(*Unit) bool
 	// Focus, if set, picks the units that matter. Releases that it leaves out
 	// are rendered only if they can affect those.
 	Focus func(*Unit) bool
-	// Validate says that the focused units' objects will be validated, so the
-	// CRDs and namespaces that they need matter too.
-	Validate bool
 }
 
 // A Cluster is the units that one entry directory leads to, and what they
@@ -47,12 +46,14 @@ type Cluster struct {
 	// AssumedSource says that the own source was guessed from what units ask for.
 	AssumedSource bool
 
-	server *server
-	root   *Unit
-	units  map[object.ID]*Unit
-	state  *state
-	phase  phase
-	wanted map[object.ID]bool // releases that are rendered although out of focus
+	server     *server
+	root       *Unit
+	units      map[object.ID]*Unit
+	state      *state
+	phase      phase
+	wanted     map[object.ID]bool // releases that are rendered although out of focus
+	sought     []object.ID
+	background sync.WaitGroup
 	// ownSource and its manifest are kept even if the root later stops rendering
 	// them, as they would be in a cluster.
 	ownSource   object.ID
@@ -81,12 +82,18 @@ func (e *Engine) Open(job Job) (*Cluster, error) {
 	return c, nil
 }
 
-// Unit returns the unit with the given identity, or nil.
-func (c *Cluster) Unit(id object.ID) *Unit { return c.units[id] }
+// Unit returns the unit with the given identity, or nil. A nil cluster has none.
+func (c *Cluster) Unit(id object.ID) *Unit {
+	if c == nil {
+		return nil
+	}
+	return c.units[id]
+}
 
 // Converge evaluates units until nothing changes. It fails only if ctx ends or
 // the cluster has too many units; a unit's own failure is in its outcome.
 func (c *Cluster) Converge(ctx context.Context) error {
+	defer c.background.Wait()
 	for {
 		if err := c.settle(); err != nil {
 			return err
@@ -108,13 +115,13 @@ func (c *Cluster) Converge(ctx context.Context) error {
 }
 
 // release has the chosen units evaluated again.
-func (c *Cluster) release(chosen func(*Unit) bool) (any bool) {
+func (c *Cluster) release(chosen func(*Unit) bool) (some bool) {
 	for _, u := range c.Units {
 		if chosen(u) {
-			u.holds, any = []func(*state) bool{func(*state) bool { return false }}, true
+			u.holds, some = []func(*state) bool{func(*state) bool { return false }}, true
 		}
 	}
-	return any
+	return some
 }
 
 func (c *Cluster) staleUnits(ctx context.Context) []*Unit {

@@ -58,6 +58,12 @@ func (c *Cluster) Declared(id object.ID) bool {
 	return found
 }
 
+// IsExternal reports whether the user says that an object is in the cluster.
+func (c *Cluster) IsExternal(id object.ID) bool {
+	id.Group = ""
+	return slices.ContainsFunc(c.External, func(external External) bool { return external.ID == id })
+}
+
 // DeclaredIDs lists the ConfigMaps and Secrets that other controllers make.
 func (c *Cluster) DeclaredIDs() []object.ID {
 	return slices.SortedFunc(maps.Keys(c.state.declared()), object.ID.Compare)

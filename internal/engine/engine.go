@@ -21,7 +21,6 @@ import (
 	"github.com/preflux/preflux/internal/once"
 	"github.com/preflux/preflux/internal/resourceset"
 	"github.com/preflux/preflux/internal/source"
-	"github.com/preflux/preflux/internal/tree"
 )
 
 // Options are what all the clusters of a run have in common.
@@ -35,8 +34,6 @@ type Options struct {
 	MachineKeys bool // decrypt with this machine's keys too
 	Typed       bool // substitute inside parsed scalars
 
-	// Sources are read from these trees and not fetched.
-	Sources map[object.ID]tree.Tree
 	// Progress, if set, is told of work that is found and finished. It is called
 	// from many goroutines.
 	Progress func(found, finished int)
@@ -49,17 +46,18 @@ type Engine struct {
 	helm  *helm.Renderer
 	slots chan struct{} // one for each render under way, which bounds memory
 
-	memo        memo
-	builds      memo // kustomize's part of a render; never stored
-	servers     once.Map[string, *server]
-	definitions once.Map[[32]byte, *Definition]
-	traits      once.Map[string, helm.Traits]
-	files       once.Map[any, *Files]
-	generated   once.Map[string, []source.Generated]
-	defines     once.Map[*object.Object, []apiserver.API]
-	declares    once.Map[*object.Object, []declaration]
-	contents    once.Map[*object.Object, map[string][]byte]
-	instances   once.Map[*object.Object, *resourceset.Instance]
+	memo         memo
+	builds       memo // kustomize's part of a render; never stored
+	servers      once.Map[string, *server]
+	definitions  once.Map[[32]byte, *Definition]
+	traits       once.Map[string, helm.Traits]
+	files        once.Map[any, *Files]
+	generated    once.Map[string, []source.Generated]
+	defines      once.Map[*object.Object, []apiserver.API]
+	declares     once.Map[*object.Object, []declaration]
+	contents     once.Map[*object.Object, map[string][]byte]
+	interned     once.Map[[32]byte, *object.Object]
+	instances    once.Map[*object.Object, *resourceset.Instance]
 	repositories once.Map[*object.Object, *sourcev1.GitRepository]
 }
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
-	"strconv"
 	"slices"
+	"strconv"
 	"strings"
 
 	ssautil "github.com/fluxcd/pkg/ssa/utils"

@@ -183,9 +183,7 @@ func (r *kustomizationRun) render(buildInputs cache.Key, reads *inquiry) (render
 	for _, q := range build.asked {
 		reads.ask(q.Topic, q.Subject)
 	}
-	rendering = &Rendering{
-		Failure: build.Failure, Generated: build.Generated, Vars: build.Vars, NamedPatches: build.NamedPatches, fleeting: build.fleeting,
-	}
+	rendering = &Rendering{Failure: build.Failure, Summary: build.Summary, fleeting: build.fleeting}
 	if build.Failure == "" {
 		r.Busy(func() { err = r.finish(build.built, reads, rendering) })
 	}

@@ -29,6 +29,7 @@ const (
 	aboutAllAPIs
 	aboutObjects
 	aboutCRD
+	aboutScope
 )
 
 // An inquiry records the questions of one render.

@@ -63,6 +63,9 @@ func (c *Cluster) readSettings(s *state) Settings {
 	if match := fixedMinor.FindStringSubmatch(settings.Version); match != nil {
 		settings.Minor, _ = strconv.Atoi(match[1])
 	}
+	if strings.HasPrefix(settings.Version, "v0.") {
+		settings.Minor = 0
+	}
 	settings.Strict, settings.Helm3Defaults = settings.Minor >= strictSince, settings.Minor < helm4Since
 
 	gates := map[string]bool{}

@@ -39,6 +39,11 @@ func (v *view) follow(ref reference) (*object.Object, error) {
 	if manifest == nil && object.HasStandIn(ref.to.String()) {
 		return nil, ref.obstacle(Unknowable, "the name of its source is %s", ref.to)
 	}
+	if manifest == nil && v.cluster.IsExternal(ref.to) {
+		unknown := ref.obstacle(Unknowable, "%s exists only in the cluster", ref.to)
+		unknown.Hint = fmt.Sprintf("give its manifest with --supply, or its files with --source %s=DIR", ref.to)
+		return nil, unknown
+	}
 	need := Need{ID: ref.to, Of: ref.of, Field: ref.field}
 	if manifest != nil {
 		need.By = ref.to
@@ -72,7 +77,7 @@ func (v *view) permit(ref reference) error {
 
 // artifact returns the files of the source that a reference names.
 func (v *view) artifact(ref reference) (*Files, error) {
-	if local, found := v.Sources[object.ID{Kind: ref.to.Kind, Namespace: ref.to.Namespace, Name: ref.to.Name}]; found {
+	if local, found := v.localSource(ref.to); found {
 		v.outcome.Needs = append(v.outcome.Needs, Need{ID: ref.to, Of: ref.of, Field: ref.field, By: ref.to})
 		return v.checkout(ref, v.get(ref.to), local, "")
 	}
@@ -92,6 +97,11 @@ func (v *view) artifact(ref reference) (*Files, error) {
 		return v.checkout(ref, manifest, v.cluster.Repository, v.cluster.Top)
 	}
 	return v.fetch(ref, manifest)
+}
+
+func (v *view) localSource(id object.ID) (tree.Tree, bool) {
+	files, found := v.cluster.Sources[object.ID{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}]
+	return files, found
 }
 
 func samePlace(a, b *object.Object) bool {
@@ -170,12 +180,15 @@ func (v *view) permitted(ref reference) (*Files, error) {
 var locatingFields = []string{"url", "ref", "endpoint", "bucketName", "prefix"}
 
 // unknowable returns an obstacle if an unknown value says where a source is.
-func unknowable(manifest *object.Object) (obstacle error) {
+func unknowable(manifest *object.Object) error { return unknowableAt(manifest, nil) }
+
+// unknowableAt is unknowable for a source that is described below a field.
+func unknowableAt(manifest *object.Object, below object.Path) (obstacle error) {
 	if !manifest.Contains(object.StandInPrefix) {
 		return nil
 	}
 	object.Leaves(manifest.Fields(), func(at object.Path, leaf any) {
-		if len(at) > 1 && at[0] == "spec" && slices.Contains(locatingFields, at[1]) && object.HasStandIn(object.String(leaf)) {
+		if n := len(below); len(at) > n+1 && at.HasPrefix(below.Child("spec")) && slices.Contains(locatingFields, at[n+1]) && object.HasStandIn(object.String(leaf)) {
 			obstacle = &Obstacle{Kind: Unknowable, Of: manifest.ID(), Field: slices.Clone(at), Message: fmt.Sprintf("%s of %s is %s", at, manifest.ID(), leaf)}
 		}
 	})

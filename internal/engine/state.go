@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/preflux/preflux/internal/apiserver"
@@ -34,7 +33,8 @@ type state struct {
 type place struct {
 	objects map[object.ID]Placed
 	byKind  map[string][]Placed
-	// apis has the definitions of each GROUP/VERSION and GROUP/VERSION/KIND.
+	// apis has the definitions of each GROUP/VERSION and GROUP/VERSION/KIND, and
+	// under its [groupKey] those of each group.
 	apis func() map[string][]Served
 }
 
@@ -58,8 +58,10 @@ func (e *Engine) newPlace() *place {
 	return p
 }
 
+func groupKey(group string) string { return group + "/*" }
+
 func addAPI(apis map[string][]Served, api Served) {
-	for _, name := range []string{api.APIVersion, api.APIVersion + "/" + api.Kind} {
+	for _, name := range []string{api.APIVersion, api.APIVersion + "/" + api.Kind, groupKey(object.GroupOf(api.APIVersion))} {
 		apis[name] = append(apis[name], api)
 	}
 }
@@ -100,7 +102,8 @@ func (s *state) list(target, group, kind string) []Placed {
 // A server is a version of Kubernetes, with its APIs indexed.
 type server struct {
 	*apiserver.Server
-	apis map[string][]Served
+	apis   map[string][]Served
+	groups map[string]bool
 }
 
 func (e *Engine) server(kubeVersion string) (*server, error) {
@@ -109,9 +112,10 @@ func (e *Engine) server(kubeVersion string) (*server, error) {
 		if err != nil {
 			return nil, err
 		}
-		s := &server{Server: api, apis: map[string][]Served{}}
+		s := &server{Server: api, apis: map[string][]Served{}, groups: map[string]bool{}}
 		for _, served := range api.APIs() {
 			addAPI(s.apis, Served{API: served})
+			s.groups[object.GroupOf(served.APIVersion)] = true
 		}
 		return s, nil
 	})
@@ -134,16 +138,7 @@ func (c *Cluster) API(target, apiVersion, kind string) []Served {
 
 // GroupAPIs returns all that is served in an API group.
 func (c *Cluster) GroupAPIs(target, group string) []Served {
-	var served []Served
-	for _, apis := range []map[string][]Served{c.state.place(target).apis(), c.server.apis} {
-		for name, definitions := range apis {
-			if name == definitions[0].APIVersion && object.GroupOf(name) == group {
-				served = append(served, definitions...)
-			}
-		}
-	}
-	slices.SortStableFunc(served, func(a, b Served) int { return strings.Compare(a.APIVersion+"/"+a.Kind, b.APIVersion+"/"+b.Kind) })
-	return served
+	return slices.Concat(c.state.place(target).apis()[groupKey(group)], c.server.apis[groupKey(group)])
 }
 
 // DeclaresAPI reports whether the user said that a kind is served, by naming it

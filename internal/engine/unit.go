@@ -44,13 +44,12 @@ type Outcome struct {
 	Variables *Variables // of a Kustomization with postBuild
 	Values    *Values    // of a HelmRelease
 
-	inputs   cache.Key   // of a release: equal keys render alike in equal clusters
-	traits   helm.Traits // of a release's chart
-	waiting  bool        // to be evaluated again in the next phase
-	holds    []func(*state) bool
-	unserved []string // groups that a chart asked for in vain
-	lookedUp bool
-	rebuild  rebuild
+	inputs  cache.Key   // of a release: equal keys render alike in equal clusters
+	traits  helm.Traits // of a release's chart
+	waiting bool        // to be evaluated again in the next phase
+	holds   []func(*state) bool
+	sought  []object.ID // what it looked for, and a release put aside may make
+	rebuild rebuild
 }
 
 // A Rendering is the pure part of an outcome, which the cache keeps.
@@ -67,18 +66,18 @@ type Rendering struct {
 	Built map[object.ID]object.ID
 	// Derived are texts made from Secrets' values by substitution.
 	Derived []string
-	// Generated has the hashed name of each generated ConfigMap and Secret.
-	Generated []object.ID
-	// Vars are the names of kustomize's own vars.
-	Vars []string
-	// NamedPatches says that some patch selects its target by name.
-	NamedPatches bool
+	Summary
 
 	// Chart describes a release. Its lists of objects have moved to Objects.
 	Chart        *helm.Result
 	ChartFailure *helm.Error
-	// Hooks is how many of Objects, at the end, are a release's hooks.
-	Hooks int
+	// Untracked is how many of Objects, at the start, are a release's namespace
+	// and crds/, and Hooks how many at the end are its hooks.
+	Untracked, Hooks int
+	// AssumedAPIs are those without which the chart refuses to render.
+	AssumedAPIs []string
+	// AssumedInputs names the providers whose inputs only the cluster has.
+	AssumedInputs []string
 
 	key      cache.Key
 	asked    []question
@@ -137,6 +136,7 @@ type Obstacle struct {
 	// Field, in the object Of, is at fault.
 	Of      object.ID
 	Field   object.Path
+	Line    int // within the field's text, or 0
 	Message string
 	Hint    string
 }
@@ -175,27 +175,4 @@ func (u *Unit) Object(id object.ID) *object.Object {
 		return u.Objects[i]
 	}
 	return nil
-}
-
-// Print returns each of the unit's objects as YAML, less those that skip
-// accepts, which are nil. what must tell one skip from another.
-func (e *Engine) Print(u *Unit, what string, skip func(*object.Object) bool) (texts [][]byte, err error) {
-	key, storable := u.key.With("yaml", what), u.key != cache.Key{} && !u.Private && !u.fleeting
-	if storable {
-		if texts, found := cache.Load[[][]byte](e.Cache, cache.Renders, key); found {
-			return texts, nil
-		}
-	}
-	texts = make([][]byte, len(u.Objects))
-	for i, o := range u.Objects {
-		if !skip(o) {
-			if texts[i], err = o.YAML(); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if storable {
-		cache.Store(e.Cache, cache.Renders, key, texts)
-	}
-	return texts, nil
 }

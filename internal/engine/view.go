@@ -23,6 +23,7 @@ type view struct {
 	id         object.ID
 	definition *Definition
 	outcome    *Outcome
+	ahead      bool // it is only fetching, while other units are being written to
 }
 
 func (c *Cluster) view(ctx context.Context, u *Unit) *view {
@@ -58,7 +59,7 @@ func (v *view) get(id object.ID) *object.Object {
 // inherit takes on the secrecy of a unit whose output is read. Without a unit,
 // the object was supplied.
 func (v *view) inherit(owner *Unit) {
-	if owner == nil {
+	if owner == nil || v.ahead {
 		v.outcome.Private = true
 		return
 	}

@@ -120,3 +120,21 @@ func mapReferences(k *types.Kustomization, change func(Reference) string) {
 		k.OpenAPI = map[string]string{"path": schema}
 	}
 }
+
+// A DataGenerator is an entry of configMapGenerator or secretGenerator.
+type DataGenerator struct {
+	types.GeneratorArgs
+	Kind  string
+	Field object.Path
+}
+
+// DataGenerators lists the layer's generators of ConfigMaps and Secrets.
+func (l *Layer) DataGenerators() (all []DataGenerator) {
+	for i, generator := range l.ConfigMapGenerator {
+		all = append(all, DataGenerator{generator.GeneratorArgs, "ConfigMap", object.Path{"configMapGenerator"}.Index(i)})
+	}
+	for i, generator := range l.SecretGenerator {
+		all = append(all, DataGenerator{generator.GeneratorArgs, "Secret", object.Path{"secretGenerator"}.Index(i)})
+	}
+	return all
+}

@@ -29,3 +29,6 @@ func HasStandIn(text string) bool { return strings.Contains(text, StandInPrefix)
 
 // StandIns returns the stand-ins in text.
 func StandIns(text string) []string { return standInPattern.FindAllString(text, -1) }
+
+// IsStandIn reports whether text is one stand-in and nothing else.
+func IsStandIn(text string) bool { return text != "" && standInPattern.FindString(text) == text }

@@ -19,7 +19,7 @@ func Files(files map[string][]byte) Tree {
 	for _, entries := range listings {
 		slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	}
-	return memory{files, listings}
+	return &memory{files, listings}
 }
 
 type memory struct {
@@ -27,14 +27,14 @@ type memory struct {
 	listings map[string][]Entry
 }
 
-func (m memory) ReadFile(name string) ([]byte, error) {
+func (m *memory) ReadFile(name string) ([]byte, error) {
 	if data, found := m.files[name]; found {
 		return data, nil
 	}
 	return nil, NotExist(name)
 }
 
-func (m memory) ReadDir(name string) ([]Entry, error) {
+func (m *memory) ReadDir(name string) ([]Entry, error) {
 	if entries, found := m.listings[name]; found {
 		return entries, nil
 	}
@@ -42,18 +42,18 @@ func (m memory) ReadDir(name string) ([]Entry, error) {
 }
 
 // Overlay returns base with some files added or replaced.
-func Overlay(base Tree, files map[string][]byte) Tree { return overlay{base, Files(files)} }
+func Overlay(base Tree, files map[string][]byte) Tree { return &overlay{base, Files(files)} }
 
 type overlay struct{ base, top Tree }
 
-func (o overlay) ReadFile(name string) ([]byte, error) {
+func (o *overlay) ReadFile(name string) ([]byte, error) {
 	if data, err := o.top.ReadFile(name); err == nil {
 		return data, nil
 	}
 	return o.base.ReadFile(name)
 }
 
-func (o overlay) ReadDir(name string) ([]Entry, error) {
+func (o *overlay) ReadDir(name string) ([]Entry, error) {
 	below, err := o.base.ReadDir(name)
 	above, topErr := o.top.ReadDir(name)
 	if topErr != nil {

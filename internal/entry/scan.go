@@ -1,0 +1,212 @@
+package entry
+
+import (
+	"bytes"
+	"cmp"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/types"
+	sigsyaml "sigs.k8s.io/yaml"
+
+	"github.com/preflux/preflux/internal/kustomize"
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/tree"
+)
+
+// A pointer is a path that some raw file names.
+type pointer struct {
+	kind pointerKind
+	file string
+	name string // of the Kustomization, with its namespace
+	path string
+	// source is what a sync calls the working tree.
+	source object.ID
+}
+
+type pointerKind uint8
+
+const (
+	fromKustomization pointerKind = iota
+	fromSync                      // of a FluxInstance, or the values of its chart
+	fromChart
+)
+
+// A scan is what the raw files below one directory suggest.
+type scan struct {
+	files  tree.Tree
+	limits limit.Limits
+	dir    string
+
+	pointers  []pointer
+	byFile    map[string][]pointer
+	manifests []string // files that look as if they hold objects, or are kustomizations
+	covers    map[string]*cover
+}
+
+func newScan(files tree.Tree, dir string, limits limit.Limits) (*scan, error) {
+	s := &scan{files: files, limits: limits, dir: dir, byFile: map[string][]pointer{}, covers: map[string]*cover{}}
+	return s, tree.Walk(files, dir, func(name string, isDir bool) error {
+		base, extension := path.Base(name), path.Ext(name)
+		switch {
+		case isDir && (base == "node_modules" || base == ".github" || tree.KindOf(files, name+"/Chart.yaml") == tree.File):
+			return fs.SkipDir
+		case isDir, base == ".preflux.yaml", base == ".sops.yaml":
+		case kustomize.IsKustomizationFile(name):
+			s.manifests = append(s.manifests, name)
+		case extension == ".yaml" || extension == ".yml":
+			s.read(name)
+		}
+		return nil
+	})
+}
+
+// outline is the little of a document that discovery looks at.
+type outline struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string
+	Metadata   struct{ Name, Namespace string }
+	Instance   struct{ Sync sync }
+	Spec       struct {
+		Path   string
+		Sync   sync
+		Values struct{ Instance struct{ Sync sync } }
+		Chart  struct{ Spec struct{ Chart string } }
+	}
+}
+
+type sync struct{ Kind, Name, Path, URL string }
+
+// read passes over what it cannot read: the build that needs the file says why.
+func (s *scan) read(name string) {
+	data, err := s.files.ReadFile(name)
+	has := func(word string) bool { return bytes.Contains(data, []byte(word)) }
+	if err != nil || has("apiVersion") || has("\x00") {
+		s.manifests = append(s.manifests, name)
+	}
+	kustomizations := has("kustomize.toolkit.fluxcd.io/v")
+	if !kustomizations && !has(" sync:") && !has("GitRepository") || s.limits.CheckYAML(name, data) != nil {
+		return
+	}
+	add := func(p pointer) {
+		p.file = name
+		s.pointers, s.byFile[name] = append(s.pointers, p), append(s.byFile[name], p)
+	}
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var node yaml.Node
+		if decoder.Decode(&node) != nil {
+			break
+		}
+		var doc outline
+		_ = node.Decode(&doc) // What has the wrong type stays empty.
+		synced := cmp.Or(doc.Instance.Sync, doc.Spec.Values.Instance.Sync)
+		if doc.Kind == "FluxInstance" {
+			synced = doc.Spec.Sync
+		}
+		switch {
+		case synced.Path != "" && synced.URL != "":
+			add(pointer{kind: fromSync, path: tree.Clean(synced.Path), source: object.ID{
+				Kind: cmp.Or(synced.Kind, "GitRepository"), Namespace: "flux-system", Name: cmp.Or(synced.Name, "flux-system"),
+			}})
+		case doc.Kind == "Kustomization" && strings.HasPrefix(doc.APIVersion, "kustomize.toolkit.fluxcd.io/"):
+			add(pointer{name: doc.Metadata.Namespace + "/" + doc.Metadata.Name, path: tree.Clean(doc.Spec.Path)})
+		case doc.Kind == "HelmRelease" && strings.Contains(doc.Spec.Chart.Spec.Chart, "/"):
+			add(pointer{kind: fromChart, path: tree.Clean(doc.Spec.Chart.Spec.Chart)})
+		}
+	}
+}
+
+// target returns the directory that a pointer most likely means, or "". Every
+// repository has a top, so only a root's own definition is taken to mean ours.
+func (s *scan) target(p pointer) string {
+	if p.kind == fromChart || p.path == "." && p.kind != fromSync && !strings.HasSuffix(p.name, "/flux-system") {
+		return ""
+	}
+	for _, top := range slices.Backward(ancestors(path.Dir(p.file))) {
+		if dir := path.Join(top, p.path); tree.KindOf(s.files, dir) == tree.Directory {
+			return dir
+		}
+	}
+	return ""
+}
+
+// ancestors returns dir and the directories above it, the nearest first.
+func ancestors(dir string) []string {
+	all := []string{dir}
+	for dir != "." {
+		dir = path.Dir(dir)
+		all = append(all, dir)
+	}
+	return all
+}
+
+func within(name, dir string) bool {
+	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+}
+
+// A cover is what building one directory would read.
+type cover struct {
+	names     map[string]bool // files and directories
+	pointers  []pointer
+	component bool
+}
+
+func (s *scan) cover(dir string) *cover {
+	if known := s.covers[dir]; known != nil {
+		return known
+	}
+	c := &cover{names: map[string]bool{}}
+	var visit func(name string)
+	visit = func(name string) {
+		kind := tree.KindOf(s.files, name)
+		if c.names[name] || kind == tree.Missing {
+			return
+		}
+		if c.names[name] = true; kind == tree.File {
+			c.pointers = append(c.pointers, s.byFile[name]...)
+			return
+		}
+		layer := s.layer(name)
+		c.component = c.component || name == dir && layer.Kind == types.ComponentKind
+		for _, ref := range layer.References() {
+			if !ref.IsRemote() {
+				visit(layer.Resolve(ref.Target))
+			}
+		}
+	}
+	visit(dir)
+	s.covers[dir] = c
+	return c
+}
+
+func (s *scan) layer(dir string) *kustomize.Layer {
+	layer := &kustomize.Layer{File: kustomize.FindFile(s.files, dir)}
+	if layer.File == "" {
+		layer.File = path.Join(dir, "kustomization.yaml")
+		layer.Resources, _ = kustomize.Scan(s.files, dir)
+	} else if data, err := s.files.ReadFile(layer.File); err == nil && s.limits.CheckYAML(layer.File, data) == nil {
+		_ = sigsyaml.Unmarshal(data, &layer.Kustomization)
+	}
+	return layer
+}
+
+// reach returns all that Flux would come to read, starting from dir.
+func (s *scan) reach(dir string) map[string]bool {
+	names, built := map[string]bool{}, map[string]bool{"": true, dir: true}
+	for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
+		c := s.cover(queue[0])
+		for name := range c.names {
+			names[name] = true
+		}
+		for _, p := range c.pointers {
+			if next := s.target(p); p.kind == fromKustomization && !built[next] {
+				built[next], queue = true, append(queue, next)
+			}
+		}
+	}
+	return names
+}

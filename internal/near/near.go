@@ -1,0 +1,31 @@
+// Package near finds the name that someone probably meant.
+package near
+
+import (
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Typo returns the candidate that is a slip of the fingers away from name, or "".
+// Names that differ only in a number are taken to be meant.
+func Typo(name string, candidates []string) string {
+	best, least := "", min(2, len(name)/4)+1
+	for _, candidate := range candidates {
+		if candidate == name || max(len(candidate)-len(name), len(name)-len(candidate)) >= least {
+			continue
+		}
+		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if distance < least && strings.Map(notDigit, name) != strings.Map(notDigit, candidate) {
+			best, least = candidate, distance
+		}
+	}
+	return best
+}
+
+func notDigit(r rune) rune {
+	if r >= '0' && r <= '9' {
+		return -1
+	}
+	return r
+}

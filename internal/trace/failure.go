@@ -1,0 +1,338 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"sort"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/kustomize"
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/near"
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/source"
+	"github.com/preflux/preflux/internal/tree"
+)
+
+// A Diagnosis says why a build failed, in the user's terms.
+type Diagnosis struct {
+	Spot
+	Message, Hint string
+	// Other is a second place that is involved, if its File is set.
+	Other Spot
+	// Fetching says that a remote base or file is at fault.
+	Fetching bool
+}
+
+type fault struct {
+	at, other     place
+	message, hint string
+	fetching      bool
+}
+
+// Diagnose finds the cause of a Kustomization's failed build. kustomize's own
+// message nests every attempt that it made, names no line, and may quote whole
+// Secrets.
+func (t *Tracer) Diagnose(u *engine.Unit) Diagnosis {
+	b := t.build(u)
+	var found *fault
+	for _, suspect := range []func() *fault{b.placedError, b.badLayer, b.badReference, b.badFile, b.duplicate, b.badEdit, b.unexplained} {
+		if found = suspect(); found != nil {
+			break
+		}
+	}
+	d := Diagnosis{Spot: t.resolve(u, found.at, 0), Message: found.message, Hint: found.hint, Fetching: found.fetching}
+	if found.other.File != "" {
+		d.Other = t.resolve(u, found.other, 0)
+	}
+	return d
+}
+
+func (b *build) placedError() *fault {
+	err := b.whole().err
+	if failure, ok := errors.AsType[*kustomize.SpecError](err); ok {
+		f := &fault{at: place{Spec: &Query{Path: failure.Field}}, message: failure.Message, hint: "give a directory of the source, from its top"}
+		if failure.Missing != "" {
+			f.message, f.hint = b.whyMissing(failure.Missing)
+		}
+		return f
+	}
+	failure, ok := errors.AsType[*kustomize.FileError](err)
+	if !ok {
+		return nil
+	}
+	f := &fault{at: place{File: failure.File, Line: 1}, message: failure.Error(), hint: "correct the file"}
+	if _, pastLimit := errors.AsType[*limit.Error](err); pastLimit {
+		f.hint, f.at.Secret = "make the file smaller, or raise the limit", true
+	} else if failure.Ref != "" {
+		f.at.seek(lines(read(b.unit.Files, failure.File)), failure.Ref)
+		f.hint, f.fetching = "check the URL and its ref, or keep a copy in the repository", true
+		if cause, ok := errors.AsType[*source.Error](err); ok && cause.Hint != "" {
+			f.hint = cause.Hint
+		}
+	} else if syntax := b.syntaxFault(failure.File); syntax != nil {
+		return syntax
+	} else if kustomize.IsKustomizationFile(failure.File) {
+		return b.layerFault(failure.File, failure)
+	} else {
+		f.message = failure.File + ": " + f.message
+	}
+	return f
+}
+
+func (b *build) syntaxFault(file string) *fault {
+	cause, line := SyntaxError(read(b.unit.Files, file))
+	if cause == "" {
+		return nil
+	}
+	hint := "check the indentation, quotes and brackets here"
+	switch {
+	case strings.Contains(cause, "unknown anchor"):
+		cause, hint = "an alias names an anchor that is not defined", "define the anchor above its first use, or put quotes around a value that begins with *"
+	case strings.Contains(cause, "tab character"):
+		hint = "indent with spaces"
+	case strings.Contains(cause, "UTF-8") || strings.Contains(cause, "control characters"):
+		hint = "save the file as UTF-8 text"
+	}
+	return &fault{at: place{File: file, Line: line}, message: fmt.Sprintf("%s is not valid YAML: %s", file, cause), hint: hint}
+}
+
+var fieldInError = regexp.MustCompile(`unknown field "([^"]*)"|key "([^"]*)" already set|struct field \S*?(\w+) of type`)
+
+func (b *build) layerFault(file string, err error) *fault {
+	f := &fault{at: place{File: file, Line: 1}, message: file + " is not a valid kustomization: " + brief(err), hint: "correct or remove the field"}
+	if match := fieldInError.FindStringSubmatch(err.Error()); match != nil {
+		f.at.seek(lines(read(b.unit.Files, file)), strings.Join(match[1:], "")+":")
+	}
+	return f
+}
+
+func (b *build) badLayer() *fault {
+	for _, layer := range b.whole().Layers {
+		if layer.Err != nil {
+			if syntax := b.syntaxFault(layer.File); syntax != nil {
+				return syntax
+			}
+			return b.layerFault(layer.File, layer.Err)
+		}
+	}
+	return nil
+}
+
+func (b *build) badReference() *fault {
+	files, err := b.unit.Files.Tree()
+	if err != nil {
+		return nil
+	}
+	whole := b.whole()
+	for _, layer := range whole.layers {
+		for _, ref := range layer.References() {
+			target := layer.Resolve(ref.Target)
+			f := &fault{at: b.inLayer(layer, Query{Path: ref.Field})}
+			loaded := slices.IndexFunc(whole.Layers, func(l *kustomize.Layer) bool { return path.Dir(l.File) == target })
+			switch kind := tree.KindOf(files, target); {
+			case ref.IsRemote():
+				continue
+			case target == ".." || strings.HasPrefix(target, "../") || path.IsAbs(ref.Target):
+				f.message, f.hint = ref.Target+" is outside the source, where Flux does not read", "move it into the repository"
+			case kind == tree.Missing:
+				f.message, f.hint = b.whyMissing(target)
+			case kind == tree.Directory && !ref.Base:
+				f.message, f.hint = target+" is a directory, but a file is wanted here", "name the file"
+			case kind == tree.Directory && kustomize.FindFile(files, target) == "":
+				f.message, f.hint = target+" has no kustomization.yaml", "add one, or list the directory's files"
+			case kind == tree.Directory && strings.HasPrefix(path.Dir(layer.File)+"/", target+"/") && strings.Contains(whole.err.Error(), "cycle"):
+				f.message, f.hint = layer.File+" includes itself through "+ref.Target, "remove the entry"
+			case loaded >= 0 && ref.Field[0] == "components" && whole.Layers[loaded].Kind != "Component":
+				f.message, f.hint = target+" is listed as a component, but is not one", "list it under resources, or give it kind: Component"
+			case loaded >= 0 && ref.Field[0] == "resources" && whole.Layers[loaded].Kind == "Component":
+				f.message, f.hint = target+" is a component, but is taken as a resource", "list it under components, in a kustomization.yaml"
+			default:
+				continue
+			}
+			return f
+		}
+	}
+	return nil
+}
+
+// whyMissing explains a name that is not in the artifact.
+func (b *build) whyMissing(missing string) (message, hint string) {
+	if files := b.unit.Files; files.Own && tree.KindOf(b.cluster.Repository, path.Join(files.Top, missing)) != tree.Missing {
+		return missing + " is in the repository, but the source's ignore rules leave it out of the artifact",
+			fmt.Sprintf("add the line !%s to .sourceignore; any such file also turns off Flux's default ignore rules", path.Base(missing))
+	}
+	message, hint = missing+" does not exist", "correct the path; to Flux, a symbolic link does not exist either"
+	files, _ := b.unit.Files.Tree()
+	for missing != "." && tree.KindOf(files, path.Dir(missing)) == tree.Missing {
+		missing = path.Dir(missing)
+	}
+	entries, _ := files.ReadDir(path.Dir(missing))
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	if nearest := near.Typo(path.Base(missing), names); nearest != "" {
+		hint = "did you mean " + path.Join(path.Dir(missing), nearest) + "?"
+	}
+	return message, hint
+}
+
+// manifests calls visit for the files that must hold YAML, until it finds a fault.
+func (b *build) manifests(visit func(layer *kustomize.Layer, file string, isResource bool) *fault) *fault {
+	for _, layer := range b.whole().layers {
+		for _, ref := range layer.References() {
+			if file := layer.Resolve(ref.Target); !strings.HasSuffix(ref.Field[0], "Generator") && slices.Contains(b.whole().Files, file) {
+				if f := visit(layer, file, ref.Field[0] == "resources" || ref.Field[0] == "bases"); f != nil {
+					return f
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (b *build) badFile() *fault {
+	return b.manifests(func(layer *kustomize.Layer, file string, isResource bool) *fault {
+		if f := b.syntaxFault(file); f != nil {
+			return f
+		}
+		for _, document := range b.documents(b.unit.Files, file) {
+			if first, again := repeatedKey(document); again != nil {
+				return &fault{
+					at: place{File: file, Line: again.Line, Column: again.Column}, other: place{File: file, Line: first.Line, Column: first.Column},
+					message: fmt.Sprintf("the key %s is given twice", again.Value), hint: "remove one of them",
+				}
+			}
+			for _, field := range []object.Path{{"kind"}, {"metadata", "name"}, {"apiVersion"}} {
+				if isResource && text(document, field...) == "" {
+					f := &fault{at: place{File: file, Line: document.Line}, message: fmt.Sprintf("%s holds a document without %s", file, field), hint: "add the field"}
+					if layer.Generated {
+						f.hint = "if it is no manifest, add a kustomization.yaml that lists the others: without one, Flux applies every YAML file below the path"
+					}
+					return f
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func repeatedKey(n *node) (first, again *node) {
+	seen := map[string]*node{}
+	for i, inner := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 0 && inner.Value != "<<" {
+			if seen[inner.Value] != nil {
+				return seen[inner.Value], inner
+			}
+			seen[inner.Value] = inner
+		}
+		if first, again = repeatedKey(inner); again != nil {
+			return first, again
+		}
+	}
+	return nil, nil
+}
+
+var duplicateInError = regexp.MustCompile(`already registered id: (\w+)\.[^/\s]*/(\S+)\.[^.\s']+|ID conflict`)
+
+func (b *build) duplicate() *fault {
+	match := duplicateInError.FindStringSubmatch(b.whole().err.Error())
+	if match == nil {
+		return nil
+	}
+	seen := map[string]place{}
+	return b.manifests(func(_ *kustomize.Layer, file string, isResource bool) *fault {
+		for _, document := range b.documents(b.unit.Files, file) {
+			id := text(document, "kind") + "/" + text(document, "metadata", "name")
+			if !isResource || match[1] != "" && id != match[1]+"/"+match[2] {
+				continue
+			}
+			here := walk(document, name.Path, nil).place(nil, name)
+			here.File = file
+			if first, found := seen[id]; found {
+				return &fault{at: here, other: first, message: id + " is in this build twice, in one namespace", hint: "remove or rename one, or make it a patch"}
+			}
+			seen[id] = here
+		}
+		return nil
+	})
+}
+
+// badEdit finds the first edit with which the build fails.
+func (b *build) badEdit() *fault {
+	edits := b.whole().edits
+	if len(edits) == 0 || b.upTo(0).err != nil {
+		return nil
+	}
+	n := sort.Search(len(edits)-1, func(n int) bool { return b.upTo(n+1).err != nil })
+	message := brief(b.upTo(n + 1).err)
+	if strings.Contains(message, "in var '") {
+		return nil
+	}
+	f := &fault{message: "this entry of " + edits[n].field + " cannot be applied: " + message, hint: "check that what it names exists, and is spelt as in the base"}
+	f.at = b.inPatch(edits[n], Query{}, func(documents []*node) (h hit) {
+		for _, document := range documents {
+			if h.value == nil {
+				h = walk(document, name.Path, nil)
+			}
+			for _, operation := range document.Content {
+				if pointer := text(operation, "path"); document.Kind == yaml.SequenceNode && pointer != "" && strings.Contains(message, pointer) {
+					f.hint = "the field's parent must exist, and for replace or remove the field too: add it first, or use a strategic merge patch"
+					return walk(operation, object.Path{"path"}, nil)
+				}
+			}
+		}
+		return h
+	})
+	return f
+}
+
+func (b *build) unexplained() *fault {
+	whole := b.whole()
+	f := &fault{at: place{Spec: &Query{Path: object.Path{"spec", "path"}}}, message: "kustomize fails", hint: "correct what kustomize names"}
+	if whole.err != nil {
+		f.message += ": " + brief(whole.err)
+	}
+	for i, layer := range whole.Layers {
+		if field := suspectField(layer, f.message); field != "" || i == 0 {
+			f.at = b.inLayer(layer, At(field))
+			if field == "secretGenerator" {
+				f.message, f.hint = "a secretGenerator's inputs do not load", "each literal and each line of an env file must be KEY=VALUE, with no key twice"
+			}
+		}
+	}
+	return f
+}
+
+func suspectField(layer *kustomize.Layer, message string) string {
+	generating := strings.Contains(message, "KV pairs") || strings.Contains(message, "key ") || strings.Contains(message, "merge or replace")
+	switch {
+	case len(layer.Vars) > 0 && strings.Contains(message, "var"): //nolint:staticcheck // deprecated, but still built
+		return "vars"
+	case len(layer.SecretGenerator) > 0 && generating && !strings.Contains(message, "merge or replace"):
+		return "secretGenerator"
+	case len(layer.ConfigMapGenerator) > 0 && generating:
+		return "configMapGenerator"
+	case len(layer.HelmCharts) > 0:
+		return "helmCharts"
+	}
+	return ""
+}
+
+var (
+	// kustomize wraps a cause once for each layer above it.
+	wrapping = regexp.MustCompile(`(?s)^.*(?:of path '[^']*'|accumulating resources|while decoding JSON): "?`)
+	// From these on, a message quotes an object or a patch.
+	quotation = regexp.MustCompile(`(?s)[ :]*(?:\[?\{"|&\{|map\[|\[patch:|\n|\\n).*`)
+)
+
+func brief(err error) string {
+	return quotation.ReplaceAllString(wrapping.ReplaceAllString(err.Error(), ""), "")
+}

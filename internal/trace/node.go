@@ -1,0 +1,212 @@
+package trace
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/object"
+)
+
+type node = yaml.Node
+
+type fileKey struct {
+	files *engine.Files
+	name  string
+}
+
+func read(files *engine.Files, name string) []byte {
+	t, err := files.Tree()
+	if err != nil {
+		return nil
+	}
+	data, _ := t.ReadFile(name)
+	return data
+}
+
+// documents returns what parses of a file, with lists of objects unwrapped.
+func (t *Tracer) documents(files *engine.Files, name string) []*node {
+	return t.parsed.Get(fileKey{files, name}, func() (all []*node) {
+		documents, _ := parse(read(files, name))
+		for _, document := range documents {
+			if _, items := child(document, "items"); items != nil && strings.HasSuffix(text(document, "kind"), "List") {
+				all = append(all, items.Content...)
+			} else {
+				all = append(all, document)
+			}
+		}
+		return all
+	})
+}
+
+// parse returns the documents before the first error. It expands no alias.
+func parse(data []byte) (documents []*node, err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return documents, err
+		}
+		if root := document.Content[0]; root.ShortTag() != "!!null" {
+			documents = append(documents, root)
+		}
+	}
+}
+
+var lineInError = regexp.MustCompile(`^.*?yaml: (?:line (\d+): )?`)
+
+// SyntaxError returns the cause and line of a file's first YAML error, or "".
+// The parser names the line where the enclosing block began, or none, so the
+// line is found as the end of the shortest beginning that fails alike.
+func SyntaxError(data []byte) (cause string, line int) {
+	causeOf := func(data []byte) string {
+		if _, err := parse(data); err != nil {
+			return lineInError.ReplaceAllString(err.Error(), "")
+		}
+		return ""
+	}
+	if cause = causeOf(data); cause == "" {
+		return "", 0
+	}
+	all := bytes.SplitAfter(bytes.TrimRight(data, "\r\n"), []byte("\n"))
+	return cause, 1 + sort.Search(len(all)-1, func(n int) bool { return causeOf(bytes.Join(all[:n+1], nil)) == cause })
+}
+
+func unalias(n *node) *node {
+	if n != nil && n.Alias != nil {
+		return n.Alias
+	}
+	return n
+}
+
+// child returns an entry of a map, which a merge key may have brought.
+func child(n *node, name string) (key, value *node) { return childWithin(n, name, 8) }
+
+func childWithin(n *node, name string, merges int) (key, value *node) {
+	if n = unalias(n); n == nil || n.Kind != yaml.MappingNode {
+		return nil, nil
+	}
+	var merged []*node
+	for i := 0; i+1 < len(n.Content); i += 2 {
+		switch key, value := n.Content[i], unalias(n.Content[i+1]); {
+		case unalias(key).Value == name:
+			return key, value
+		case key.Value == "<<" && value.Kind == yaml.SequenceNode:
+			merged = append(merged, value.Content...)
+		case key.Value == "<<":
+			merged = append(merged, value)
+		}
+	}
+	for i := 0; i < len(merged) && merges > 0 && key == nil; i++ {
+		key, value = childWithin(merged[i], name, merges-1)
+	}
+	return key, value
+}
+
+func text(n *node, steps ...string) string {
+	for _, step := range steps {
+		_, n = child(n, step)
+	}
+	if n = unalias(n); n == nil {
+		return ""
+	}
+	return n.Value
+}
+
+// A hit is how far a path leads in a raw document.
+type hit struct {
+	key, value *node
+	exact      bool
+}
+
+// walk follows a path. Merging reorders lists, so an item is found by the name
+// that it has in the guide, the rendered form of the same value.
+func walk(n *node, at object.Path, guide any) hit {
+	h := hit{value: n}
+	for i, step := range at {
+		guide, _ = object.Get(guide, step)
+		key, value := child(h.value, step)
+		if i == 0 && step == "data" && len(at) > 1 { // Flux moves a Secret's stringData there.
+			if plainKey, plain := child(h.value, "stringData"); walk(plain, at[1:2], nil).exact {
+				key, value = plainKey, plain
+			}
+		}
+		if h.value != nil && h.value.Kind == yaml.SequenceNode {
+			value = item(h.value.Content, step, guide)
+		}
+		if value == nil {
+			return h
+		}
+		h.key, h.value = key, value
+	}
+	h.exact = true
+	return h
+}
+
+func item(items []*node, step string, guide any) *node {
+	wanted := object.String(guide, "name")
+	isWanted := func(n *node) bool { return wanted != "" && text(n, "name") == wanted }
+	i, err := strconv.Atoi(step)
+	inRange := err == nil && i >= 0 && i < len(items)
+	if inRange && isWanted(items[i]) {
+		return unalias(items[i])
+	}
+	if named := slices.IndexFunc(items, isWanted); named >= 0 {
+		return unalias(items[named])
+	}
+	if inRange && (wanted == "" || text(items[i], "name") == "" || strings.Contains(text(items[i], "name"), "$") || strings.Contains(wanted, text(items[i], "name"))) {
+		return unalias(items[i])
+	}
+	return nil
+}
+
+// place returns the position of a hit in the text that was parsed.
+func (h hit) place(all []string, q Query) place {
+	n := h.value
+	if n == nil {
+		return place{Line: 1}
+	}
+	scalar := h.exact && n.Kind == yaml.ScalarNode
+	if !scalar && h.key != nil {
+		n = h.key
+	}
+	p := place{Line: n.Line, Column: n.Column, Exact: h.exact}
+	if p.Token, _, _ = strings.Cut(n.Value, "\n"); !scalar {
+		return p
+	}
+	p.Text = n.Value
+	if n.Style&yaml.LiteralStyle != 0 && q.Line > 0 {
+		p.Line, p.Column, p.Token = n.Line+q.Line, 0, q.Needle
+	}
+	if q.Needle != "" && strings.Contains(n.Value, q.Needle) {
+		p.seek(all, q.Needle)
+	}
+	return p
+}
+
+// seek moves a place on to the next line that has the needle, not counting an
+// escaped expression.
+func (p *place) seek(all []string, needle string) {
+	needle, _, _ = strings.Cut(needle, "\n")
+	for _, escapedToo := range []bool{false, true} {
+		for i := max(p.Line, 1) - 1; i < len(all); i++ {
+			line := all[i]
+			if !escapedToo {
+				line = strings.ReplaceAll(line, "$"+needle, strings.Repeat(" ", len(needle)+1))
+			}
+			if at := strings.Index(line, needle); at >= 0 {
+				p.Line, p.Column, p.Token = i+1, len([]rune(line[:at]))+1, needle
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package trace
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/preflux/preflux/internal/diag"
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/tree"
+)
+
+// inRelease returns the post-renderer or the value that is responsible for a
+// field of a chart's output, or else the HelmRelease.
+func (t *Tracer) inRelease(u *engine.Unit, o *object.Object, q Query) Spot {
+	if spot, found := t.postRenderer(u, o, q.Path); found {
+		return spot
+	}
+	if at := responsibleValue(u, o, q.Path); at != nil {
+		return t.Value(u, at)
+	}
+	spot := t.Unit(u, name)
+	spot.Exact = false
+	return spot
+}
+
+func (t *Tracer) postRenderer(u *engine.Unit, o *object.Object, at object.Path) (spot Spot, found bool) {
+	if u.Chart == nil || !u.Chart.PostRendered[o.ID()] {
+		return Spot{}, false
+	}
+	fields := o.Outline()
+	final, isScalar := scalarText(object.Get(fields, at...))
+	var last Query
+	object.Leaves(object.List(u.Manifest.Fields(), "spec", "postRenderers"), func(field object.Path, leaf any) {
+		written, key := object.String(leaf), field[len(field)-1]
+		here := Query{Path: object.Path{"spec", "postRenderers"}.Child(field...)}
+		if (key == "newTag" || key == "newName" || key == "digest") && len(at) > 0 && at[len(at)-1] == "image" && strings.Contains(final, written) {
+			last = here
+		}
+		if key != "patch" || slices.Equal(at, name.Path) {
+			return
+		}
+		documents, _ := parse([]byte(written))
+		for _, document := range documents {
+			for _, h := range []hit{walk(document, at, fields), inOperations(document, at, fields)} {
+				if h.exact && (!isScalar || h.value.Value == final) {
+					inner := h.place(nil, Query{})
+					last = Query{Path: here.Path, Line: inner.Line, Needle: inner.Token}
+				}
+			}
+		}
+	})
+	if last.Path == nil {
+		return Spot{}, false
+	}
+	return t.Unit(u, last), true
+}
+
+// responsibleValue returns the value that a field is evidently a copy of, or is
+// made from, or nil.
+func responsibleValue(u *engine.Unit, o *object.Object, at object.Path) (best object.Path) {
+	if u.Values == nil || len(at) == 0 {
+		return nil
+	}
+	value, exists := object.Get(o.Outline(), at...)
+	final, isScalar := scalarText(value, exists)
+	most := 0
+	object.Leaves(u.Values.Merged, func(field object.Path, leaf any) {
+		written, _ := scalarText(leaf, true)
+		if number, isFloat := leaf.(float64); isFloat && number == float64(int64(number)) {
+			written, _ = scalarText(int64(number), true)
+		}
+		points, end := 0, len(field)
+		switch _, isBoolean := leaf.(bool); {
+		case !isScalar: // A map is copied whole, under the same keys.
+			if end = slices.Index(field, at[len(at)-1]) + 1; end > 0 && exists {
+				points = 1 + sharedEnd(field[:end], at)
+			}
+		case written == final && (sharedEnd(field, at) > 0 || len(final) > 2 && !isBoolean):
+			points = 1000 + sharedEnd(field, at)
+		case len(written) > 2 && !isBoolean && strings.Contains(final, written) && !slices.Equal(at, name.Path):
+			points = min(len(written), 999)
+		}
+		if points > most {
+			best, most = slices.Clone(field[:end]), points
+		}
+	})
+	return best
+}
+
+func sharedEnd(a, b object.Path) (n int) {
+	for n < min(len(a), len(b)) && strings.EqualFold(a[len(a)-1-n], b[len(b)-1-n]) {
+		n++
+	}
+	return n
+}
+
+// Value returns where a release's value is set, or the nearest one above it.
+func (t *Tracer) Value(u *engine.Unit, at object.Path) Spot {
+	for ; len(at) > 0; at = at[:len(at)-1] {
+		if settings := t.valueSettings(u, at); len(settings) > 0 {
+			return settings[len(settings)-1].Spot
+		}
+	}
+	return t.Unit(u, name)
+}
+
+// A setting is one place that gives a value.
+type setting struct {
+	Spot
+	by string
+}
+
+// valueSettings returns the places that set a value, the winner last.
+func (t *Tracer) valueSettings(u *engine.Unit, at object.Path) (all []setting) {
+	var targeted []setting
+	for i, source := range u.Values.Sources {
+		data, found := source.Values[source.Key]
+		if !found {
+			continue
+		}
+		q, into := At("data", source.Key), &targeted
+		if source.TargetPath == "" {
+			documents, _ := parse(data)
+			if len(documents) == 0 || !walk(documents[0], at, nil).exact {
+				continue
+			}
+			inner := walk(documents[0], at, nil).place(nil, Query{})
+			q.Line, q.Needle, into = inner.Line, inner.Token, &all
+		} else if target := source.TargetPath + "."; !strings.HasPrefix(target, at.String()+".") || slices.Contains(u.Values.Shadowed, i) {
+			continue
+		}
+		if source.ID.Kind == "Secret" {
+			q.Needle = ""
+		}
+		spot := t.Object(source.By, q)
+		if spot.File == "" || source.By != source.ID {
+			spot = t.Unit(u, Query{Path: object.Path{"spec", "valuesFrom"}.Index(i)})
+		}
+		spot.Exact = false
+		*into = append(*into, setting{spot, source.ID.String()})
+	}
+	inline := object.Path{"spec", "values"}.Child(at...)
+	if _, found := object.Get(u.Manifest.Fields(), inline...); found {
+		all = append(all, setting{t.Unit(u, Query{Path: inline}), "spec.values"})
+	}
+	return append(all, targeted...)
+}
+
+// ChartFile returns a position in a release's chart, if that is in the
+// repository.
+func (t *Tracer) ChartFile(u *engine.Unit, file string, line int, inTree bool) (diag.Pos, bool) {
+	if template := u.Release.Spec.Chart; template != nil && !inTree {
+		file = path.Join(tree.Clean(template.Spec.Chart), file)
+	}
+	found := t.InRepository(u.Files, file)
+	return diag.Pos{File: found, Line: line}, found != "" && tree.KindOf(t.cluster.Repository, found) == tree.File
+}
+
+// inResourceSet finds the template that an object is most like.
+func (t *Tracer) inResourceSet(u *engine.Unit, o *object.Object, q Query) Spot {
+	fields, guide := u.Manifest.Fields(), o.Outline()
+	best, most := name, -1
+	consider := func(document *node, ask func(hit) Query) {
+		written, _, _ := strings.Cut(text(document, "metadata", "name"), "<<")
+		if text(document, "kind") == o.Kind && strings.HasPrefix(o.Name, written) && len(written) > most {
+			best, most = ask(walk(document, q.Path, guide)), len(written)
+		}
+	}
+	for i, resource := range object.List(fields, "spec", "resources") {
+		var document node
+		if document.Encode(resource) == nil {
+			consider(&document, func(hit) Query { return Query{Path: object.Path{"spec", "resources"}.Index(i).Child(q.Path...)} })
+		}
+	}
+	if template := object.String(fields, "spec", "resourcesTemplate"); most < 0 && strings.Contains(template, "kind: "+o.Kind) {
+		best = Query{Path: object.Path{"spec", "resourcesTemplate"}, Needle: "kind: " + o.Kind}
+		documents, _ := parse([]byte(template))
+		for _, document := range documents {
+			consider(document, func(h hit) Query { return Query{Path: best.Path, Line: h.place(nil, Query{}).Line} })
+		}
+	}
+	return t.Unit(u, best)
+}

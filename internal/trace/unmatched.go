@@ -1,0 +1,76 @@
+package trace
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/kustomize"
+)
+
+// An Unmatched patch names a target that is not in its build.
+type Unmatched struct {
+	Key        string // see [engine.PatchKey]
+	Kind, Name string
+	Place      place
+}
+
+// Unmatched returns the patches of a Kustomization whose target selects nothing.
+// It builds once more, with a patch before each that marks what it selects.
+func (t *Tracer) Unmatched(u *engine.Unit) []Unmatched {
+	if !u.Doubtful {
+		return nil
+	}
+	found, _ := engine.Remember(t.cluster.Engine, u, "unmatched", func() ([]Unmatched, error) { return t.build(u).unmatched() })
+	return found
+}
+
+// UnmatchedSpot returns where an unmatched patch names its target.
+func (t *Tracer) UnmatchedSpot(u *engine.Unit, patch Unmatched) Spot {
+	return t.resolve(u, patch.Place, 0)
+}
+
+func marker(patch types.Patch) string { return fmt.Sprintf("marker%x", engine.PatchKey(patch)) }
+
+func (b *build) unmatched() (all []Unmatched, err error) {
+	out, err := b.unit.Rebuild(func(file string, k *types.Kustomization) {
+		for _, patches := range []*[]types.Patch{&k.Patches, &k.PatchesJson6902} { //nolint:staticcheck // deprecated, but still built
+			var marking []types.Patch
+			for _, patch := range *patches {
+				if engine.SelectsByName(patch) {
+					marking = append(marking, types.Patch{Target: patch.Target, Patch: `[{"op": "add", "path": "/` + marker(patch) + `", "value": true}]`})
+				}
+				// A deleted object would take its marks with it.
+				content := patch.Patch + string(read(b.unit.Files, path.Join(path.Dir(file), patch.Path)))
+				if !deletes.MatchString(content) {
+					marking = append(marking, patch)
+				}
+			}
+			*patches = marking
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	var marks []string
+	for _, resource := range out.Resources.Resources() {
+		fields, _ := resource.Fields()
+		marks = append(marks, slices.DeleteFunc(fields, func(field string) bool { return !strings.HasPrefix(field, "marker") })...)
+	}
+	whole := &outcome{Output: out}
+	whole.order(out.Layers[0], map[*kustomize.Layer]bool{})
+	for _, e := range whole.edits {
+		if patch, _, _ := e.patch(); engine.SelectsByName(patch) && !slices.Contains(marks, marker(patch)) {
+			at := b.inLayer(e.layer, Query{Path: e.path().Child("target", "name")})
+			all = append(all, Unmatched{Key: engine.PatchKey(patch), Kind: patch.Target.Kind, Name: patch.Target.Name, Place: at})
+		}
+	}
+	return all, nil
+}
+
+var deletes = regexp.MustCompile(`\$patch["']?: *["']?delete`)

@@ -123,6 +123,9 @@ func (h helmRepository) getArchive(ref string) ([]byte, error) {
 			withHint("if that is a registry, use it as the URL, with type: oci")
 	}
 	response, err := h.get(u, http.Header{})
+	if denied(err) && h.known && !h.passCredentials && !web.SameOrigin(h.url, u) {
+		return nil, mistake("secretRef", "%w", err).withHint("the chart is on another host than the index; if that host may have the credentials, set passCredentials: true")
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -69,6 +70,12 @@ func (a *access) explain(err error) error {
 	switch status := web.Status(err); {
 	case denied(err) && a.known:
 		return &Error{Err: err, Field: spec("secretRef"), Hint: "the server does not accept the credentials in this Secret"}
+	case errors.Is(err, gitremote.ErrHostKey) && a.known:
+		return &Error{Err: err, Field: spec("secretRef"), Hint: "if that key is the server's, add it to known_hosts in this Secret"}
+	case errors.Is(err, gitremote.ErrHostKey):
+		return &Error{Err: err, Unreachable: true, Field: a.field, Hint: "if that key is the server's, add it to ~/.ssh/known_hosts, or give the source's Secret with --supply"}
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return &Error{Err: err, Unreachable: true, Field: a.field, Hint: "if the server has a private authority, give the Secret that holds it with --supply, or have this machine trust it"}
 	case denied(err):
 		return &Error{Err: err, Unreachable: true, Field: a.field, Hint: supplyHint}
 	case status == http.StatusNotFound && a.hidden: // Forges answer so for what is private.

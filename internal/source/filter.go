@@ -23,6 +23,12 @@ func Filter(t tree.Tree, ignore *string) (tree.Tree, error) {
 	return f, nil
 }
 
+// withoutDefaults returns t without what Flux ignores by default, whatever its
+// .sourceignore files say.
+func withoutDefaults(t tree.Tree) tree.Tree {
+	return &filtered{whole: t, defaults: gitignore.NewMatcher(sourceignore.DefaultPatterns(nil)), defaultsOnly: true}
+}
+
 func ignorePatterns(ignore *string) []gitignore.Pattern {
 	if ignore == nil {
 		return nil
@@ -36,6 +42,8 @@ type filtered struct {
 	whole    tree.Tree
 	last     []gitignore.Pattern // spec.ignore
 	defaults gitignore.Matcher
+
+	defaultsOnly bool
 
 	// hasPatterns reports whether the user has a pattern anywhere, which turns
 	// the defaults off. Only a name that a default matches needs the answer.
@@ -106,7 +114,7 @@ func (f *filtered) ignores(patterns []gitignore.Pattern, steps []string, isDir b
 			}
 		}
 	}
-	return f.defaults.Match(steps, isDir) && !f.hasPatterns()
+	return f.defaults.Match(steps, isDir) && (f.defaultsOnly || !f.hasPatterns())
 }
 
 // patterns returns those that apply in dir, weakest first, less spec.ignore.
@@ -124,7 +132,7 @@ func (f *filtered) patterns(dir string) ([]gitignore.Pattern, error) {
 
 func (f *filtered) ownPatterns(dir string) ([]gitignore.Pattern, error) {
 	name := path.Join(dir, sourceignore.IgnoreFile)
-	if tree.KindOf(f.whole, name) != tree.File {
+	if f.defaultsOnly || tree.KindOf(f.whole, name) != tree.File {
 		return nil, nil
 	}
 	data, err := f.whole.ReadFile(name)

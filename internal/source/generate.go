@@ -88,11 +88,12 @@ func (g *generation) run(generator *swapi.ArtifactGenerator, output swapi.Output
 			return Generated{}, mistake(fmt.Sprintf("%s.copy.%d.from", g.field, i), "artifact %s: copying %s: %w", generated.Name, operation.From, err)
 		}
 	}
-	content, err := contentKey(g.files, ".")
+	files := withoutDefaults(g.files) // See Build in source-watcher's internal/builder.
+	content, err := contentKey(files, ".")
 	if err != nil {
 		return Generated{}, mistake(g.field, "artifact %s: %w", generated.Name, err)
 	}
-	artifact := FromTree(g.files, "latest@"+digestOf(content))
+	artifact := FromTree(files, "latest@"+digestOf(content))
 	artifact.digest = digestOf(content)
 	artifact.origin = func(name string) (*Artifact, string) { return g.files.files[name].from, g.files.files[name].original }
 	if output.Revision != "" {

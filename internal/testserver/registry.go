@@ -11,7 +11,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 
@@ -108,16 +108,20 @@ func (r *Registry) call(method, target string, body File) *httptest.ResponseReco
 }
 
 func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	var page tagList
 	if r.PageSize > 0 && strings.HasSuffix(request.URL.Path, "/tags/list") {
-		query := request.URL.Query()
-		query.Set("n", strconv.Itoa(r.PageSize))
-		request.URL.RawQuery = query.Encode()
-		var page tagList
-		if _ = json.Unmarshal(r.call(http.MethodGet, request.URL.RequestURI(), File{}).Body.Bytes(), &page); len(page.Tags) == r.PageSize {
-			w.Header().Set("Link", fmt.Sprintf(`<%s?last=%s>; rel="next"`, request.URL.Path, url.QueryEscape(page.Tags[r.PageSize-1])))
-		}
+		_ = json.Unmarshal(r.call(http.MethodGet, request.URL.Path, File{}).Body.Bytes(), &page)
 	}
-	r.inner.ServeHTTP(w, request)
+	if len(page.Tags) == 0 {
+		r.inner.ServeHTTP(w, request)
+		return
+	}
+	page.Tags = page.Tags[slices.Index(page.Tags, request.URL.Query().Get("last"))+1:]
+	if len(page.Tags) > r.PageSize {
+		page.Tags = page.Tags[:r.PageSize]
+		w.Header().Set("Link", fmt.Sprintf(`<%s?last=%s>; rel="next"`, request.URL.Path, url.QueryEscape(page.Tags[r.PageSize-1])))
+	}
+	_, _ = w.Write(toJSON(page))
 }
 
 // TokenAuth puts Docker's token protocol in front of a registry. Tokens come

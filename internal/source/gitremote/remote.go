@@ -33,6 +33,7 @@ import (
 var (
 	ErrNotRepository = errors.New("not a Git repository")
 	ErrDenied        = errors.New("the server refuses access")
+	ErrHostKey       = errors.New("known_hosts does not list the server's key")
 	ErrNoCommit      = errors.New("no such commit")
 )
 
@@ -147,7 +148,7 @@ func requestFor(advertised *packp.AdvRefs, commit plumbing.Hash) *packp.UploadPa
 			tips = append(tips, id)
 		}
 	}
-	if request.Wants == nil {
+	if len(request.Wants) == 0 {
 		plumbing.HashesSort(tips)
 		request.Wants = slices.Compact(tips)
 	} else if offers(capability.Shallow) {

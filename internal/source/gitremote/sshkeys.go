@@ -52,7 +52,7 @@ func (t *sshTransport) config(ctx context.Context, address string) (config *ssh.
 		HostKeyCallback: func(host string, _ net.Addr, key ssh.PublicKey) error {
 			// Only the name counts. The address may be a proxy's.
 			if check(host, &net.TCPAddr{IP: net.IPv4zero}, key) != nil {
-				return fmt.Errorf("known_hosts does not list the server's key, %s", ssh.FingerprintSHA256(key))
+				return fmt.Errorf("%w, %s", ErrHostKey, ssh.FingerprintSHA256(key))
 			}
 			return nil
 		},

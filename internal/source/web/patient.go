@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +22,7 @@ const attempts = 5
 // that breaks off is tried again just as a 503 is.
 type patient struct {
 	home       string
-	own, other http.RoundTripper
+	own, other *transport
 	limits     limit.Limits
 }
 
@@ -83,6 +84,10 @@ func (p *patient) try(watch *Watch, request *http.Request) (response *http.Respo
 		return nil, err
 	}
 	defer response.Body.Close()
+	// The error that net/http would give quotes it, query and all.
+	if _, err := url.Parse(response.Header.Get("Location")); err != nil && response.StatusCode/100 == 3 {
+		return nil, errors.New("the server redirects to a malformed URL")
+	}
 	var data []byte
 	if response.StatusCode/100 == 2 {
 		watch.Progress()

@@ -40,7 +40,7 @@ type Pool struct {
 	Limits limit.Limits
 	Dial   Dial
 
-	transports once.Map[Route, *http.Transport]
+	transports once.Map[Route, *transport]
 	mu         sync.Mutex
 	opened     []*http.Transport
 }
@@ -72,8 +72,8 @@ func (p *Pool) Close() {
 	}
 }
 
-func (p *Pool) transport(route Route) (*http.Transport, error) {
-	return p.transports.Do(route, func() (*http.Transport, error) {
+func (p *Pool) transport(route Route) (*transport, error) {
+	return p.transports.Do(route, func() (*transport, error) {
 		config := &tls.Config{InsecureSkipVerify: route.SkipVerify} //nolint:gosec // an OCIRepository's spec.insecure asks for it
 		if route.CA != "" {
 			if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
@@ -90,7 +90,7 @@ func (p *Pool) transport(route Route) (*http.Transport, error) {
 			}
 			config.Certificates = []tls.Certificate{pair}
 		}
-		transport := &http.Transport{
+		plain := &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         p.Dial,
 			TLSClientConfig:     config,
@@ -103,12 +103,12 @@ func (p *Pool) transport(route Route) (*http.Transport, error) {
 			if err != nil {
 				return nil, err
 			}
-			transport.Proxy = http.ProxyURL(proxy)
+			plain.Proxy = http.ProxyURL(proxy)
 		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.opened = append(p.opened, transport)
-		return transport, nil
+		p.opened = append(p.opened, plain)
+		return &transport{plain: plain}, nil
 	})
 }
 

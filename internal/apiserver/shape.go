@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/preflux/preflux/internal/object"
 )
 
 // A form is the sort of JSON value that a field takes.
@@ -65,6 +67,16 @@ func (s *shape) child(step string) *shape {
 		return field
 	}
 	return s.item
+}
+
+// at returns the shape of what a path leads to, which is anything if it is not declared.
+func (s *shape) at(steps object.Path) *shape {
+	for _, step := range steps {
+		if s = s.child(step); s == nil {
+			return anyShape
+		}
+	}
+	return s
 }
 
 // A listMarker names a field, as in core/v1.Container.env, and the keys of its items.

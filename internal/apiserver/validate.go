@@ -1,23 +1,65 @@
 package apiserver
 
-import "github.com/preflux/preflux/internal/object"
+import (
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/preflux/preflux/internal/object"
+)
 
 // A Problem is a reason for which the API server refuses an object.
 type Problem struct {
-	Path          object.Path
+	Path          object.Path // of the field, which may be absent
 	Message, Hint string
-	WrongType     bool
+	WrongType     bool // the field holds another type than its schema wants
 }
 
-// Validate returns the problems of an object.
-func (s *Server) Validate(o *object.Object, crd *object.Object) []Problem { return nil }
+// Validate returns the problems of an object that is about to be created.
+//
+// crd is the repository's definition of the object's kind. If it is nil, the
+// kind is looked for among Kubernetes' and Flux's; of any other, only the
+// metadata is checked. Whether the kind is served and the namespace exists is
+// for the caller to say.
+func (s *Server) Validate(o *object.Object, crd *object.Object) []Problem {
+	root := &node{report: &report{minor: s.minor, secret: o.Is("", "Secret")}, value: o.Outline()}
+	described := rootShape(o.APIVersion, o.Kind, crd)
+	// Like the server, stop at an object that cannot be read: the rules would
+	// only report the same causes again.
+	if checkTypes(root, described); len(root.problems) > 0 {
+		return root.problems
+	}
+	checkMetadata(root.get("metadata"), o, described)
+	if described.custom != nil {
+		checkCustom(root, described)
+	} else {
+		delete(object.Map(root.value), "status")
+		checkBuiltin(root, described)
+	}
+	// A missing map makes several rules miss the same fields.
+	var problems []Problem
+	for _, problem := range root.problems {
+		if last := len(problems) - 1; last < 0 || !problem.Path.HasPrefix(problems[last].Path) || root.get(problems[last].Path...).set() {
+			problems = append(problems, problem)
+		}
+	}
+	return slices.Clip(problems)
+}
 
-// Immutable returns the fields whose update the server refuses.
-func Immutable(old, new, crd *object.Object) []object.Path { return nil }
-
+// rootShape returns the shape of a whole object.
 func rootShape(apiVersion, kind string, crd *object.Object) *shape {
 	if t := builtinType(apiVersion, kind); t != nil {
 		return shapeOf(t)
 	}
-	return anyShape
+	if custom := customShape(apiVersion, kind, crd); custom != nil {
+		return custom
+	}
+	return &shape{form: mapForm, fields: resourceFields(), item: anyShape}
+}
+
+// resourceFields returns the fields that every object has.
+func resourceFields() map[string]*shape {
+	text := shapeOf(reflect.TypeFor[string]())
+	return map[string]*shape{"apiVersion": text, "kind": text, "metadata": shapeOf(reflect.TypeFor[metav1.ObjectMeta]())}
 }

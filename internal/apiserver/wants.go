@@ -17,13 +17,7 @@ const (
 
 // Wants returns the type of a field. crd is as for [Server.Validate].
 func (s *Server) Wants(apiVersion, kind string, crd *object.Object, at object.Path) Type {
-	field := rootShape(apiVersion, kind, crd)
-	for _, step := range at {
-		if field = field.child(step); field == nil {
-			return Any
-		}
-	}
-	switch field.form {
+	switch rootShape(apiVersion, kind, crd).at(at).form {
 	case stringForm, bytesForm, timeForm:
 		return String
 	case integerForm, numberForm:

@@ -1,0 +1,252 @@
+package apiserver
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/preflux/preflux/internal/object"
+)
+
+// A report collects the problems of one object.
+type report struct {
+	minor    int // of Kubernetes
+	secret   bool
+	problems []Problem
+}
+
+// A node is a field of the object under test, which may be absent.
+type node struct {
+	*report
+	parent *node
+	step   string
+	value  any
+}
+
+// get returns what the steps lead to.
+func (n *node) get(steps ...string) *node {
+	for _, step := range steps {
+		value, _ := object.Get(n.value, step)
+		n = &node{report: n.report, parent: n, step: step, value: value}
+	}
+	return n
+}
+
+// children yields a list's items in order, or a map's entries by key.
+func (n *node) children() iter.Seq[*node] {
+	return func(yield func(*node) bool) {
+		switch container := n.value.(type) {
+		case []any:
+			for i, item := range container {
+				if !yield(&node{report: n.report, parent: n, step: strconv.Itoa(i), value: item}) {
+					return
+				}
+			}
+		case map[string]any:
+			for _, key := range slices.Sorted(maps.Keys(container)) {
+				if !yield(&node{report: n.report, parent: n, step: key, value: container[key]}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (n *node) path() object.Path {
+	var at object.Path
+	for ; n.parent != nil; n = n.parent {
+		at = append(at, n.step)
+	}
+	slices.Reverse(at)
+	return at
+}
+
+func (n *node) root() *node {
+	for n.parent != nil {
+		n = n.parent
+	}
+	return n
+}
+
+func (n *node) text() string {
+	text, _ := n.value.(string)
+	return text
+}
+
+func (n *node) integer() (int64, bool) {
+	number, ok := n.value.(int64)
+	return number, ok
+}
+
+func (n *node) length() int {
+	return len(object.List(n.value)) + len(object.Map(n.value))
+}
+
+// set reports whether the field is there, as a Go type would see it.
+func (n *node) set() bool {
+	list, isList := n.value.([]any)
+	return n.value != nil && n.value != "" && (!isList || len(list) > 0)
+}
+
+// unknown reports whether the field, its key or what holds it is a stand-in.
+func (n *node) unknown() bool {
+	for ; n != nil; n = n.parent {
+		if object.HasStandIn(n.text()) || object.HasStandIn(n.step) {
+			return true
+		}
+	}
+	return false
+}
+
+// holdsUnknown is like unknown, but also looks inside the field.
+func (n *node) holdsUnknown() bool {
+	for child := range n.children() {
+		if child.holdsUnknown() {
+			return true
+		}
+	}
+	return n.unknown()
+}
+
+// refuse reports a problem, unless the field is unknown. The message goes on
+// from the field's path. The result, which may be discarded, takes a hint.
+func (n *node) refuse(format string, args ...any) *Problem {
+	if n.unknown() {
+		return &Problem{}
+	}
+	return n.insist(format, args...)
+}
+
+// insist is like refuse, for a problem that does not depend on the field's value.
+func (n *node) insist(format string, args ...any) *Problem {
+	at, subject := n.path(), "the object"
+	if len(at) > 0 {
+		subject = at.String()
+	}
+	n.problems = append(n.problems, Problem{Path: at, Message: subject + " " + fmt.Sprintf(format, args...)})
+	return &n.problems[len(n.problems)-1]
+}
+
+// reject is like refuse, and says what the value is.
+func (n *node) reject(format string, args ...any) *Problem {
+	if shown := n.shown(); shown != "" {
+		return n.refuse("is %s, but %s", shown, fmt.Sprintf(format, args...))
+	}
+	return n.refuse(format, args...)
+}
+
+// shown returns a scalar for a message, or "". A string is shown whole and
+// unescaped or not at all, so that a caller can still find and mask a secret
+// that was substituted into it.
+func (n *node) shown() string {
+	if at := n.path(); n.secret && len(at) > 0 && (at[0] == "data" || at[0] == "stringData") {
+		return ""
+	}
+	const longest = 100
+	switch value := n.value.(type) {
+	case string:
+		if quoted := strconv.Quote(value); len(value) <= longest && len(quoted) == len(value)+2 {
+			return quoted
+		}
+	case int64, float64, bool:
+		return fmt.Sprint(value)
+	}
+	return ""
+}
+
+func (n *node) required() *node {
+	switch {
+	case n.value == nil:
+		n.refuse("is required")
+	case !n.set():
+		n.refuse("must not be empty")
+	}
+	return n
+}
+
+// require is required for several fields of a map.
+func (n *node) require(names ...string) {
+	for _, name := range names {
+		n.get(name).required()
+	}
+}
+
+// forbidden refuses a field that is set. The reason goes on from "must not be set".
+func (n *node) forbidden(reason string) {
+	if n.set() {
+		n.refuse("must not be set %s", reason)
+	}
+}
+
+func (n *node) between(least, most int64) {
+	if number, ok := n.integer(); ok && (number < least || number > most) {
+		n.reject("must be between %d and %d", least, most)
+	}
+}
+
+func (n *node) atLeast(least int64) {
+	if number, ok := n.integer(); ok && number < least {
+		n.reject("must be at least %d", least)
+	}
+}
+
+// notNegative is atLeast(0) for several fields of a map.
+func (n *node) notNegative(names ...string) {
+	for _, name := range names {
+		n.get(name).atLeast(0)
+	}
+}
+
+// among refuses a string that is set to none of the values.
+func (n *node) among(values ...string) {
+	if n.text() != "" && !slices.Contains(values, n.text()) {
+		n.unsupported(values)
+	}
+}
+
+func (n *node) unsupported(values []string) {
+	values = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
+	problem := n.reject("must be %s", listed(values, "or"))
+	if near := nearest(n.text(), values); near != "" {
+		problem.Hint = "did you mean " + near + "?"
+	}
+}
+
+// atMostOne refuses a map that sets several of the fields, and counts them.
+func (n *node) atMostOne(names ...string) int {
+	var set []string
+	for _, name := range names {
+		if value, _ := object.Get(n.value, name); (&node{value: value}).set() {
+			set = append(set, name)
+		}
+	}
+	if len(set) > 1 && !slices.ContainsFunc(set, func(name string) bool { return n.get(name).unknown() }) {
+		n.refuse("sets %s, but may set only one of them", listed(set, "and")).Hint = "if a patch adds one, have it set the other to null"
+	}
+	return len(set)
+}
+
+func (n *node) exactlyOne(names ...string) {
+	if n.atMostOne(names...) == 0 {
+		n.refuse("must set %s", listed(names, "or"))
+	}
+}
+
+// distinct refuses a string that is among those seen, and adds it to them.
+func (n *node) distinct(seen map[string]bool) {
+	if n.text() != "" && seen[n.text()] {
+		n.reject("must be unique")
+	}
+	seen[n.text()] = true
+}
+
+// listed writes words as in "a, b or c".
+func listed(words []string, conjunction string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
+}

@@ -1,0 +1,179 @@
+package apiserver
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/once"
+)
+
+//go:embed schemas
+var fluxSchemas embed.FS
+
+// A customField is what a CustomResourceDefinition says of a field beyond its shape.
+type customField struct {
+	schema   *structural.Structural // without CEL rules, so that each field's compile apart
+	resource bool                   // it has an apiVersion, a kind and metadata
+	rules    apiextensionsv1.ValidationRules
+	ruled    bool // it, or a field inside it, has rules
+	compiled once.Map[string, *cel.Validator]
+
+	whole *customKind // of the root only
+}
+
+// A customKind is what concerns a custom resource as a whole.
+type customKind struct {
+	validator     validation.SchemaValidator
+	clusterScoped bool
+	statusApart   bool // status is a subresource, which an apply does not write
+}
+
+type schemaKey struct {
+	definition       [sha256.Size]byte // zero for Flux's
+	apiVersion, kind string
+}
+
+// customShapes is shared by all servers, since no version reads a schema differently.
+var customShapes once.Map[schemaKey, *shape]
+
+// customShape returns the shape of a custom resource, or nil if there is no
+// usable schema for its version.
+func customShape(apiVersion, kind string, crd *object.Object) *shape {
+	key := schemaKey{apiVersion: apiVersion, kind: kind}
+	if crd != nil {
+		key.definition = crd.Digest()
+	} else if !slices.Contains(fluxAPIs, API{apiVersion, kind, true}) {
+		return nil
+	}
+	return customShapes.Get(key, func() *shape {
+		if crd != nil {
+			return compileDefinition(crd.JSON(), versionOf(apiVersion))
+		}
+		data, _ := fluxSchemas.ReadFile("schemas/" + object.GroupOf(apiVersion) + "_" + kind + ".json")
+		return compileDefinition(data, versionOf(apiVersion))
+	})
+}
+
+func compileDefinition(data []byte, version string) *shape {
+	var crd struct {
+		Spec struct {
+			Scope    string `json:"scope"`
+			Versions []struct {
+				Name   string `json:"name"`
+				Schema struct {
+					OpenAPI json.RawMessage `json:"openAPIV3Schema"`
+				} `json:"schema"`
+				Subresources map[string]any `json:"subresources"`
+			} `json:"versions"`
+		} `json:"spec"`
+	}
+	if kjson.Unmarshal(data, &crd) != nil {
+		return nil
+	}
+	for _, v := range crd.Spec.Versions {
+		if v.Name != version {
+			continue
+		}
+		var external apiextensionsv1.JSONSchemaProps
+		var props apiextensions.JSONSchemaProps
+		if kjson.Unmarshal(v.Schema.OpenAPI, &external) != nil ||
+			apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &props, nil) != nil {
+			return nil
+		}
+		schema, err := structural.NewStructural(&props)
+		if err != nil {
+			return nil
+		}
+		validator, _, err := validation.NewSchemaValidator(&props)
+		if err != nil {
+			return nil
+		}
+		root := describeSchema(schema, true, false)
+		root.custom.whole = &customKind{validator: validator, clusterScoped: crd.Spec.Scope == "Cluster", statusApart: v.Subresources["status"] != nil}
+		return root
+	}
+	return nil
+}
+
+// describeSchema returns the shape of a schema, and moves the CEL rules into it.
+// It follows kube-openapi's schemaconv, in which open is inherited: an
+// undeclared field anywhere below x-kubernetes-preserve-unknown-fields is
+// pruned, not refused.
+func describeSchema(schema *structural.Structural, resource, open bool) *shape {
+	open = open || schema.XPreserveUnknownFields
+	field := &customField{schema: schema, resource: resource || schema.XEmbeddedResource, rules: schema.XValidations}
+	schema.XValidations = nil
+	if values := schema.ValueValidation; values != nil {
+		for _, part := range values.AllOf {
+			field.rules = append(field.rules, part.XValidations...)
+		}
+		values.AllOf = nil
+	}
+	field.ruled = len(field.rules) > 0
+	inner := func(schema *structural.Structural) *shape {
+		described := describeSchema(schema, false, open)
+		field.ruled = field.ruled || described.custom.ruled
+		return described
+	}
+	s := &shape{custom: field, form: formOf(schema)}
+	switch {
+	case s.form == listForm && schema.Items == nil:
+		s.item = anyShape
+	case s.form == listForm:
+		s.item, s.keys = inner(schema.Items), schema.XListMapKeys
+		s.unique, s.defaults = schema.XListType != nil && *schema.XListType != "atomic", map[string]any{}
+		for _, key := range s.keys {
+			if value := schema.Items.Properties[key].Default.Object; value != nil {
+				s.defaults[key] = value
+			}
+		}
+	case s.form == mapForm:
+		s.fields = make(map[string]*shape, len(schema.Properties))
+		for name, property := range schema.Properties {
+			s.fields[name] = inner(&property)
+			schema.Properties[name] = property
+		}
+		switch others := schema.AdditionalProperties; {
+		case others != nil && others.Structural != nil:
+			s.item = inner(others.Structural)
+		case others != nil && others.Bool, others == nil && (open || len(s.fields) == 0 && !field.resource):
+			s.item = anyShape
+		}
+		if field.resource {
+			maps.Copy(s.fields, resourceFields())
+		}
+	}
+	return s
+}
+
+func formOf(schema *structural.Structural) form {
+	switch schema.Type {
+	case "string":
+		return stringForm
+	case "integer":
+		return integerForm
+	case "number":
+		return numberForm
+	case "boolean":
+		return booleanForm
+	case "array":
+		return listForm
+	case "object":
+		return mapForm
+	}
+	if schema.XIntOrString {
+		return intOrStringForm
+	}
+	return anyForm
+}

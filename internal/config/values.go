@@ -1,0 +1,112 @@
+package config
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/bmatcuk/doublestar/v4"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/preflux/preflux/internal/diag"
+)
+
+var sourceKinds = []string{"Bucket", "ExternalArtifact", "GitRepository", "HelmChart", "HelmRepository", "OCIRepository"}
+
+// choices returns the values of a field that has a fixed set, by its check tag.
+func choices(tag string) (noun string, values []string) {
+	switch tag {
+	case "severity":
+		return "severity", []string{string(diag.Error), string(diag.Warning)}
+	case "substitution":
+		return "substitution", []string{"flux", "typed"}
+	case "rule":
+		return "rule", slices.Sorted(maps.Keys(diag.Rules))
+	case "externalKind":
+		return "kind", append([]string{"ConfigMap", "Secret", "Namespace"}, sourceKinds...)
+	}
+	return "", nil
+}
+
+// checkValue holds a string to its field's check tag.
+func checkValue(tag, value string) error {
+	if noun, values := choices(tag); values != nil {
+		return oneOf(noun, value, values)
+	}
+	switch tag {
+	case "path":
+		return checkPath(value)
+	case "pathGlob":
+		if err := checkPath(value); err != nil {
+			return err
+		}
+		return checkGlob(value)
+	case "unitGlob":
+		if strings.Count(value, "/") < 2 && !strings.Contains(value, "**") {
+			return fmt.Errorf("%q can match no unit; write KIND/NAMESPACE/NAME, with * for any part", value)
+		}
+		return checkGlob(value)
+	case "source":
+		parts := strings.Split(value, "/")
+		if len(parts) != 3 || slices.Contains(parts, "") {
+			return fmt.Errorf("%q must be KIND/NAMESPACE/NAME, as in GitRepository/flux-system/apps", value)
+		}
+		return oneOf("kind of source", parts[0], sourceKinds)
+	case "kubeVersion":
+		if parsed, err := version.ParseGeneric(value); err != nil || parsed.Major() != 1 {
+			return fmt.Errorf("%q is not a version of Kubernetes, such as 1.34 or v1.34.3", value)
+		}
+	}
+	return nil
+}
+
+// checkPath gives the same verdict on every operating system.
+func checkPath(name string) error {
+	switch {
+	case path.IsAbs(name) || strings.HasPrefix(name, "~/") || len(name) > 1 && name[1] == ':':
+		return fmt.Errorf("the path %q is absolute; write it from the top of the repository", name)
+	case strings.Contains(name, `\`):
+		return fmt.Errorf("the path %q has a backslash; separate its parts with /", name)
+	case !fs.ValidPath(path.Clean(name)):
+		return fmt.Errorf("the path %q leaves the repository; only a flag can name such a path", name)
+	case path.Clean(name) == "-":
+		return fmt.Errorf("the path %q is standard input; only a flag can name that", name)
+	}
+	return nil
+}
+
+func checkGlob(glob string) error {
+	if !doublestar.ValidatePattern(glob) {
+		return fmt.Errorf("%q is not a valid glob", glob)
+	}
+	return nil
+}
+
+func oneOf(noun, value string, values []string) error {
+	if slices.Contains(values, value) {
+		return nil
+	}
+	return fmt.Errorf("unknown %s %q%s", noun, value, suggestion(value, values))
+}
+
+// suggestion ends a message with the candidate that a word is likely a slip
+// for, or else with all of them.
+func suggestion(word string, candidates []string) string {
+	best, least := "", len(word)/3+2
+	for _, candidate := range candidates {
+		if len(word) > 2*len(candidate) {
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < least {
+			best, least = candidate, distance
+		}
+	}
+	if best == "" {
+		return "; use one of " + strings.Join(candidates, ", ")
+	}
+	return "; did you mean " + best + "?"
+}

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/preflux/preflux/internal/testserver"
+)
+
+// bootstrap is what "flux bootstrap" leaves in a cluster.
+const bootstrap = `apiVersion: source.toolkit.fluxcd.io/v1
+kind: GitRepository
+metadata: {name: flux-system, namespace: flux-system}
+spec: {interval: 1m0s, ref: {branch: main}, url: "` + testserver.CaseURL + `"}
+---
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: flux-system, namespace: flux-system}
+spec: {interval: 10m0s, path: ./` + testserver.CaseEntry + `, prune: true, sourceRef: {kind: GitRepository, name: flux-system}}
+`
+
+// record records or checks one case. It must have a network namespace to itself.
+func record(ctx context.Context, dir string, o options) error {
+	ctx, cancel := context.WithTimeout(ctx, o.timeout)
+	defer cancel()
+	c, err := testserver.LoadCase(dir)
+	if err != nil {
+		return err
+	}
+	filesOf := testserver.PackFiles
+	if o.check {
+		filesOf = testserver.RecordedFiles
+	}
+	files, err := filesOf(c.Dir)
+	if err != nil {
+		return err
+	}
+	work, err := os.MkdirTemp("", c.Name+".")
+	if err != nil {
+		return err
+	}
+	if o.keep {
+		fmt.Println("keeping", work)
+	} else {
+		defer os.RemoveAll(work) //nolint:errcheck // It is in the temporary directory.
+	}
+	if err := serve(ctx, c, work, files); err != nil {
+		return err
+	}
+	result, err := runFlux(ctx, c, o.programs, work)
+	if err != nil {
+		return err
+	}
+	expected, served := filepath.Join(c.Dir, "expected.json"), filepath.Join(c.Dir, "served.json")
+	switch {
+	case o.check:
+		return compare(expected, result)
+	case len(files) == 0:
+		return errors.Join(writeJSON(expected, result), os.RemoveAll(served))
+	}
+	return errors.Join(writeJSON(expected, result), writeJSON(served, files))
+}
+
+// serve serves the case's sources until this process ends.
+func serve(ctx context.Context, c *testserver.Case, work string, files testserver.Files) error {
+	if _, err := output(ctx, work, "ip", "link", "set", "lo", "up"); err != nil {
+		return err
+	}
+	_, handler, err := testserver.LayOutCase(c.Dir, work, files)
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", testserver.CaseAddress)
+	if err != nil {
+		return err
+	}
+	go (&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}).Serve(listener) //nolint:errcheck // Flux reports a source that does not answer.
+	return nil
+}
+
+func runFlux(ctx context.Context, c *testserver.Case, programs, work string) (object, error) {
+	installed, err := installedVersions(programs)
+	if err != nil {
+		return nil, err
+	}
+	cluster := newCluster(ctx, programs, work)
+	defer cluster.stop()
+	if err := cluster.startAPI(); err != nil {
+		return nil, err
+	}
+	if c.Supply != "" {
+		if err := cluster.apply(c.Supply, ""); err != nil {
+			return nil, err
+		}
+	}
+	if err := cluster.startFlux(c.Flags); err != nil {
+		return nil, err
+	}
+	if err := cluster.apply("-", bootstrap); err != nil {
+		return nil, err
+	}
+	result, err := cluster.converge()
+	if err != nil {
+		return nil, err
+	}
+	var version struct{ GitVersion string }
+	err = cluster.get("/version", &version)
+	installed["kubernetes"] = version.GitVersion
+	result["recordedWith"] = installed
+	return result, err
+}
+
+func compare(expected string, result object) error {
+	var before, now any
+	data, err := os.ReadFile(expected)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(json.Unmarshal(data, &before), json.Unmarshal(encode(result), &now)); err != nil {
+		return err
+	}
+	if diff := cmp.Diff(before, now); diff != "" {
+		return fmt.Errorf("- %s\n+ recorded now\n%s", expected, diff)
+	}
+	return nil
+}
+
+func writeJSON(name string, value any) error {
+	return os.WriteFile(name, encode(value), 0o644) //nolint:gosec // It is a file of the project.
+}
+
+func encode(value any) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(err) // All of it was decoded from JSON.
+	}
+	return out.Bytes()
+}
+
+// decode keeps each number as it is written.
+func decode(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}

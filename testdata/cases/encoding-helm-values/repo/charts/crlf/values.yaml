@@ -1,0 +1,4 @@
+word: café
+text: |
+  one
+  two

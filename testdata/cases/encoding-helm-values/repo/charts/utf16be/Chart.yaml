@@ -1,0 +1,3 @@
+apiVersion: v2
+name: utf16be
+version: 1.0.0

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: utf16le
+version: 1.0.0

@@ -1,0 +1,10 @@
+﻿apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: bom-patch
+  namespace: default
+data:
+  word: café
+  text: |
+    one
+    two

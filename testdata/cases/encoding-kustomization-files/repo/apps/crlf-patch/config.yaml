@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: crlf-patch
+  namespace: default
+data:
+  k: v

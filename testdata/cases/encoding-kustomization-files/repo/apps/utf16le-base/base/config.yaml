@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: utf16le-base
+  namespace: default
+data:
+  k: v

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: app-ignored
+  namespace: default
+data:
+  k: v

@@ -40,17 +40,12 @@ func (c *comparer) immutable(p pair) (dangers []Danger) {
 		}
 
 		danger.Message, danger.Hint = subject+", so the API server refuses this change", remedy(p.new)
-		inside := slices.DeleteFunc(slices.Clone(changes), func(f Field) bool { return !f.newPath.HasPrefix(path) && !path.HasPrefix(f.newPath) })
-		certain := slices.IndexFunc(inside, func(f Field) bool { return !object.HasStandIn(object.String(f.Old) + object.String(f.New)) })
-		switch _, expires := object.Get(after, "spec", "ttlSecondsAfterFinished"); {
-		case certain < 0 && len(inside) > 0:
-			danger.Severity, danger.Message = diag.Warning, subject+", and depends on an unknown value that may have changed"
-		case expires && p.new.Is("batch", "Job"):
+		if _, expires := object.Get(after, "spec", "ttlSecondsAfterFinished"); expires && p.new.Is("batch", "Job") {
 			danger.Severity, danger.Message = diag.Warning, danger.Message+" until the Job has expired"
 		}
 		// The line to edit is that of the change, not of the whole template.
-		if certain >= 0 && inside[certain].Status != Removed && inside[certain].newPath.HasPrefix(path) {
-			danger.Path = inside[certain].newPath
+		if i := slices.IndexFunc(changes, func(f Field) bool { return f.Status != Removed && f.newPath.HasPrefix(path) }); i >= 0 {
+			danger.Path = changes[i].newPath
 		}
 		dangers = append(dangers, danger)
 	}

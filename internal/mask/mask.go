@@ -25,7 +25,8 @@ type Masker struct {
 	needles map[string][]needle // by headOf
 }
 
-// A needle is one form of a secret, with its ASCII letters in lower case.
+// A needle is one form of a secret, with its ASCII letters in lower case and one
+// space for each run of white space.
 type needle struct {
 	form
 	mark string
@@ -48,7 +49,7 @@ func Changed(before, after []string) *Masker {
 	formSides := map[form]int{}
 	for secret, side := range sides {
 		for _, f := range formsOf(secret) {
-			f.text = lower(f.text)
+			f.text = strings.Join(strings.FieldsFunc(lower(f.text), func(r rune) bool { return r < 0x80 && isSpace(byte(r)) }), " ")
 			formSides[f] |= side
 		}
 	}
@@ -136,13 +137,13 @@ func (n needle) find(text string, start int) (_ span, found bool) {
 	end := start
 	for i := range len(n.text) {
 		switch {
-		case end < len(text) && text[end] == n.text[i] && (n.text[i] != ' ' || i+1 < len(n.text) && n.text[i+1] == ' '):
-			end++
 		case n.text[i] == ' ' && end < len(text) && isSpace(text[end]):
 			// YAML folds a long line at a space, and indents the rest.
 			for end < len(text) && isSpace(text[end]) {
 				end++
 			}
+		case end < len(text) && text[end] == n.text[i]:
+			end++
 		default:
 			return span{}, false
 		}

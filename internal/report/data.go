@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	jsonv1 "encoding/json"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
@@ -27,8 +28,12 @@ func writeData(w io.Writer, format string, value any) error {
 	return err
 }
 
-// escapeJSON escapes the control characters that JSON allows in a string.
+// escapeJSON escapes the control characters that JSON allows in a string, and
+// the mark of a command to a CI runner. The strings read back the same.
 func escapeJSON(text []byte) []byte {
+	if bytes.Contains(text, []byte("##[")) {
+		text = bytes.ReplaceAll(text, []byte("##["), []byte(`##\u005b`))
+	}
 	var safe []byte
 	done := 0
 	for i, b := range text {

@@ -91,7 +91,7 @@ func junitCaseOf(unit result.Unit, findings []diag.Finding) junitCase {
 	text := printed(func(p *printer) { p.problems(problemsOf(findings, false)) })
 	switch first := slices.IndexFunc(findings, func(f diag.Finding) bool { return f.Severity == diag.Error }); {
 	case first >= 0:
-		return junitCase{Failure: &junitOutcome{Message: visible(findings[first].Message), Type: findings[first].Rule, Text: text}}
+		return junitCase{Failure: &junitOutcome{Message: visible(findings[first].Message), Type: visible(findings[first].Rule), Text: text}}
 	case unit.Status == result.Failed:
 		return junitCase{Failure: &junitOutcome{Message: "failed", Text: text}}
 	case unit.Status == result.Blocked && unit.BlockedBy != "":

@@ -1,0 +1,248 @@
+package resourceset
+
+import (
+	"errors"
+	"fmt"
+	"hash/adler32"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/object"
+)
+
+func parse(t *testing.T, kind, metadata, rest string) *object.Object {
+	t.Helper()
+	fields, err := object.DecodeYAML(fmt.Appendf(nil, "apiVersion: fluxcd.controlplane.io/v1\nkind: %s\nmetadata: {namespace: ns, %s}\n%s", kind, metadata, rest))
+	if err != nil {
+		t.Fatal(err)
+	}
+	o, err := object.New(object.Map(fields))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+func lookup(kind, namespace, name string) (map[string][]byte, bool) {
+	data, found := map[string]map[string][]byte{
+		"Secret/ns/login": {"password": []byte("p")},
+		"ConfigMap/ns/cm": {"region": []byte("eu")},
+		"Secret/ns/kube":  {"value": []byte("clusters: [{cluster: {server: 'https://k', certificate-authority-data: Y2E=}}]")},
+	}[kind+"/"+namespace+"/"+name]
+	return data, found
+}
+
+func render(t *testing.T, spec string) (*Result, error) {
+	t.Helper()
+	const provider = "ResourceSetInputProvider"
+	providers := []*object.Object{
+		parse(t, provider, "name: z-static, labels: {env: dev}", "spec: {type: Static, defaultValues: {v: z}}"),
+		parse(t, provider, "name: supplied, labels: {env: dev}", "spec: {type: GitHubTag}\nstatus: {exportedInputs: [{id: '1', v: s1}, {id: '2', v: s2}]}"),
+		parse(t, provider, "name: empty", "spec: {type: GitHubTag}\nstatus: {exportedInputs: []}"),
+		parse(t, provider, "name: pulls", "spec: {type: GitHubPullRequest}"),
+	}
+	return Render(t.Context(), parse(t, "ResourceSet", "name: my-set", "spec:\n"+spec), providers, lookup, limit.Limits{RenderMemory: 16 << 20})
+}
+
+// named is a list of resources with one ConfigMap.
+func named(name string) string {
+	return "\n  resources:\n  - apiVersion: v1\n    kind: ConfigMap\n    metadata:\n      namespace: ns\n      name: " + name
+}
+
+func TestInputs(t *testing.T) {
+	permutation := fmt.Sprint(adler32.Checksum([]byte("my_set=0/z_static=0")))
+	for name, test := range map[string]struct{ spec, want string }{
+		"none":           {named("once"), "once"},
+		"inline":         {"  inputs: [{v: a}, {v: b}]" + named("<< inputs.v >>"), "a b"},
+		"duplicates":     {"  inputs: [{v: a}, {v: b}]" + named("same"), "same"},
+		"provider":       {"  inputs: [{provider: mine}]" + named("<< inputs.provider.kind | lower >>-<< inputs.provider.name >>"), "resourceset-my-set"},
+		"order":          {"  inputs: [{v: a}]\n  inputsFrom: [{name: z-static}, {selector: {matchLabels: {env: dev}}}]" + named("<< inputs.v >>"), "a s1 s2 z"},
+		"empty provider": {"  inputsFrom: [{name: empty}]" + named("once"), ""},
+		"unknown":        {"  inputs: [{v: a}]\n  inputsFrom: [{name: pulls}]" + named("<< inputs.v >>"), "a assumed:pulls"},
+		"missing":        {"  inputsFrom: [{name: empty}, {name: nope}]" + named("x"), "missing:nope@spec.inputsFrom[1].name"},
+		"static id":      {"  inputsFrom: [{name: z-static}]" + named("<< trunc 12 inputs.id >>"), "unknown--id-"},
+		"permute": {"  inputStrategy: {name: Permute}\n  inputs: [{v: a}, {v: b}]\n  inputsFrom: [{name: supplied}, {name: empty}]" +
+			named("<< inputs.my_set.v >>-<< inputs.supplied.v >>"), "a-s1 a-s2 b-s1 b-s2"},
+		"permute id": {"  inputStrategy: {name: Permute}\n  inputs: [{v: a}]\n  inputsFrom: [{name: z-static}]" + named("n<< inputs.id >>"), "n" + permutation},
+		"permute with empty": {"  inputStrategy: {name: Permute, includeEmptyProviders: true}\n  inputs: [{v: a}]\n  inputsFrom: [{name: empty}]" +
+			named("x"), ""},
+		"permute unknown": {"  inputStrategy: {name: Permute}\n  inputs: [{v: a}]\n  inputsFrom: [{name: pulls}]" + named("<< inputs.pulls.sha >>"), "assumed:pulls"},
+		"disabled": {"  inputs: [{v: enabled}, {v: disabled}]" + named("<< inputs.v >>") +
+			"\n      annotations:\n        fluxcd.controlplane.io/reconcile: << inputs.v >>", "enabled"},
+		"slugify": {"  inputs: [{v: 'Fix/Crème " + strings.Repeat("word ", 20) + "'}]" + named("<< slugify inputs.v >>"), "fix-creme" + strings.Repeat("-word", 10)},
+		"keys":    {"  inputs: [{m: {c: 1, a: 2, b: 3}}]" + named(`<< keys inputs.m | join "" >>`), "abc"},
+	} {
+		result, err := render(t, test.spec)
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+			continue
+		}
+		var got []string
+		for _, o := range result.Objects {
+			got = append(got, o.Name)
+		}
+		for _, provider := range result.Assumed {
+			got = append(got, "assumed:"+provider)
+		}
+		for _, missing := range result.Missing {
+			got = append(got, fmt.Sprintf("missing:%s@%s", missing.Name, missing.Field))
+		}
+		if strings.Join(got, " ") != test.want {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestObjects(t *testing.T) {
+	result, err := render(t, `
+  commonMetadata: {labels: {team: a}}
+  inputs: [{values: {a: [1]}, count: "2"}]
+  resources:
+  - {apiVersion: v1, kind: Namespace, metadata: {name: web, namespace: stray}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: own, namespace: web}, stringData: {k: v}}
+  - apiVersion: example.com/v1
+    kind: App
+    metadata: {name: app, namespace: web}
+    spec:
+      count: << inputs.count | int >>
+      values: << inputs.values | toYaml | nindent 4 >>
+      template: {metadata: {annotations: {fluxcd.controlplane.io/checksumFrom: Secret/web/own}}}
+  resourcesTemplate: |
+    ---
+    {apiVersion: example.com/v1, kind: App, metadata: {name: app, namespace: web}, spec: loses}
+    <<- range list "ns/login" "web/own" >>
+    ---
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: copy-<< base . >>, namespace: web, annotations: {fluxcd.controlplane.io/copyFrom: << . >>}}
+    <<- end >>
+    ---
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: cm, namespace: web, annotations: {fluxcd.controlplane.io/copyFrom: ns/cm}}
+    ---
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: kube, namespace: web, annotations: {fluxcd.controlplane.io/convertKubeConfigFrom: ns/kube}}
+    data: {provider: generic}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	labels := map[string]any{"team": "a", "resourceset.fluxcd.controlplane.io/name": "my-set", "resourceset.fluxcd.controlplane.io/namespace": "ns"}
+	var got []string
+	for i, o := range result.Objects {
+		fields := o.Fields()
+		if diff := cmp.Diff(labels, object.Map(fields, "metadata", "labels")); diff != "" {
+			t.Errorf("labels of %s: %s", o.ID(), diff)
+		}
+		content, _ := object.EncodeJSON([]any{fields["data"], fields["spec"]})
+		got = append(got, fmt.Sprintf("%s %s %s", result.Origins[i], o.ID(), content))
+	}
+	want := []string{
+		`spec.resources[0] Namespace/web [null,{}]`,
+		`spec.resources[1] Secret/web/own [{"k":"dg=="},null]`,
+		`spec.resources[2] App/web/app [null,{"count":2,"template":{"metadata":{"annotations":{"fluxcd.controlplane.io/checksum":"unknown--checksum",` +
+			`"fluxcd.controlplane.io/checksumFrom":"Secret/web/own"}}},"values":{"a":[1]}}]`,
+		`spec.resourcesTemplate Secret/web/copy-login [{"password":"cA=="},null]`,
+		`spec.resourcesTemplate Secret/web/copy-own [{"k":"dg=="},null]`,
+		`spec.resourcesTemplate ConfigMap/web/cm [{"region":"eu"},null]`,
+		`spec.resourcesTemplate ConfigMap/web/kube [{"address":"https://k","ca.crt":"ca","provider":"generic"},null]`,
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestErrors(t *testing.T) {
+	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: a}}"
+	many := "  inputs: [" + strings.Repeat("{},", 5001) + "]"
+	for spec, want := range map[string]string{
+		"  inputs: [{a: 1}]" + named("<< inputs.b >>"):                                 `spec.resources[0]: at <inputs>: map has no entry for key "b"`,
+		"  resourcesTemplate: \"a: 1\\nb: << nope >>\"":                                `spec.resourcesTemplate, line 2: function "nope" not defined`,
+		"  resourcesTemplate: '<< env \"HOME\" >>'":                                    `spec.resourcesTemplate, line 1: function "env" not defined`,
+		"  resourcesTemplate: 'a: b: c'":                                               `spec.resourcesTemplate: the template's output is not valid: mapping values are not allowed in this context`,
+		"  resources: [{apiVersion: v1, metadata: {name: a}, data: {k: hunter2}}]":     `spec.resources[0]: the template's output is not valid: Object 'Kind' is missing`,
+		"  resources: [{apiVersion: v1, kind: Secret}]":                                `spec.resources[0]: a resource needs an apiVersion, a kind and a name`,
+		"  inputsFrom: [{}]":                                                           `spec.inputsFrom[0]: a reference needs a name or a selector`,
+		named("a") + "\n      annotations: {fluxcd.controlplane.io/copyFrom: ns/nope}": `spec.resources[0]: ConfigMap a: copyFrom: ConfigMap ns/nope does not exist`,
+		named("a") + "\n      annotations: {fluxcd.controlplane.io/copyFrom: cm}":      `spec.resources[0]: ConfigMap a: copyFrom: "cm" is not of the form NAMESPACE/NAME`,
+
+		"  steps: [{name: a, resources: [" + namespace + "]}, {name: b, resources: [" + namespace + "]}]": `spec.steps[1].resources[0]: an earlier step makes Namespace a too`,
+		many + "\n  inputStrategy: {name: Permute}\n  inputsFrom: [{name: supplied}]":                     `spec.inputStrategy.name: the inputs have more than 10000 permutations, which Flux Operator refuses`,
+	} {
+		_, err := render(t, spec)
+		if _, typed := errors.AsType[*Error](err); !typed || err.Error() != want {
+			t.Errorf("got  %v\nwant %s", err, want)
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for _, text := range []string{`<< repeat 1000000000 "a" >>`, `<< define "a" >><< template "a" >><< end >><< template "a" >>`} {
+		_, err := render(t, "  resourcesTemplate: '"+text+"'")
+		if _, refused := errors.AsType[*limit.Error](err); !refused {
+			t.Errorf("%s gives %v", text, err)
+		}
+	}
+}
+
+func TestSync(t *testing.T) {
+	for spec, want := range map[string]string{
+		"kind: GitRepository, url: u, ref: refs/heads/main, pullSecret: s": `GitRepository/ns/ns {"interval":"1m","ref":{"name":"refs/heads/main"},"secretRef":{"name":"s"},"url":"u"}`,
+		"kind: OCIRepository, url: u, ref: v1, name: root, provider: aws":  `OCIRepository/ns/root {"interval":"1m","provider":"aws","ref":{"tag":"v1"},"url":"u"}`,
+		"kind: Bucket, url: u, ref: b, interval: 5m":                       `Bucket/ns/ns {"bucketName":"b","endpoint":"u","interval":"5m"}`,
+	} {
+		instance, err := Sync(parse(t, "FluxInstance", "name: flux", "spec: {distribution: {version: 2.x}, sync: {path: ./c, "+spec+"}}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		source, root := instance.Objects[0], instance.Objects[1].Fields()
+		if got, _ := object.EncodeJSON(source.Fields()["spec"]); fmt.Sprintf("%s %s", source.ID(), got) != want {
+			t.Errorf("got %s %s, want %s", source.ID(), got, want)
+		}
+		wantRoot := map[string]any{"interval": "10m0s", "path": "./c", "prune": true, "sourceRef": map[string]any{"kind": source.Kind, "name": source.Name}}
+		if !cmp.Equal(wantRoot, root["spec"]) || instance.Version != "2.x" || len(instance.Components) != 4 || instance.ControllerArgs != nil {
+			t.Errorf("instance is %+v, with the root %v", instance, root)
+		}
+	}
+}
+
+func TestSyncPatches(t *testing.T) {
+	const spec = `spec:
+  cluster: {multitenant: true}
+  sync: {kind: GitRepository, url: u, ref: r, path: p}
+  kustomize:
+    patches:
+    - target: {kind: Deployment, name: (kustomize|source)-controller}
+      patch: |
+        - {op: add, path: /spec/template/spec/containers/0/args/-, value: --feature-gates=A=false}
+        - {op: replace, path: /spec/template/spec/volumes/0, value: {name: temp}}
+    - target: {kind: Deployment, name: source-controller}
+      patch: '[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--other"}]'
+    - target: {kind: Deployment}
+      patch: '[{"op": "remove", "path": "/spec/template/spec/containers/0/livenessProbe"}]'
+    - patch: '{apiVersion: v1, kind: ServiceAccount, metadata: {name: source-controller, labels: {a: b}}}'
+    - target: {kind: Kustomization}
+      patch: '[{"op": "add", "path": "/spec/decryption", "value": {"provider": "sops"}}]'
+`
+	instance, err := Sync(parse(t, "FluxInstance", "name: flux", spec))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []string{"--no-cross-namespace-refs=true", "--default-service-account=default", "--no-remote-bases=true", "--feature-gates=A=false"}
+	if diff := cmp.Diff(want, instance.ControllerArgs); diff != "" {
+		t.Error(diff)
+	}
+	if len(instance.Objects) != 2 || object.String(instance.Objects[1].Fields(), "spec", "decryption", "provider") != "sops" {
+		t.Errorf("the root is not patched: %v", instance.Objects)
+	}
+
+	_, err = Sync(parse(t, "FluxInstance", "name: flux", spec+`    - {target: {kind: GitRepository}, patch: '[{"op": "remove", "path": "/spec/nope"}]'}`))
+	if failure, ok := errors.AsType[*Error](err); !ok || failure.Field.String() != "spec.kustomize.patches[5]" {
+		t.Errorf("a patch that does not fit the source gives %v", err)
+	}
+}

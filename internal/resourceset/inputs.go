@@ -1,6 +1,7 @@
 package resourceset
 
 import (
+	"errors"
 	"fmt"
 	"hash/adler32"
 	"maps"
@@ -102,7 +103,7 @@ func choose(references []any, providers []*object.Object, result *Result) ([]*ob
 
 func parseSelector(fields map[string]any) (labels.Selector, error) {
 	if fields == nil {
-		return nil, fmt.Errorf("a reference needs a name or a selector")
+		return nil, errors.New("a reference needs a name or a selector")
 	}
 	var selector metav1.LabelSelector
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &selector); err != nil {

@@ -41,15 +41,16 @@ func gatherInputs(set *object.Object, spec map[string]any, providers []*object.O
 	}
 	var exports []export
 	if len(inline) > 0 {
-		exports = append(exports, exportOf(set, inline))
+		exports = append(exports, exportOf(set, nil, inline))
 	}
 	for _, provider := range chosen {
 		fields := provider.Fields()
+		defaults := object.Map(fields, "spec", "defaultValues")
 		switch exported, supplied := object.Get(fields, "status", "exportedInputs"); {
 		case supplied:
-			exports = append(exports, exportOf(provider, object.List(exported)))
+			exports = append(exports, exportOf(provider, defaults, object.List(exported)))
 		case object.String(fields, "spec", "type") == "Static":
-			exports = append(exports, exportOf(provider, []any{object.Map(fields, "spec", "defaultValues")}))
+			exports = append(exports, exportOf(provider, defaults, []any{nil}))
 		default:
 			result.Assumed = append(result.Assumed, provider.Name)
 		}
@@ -112,11 +113,12 @@ func parseSelector(fields map[string]any) (labels.Selector, error) {
 	return metav1.LabelSelectorAsSelector(&selector)
 }
 
-// exportOf adds the built-in fields to an object's inputs.
-func exportOf(from *object.Object, values []any) export {
+// exportOf adds the defaults and the built-in fields to an object's inputs.
+func exportOf(from *object.Object, defaults input, values []any) export {
 	e := export{name: from.Name}
 	for i, value := range values {
 		in := input{"id": object.StandIn("id " + checksum(fmt.Sprint(from.ID(), i)))}
+		maps.Copy(in, defaults)
 		maps.Copy(in, object.Map(value))
 		in["provider"] = map[string]any{"apiVersion": from.APIVersion, "kind": from.Kind, "name": from.Name, "namespace": from.Namespace}
 		e.inputs = append(e.inputs, in)

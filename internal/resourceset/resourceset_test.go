@@ -40,7 +40,7 @@ func render(t *testing.T, spec string) (*Result, error) {
 	const provider = "ResourceSetInputProvider"
 	providers := []*object.Object{
 		parse(t, provider, "name: z-static, labels: {env: dev}", "spec: {type: Static, defaultValues: {v: z}}"),
-		parse(t, provider, "name: supplied, labels: {env: dev}", "spec: {type: GitHubTag}\nstatus: {exportedInputs: [{id: '1', v: s1}, {id: '2', v: s2}]}"),
+		parse(t, provider, "name: supplied, labels: {env: dev}", "spec: {type: GitHubTag, defaultValues: {v: s2}}\nstatus: {exportedInputs: [{id: '1', v: s1}, {id: '2'}]}"),
 		parse(t, provider, "name: empty", "spec: {type: GitHubTag}\nstatus: {exportedInputs: []}"),
 		parse(t, provider, "name: pulls", "spec: {type: GitHubPullRequest}"),
 	}

@@ -23,7 +23,9 @@ func requires(names ...string) func(*node) {
 }
 
 func checkBuiltin(n *node, s *shape) {
-	if s.values != nil {
+	if s.strict && !n.set() {
+		n.unsupported(s.values)
+	} else if s.values != nil {
 		n.among(s.values...)
 	}
 	if s.form < listForm || n.unknown() {

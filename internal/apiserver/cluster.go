@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/preflux/preflux/internal/object"
@@ -51,8 +52,41 @@ func clusterRules() rules {
 			}
 		},
 		"node/v1.RuntimeClass":                      func(n *node) { n.get("handler").required().is(dnsLabel) },
-		"core/v1.LimitRangeItem":                    requires("type"),
+		"core/v1.LimitRangeSpec":                    func(n *node) { n.get("limits").distinctAt("type") },
+		"core/v1.LimitRangeItem":                    checkLimits,
+		"core/v1.ResourceQuotaSpec":                 checkQuota,
 		"apiextensions/v1.CustomResourceDefinition": checkDefinition,
+	}
+}
+
+func checkLimits(n *node) {
+	if kind := n.get("type").required(); !strings.Contains(kind.text(), "/") {
+		kind.among("Container", "Pod", "PersistentVolumeClaim")
+	}
+	ascending := []string{"min", "defaultRequest", "default", "max"}
+	for i, bound := range ascending {
+		for amount := range n.get(bound).children() {
+			low, known := amount.quantity()
+			for _, above := range ascending[i+1:] {
+				if high, set := n.get(above, amount.step).quantity(); known && set && low.Cmp(high) > 0 {
+					amount.reject("must not exceed %s", above)
+					break
+				}
+			}
+		}
+	}
+}
+
+func checkQuota(n *node) {
+	counted := []string{"pods", "services", "services.nodeports", "services.loadbalancers", "secrets", "configmaps",
+		"persistentvolumeclaims", "replicationcontrollers", "resourcequotas", "storage"}
+	for amount := range n.get("hard").children() {
+		name := strings.TrimPrefix(strings.TrimPrefix(amount.step, "requests."), "limits.")
+		if !isContainerResource(name) && !slices.Contains(counted, name) {
+			amount.refuse("is not a resource that a quota can limit").Hint = "count other objects as in count/deployments.apps"
+		} else if quantity, _ := amount.quantity(); quantity.Sign() < 0 {
+			amount.reject("must not be negative")
+		}
 	}
 }
 
@@ -109,7 +143,9 @@ func checkWebhook(n *node) {
 func checkDefinition(n *node) {
 	spec := n.get("spec").required()
 	group, plural := spec.get("group").required().is(dnsSubdomain), spec.get("names", "plural").required().is(dns1035Label)
-	spec.get("names", "kind").required()
+	if kind := spec.get("names", "kind").required(); kind.set() && len(dns1035Label.faults(strings.ToLower(kind.text()))) > 0 {
+		kind.reject("must have only letters, digits and '-', and begin with a letter")
+	}
 	spec.get("names", "singular").is(dns1035Label)
 	spec.get("names", "shortNames").each(dns1035Label)
 	spec.get("scope").required().among("Namespaced", "Cluster")

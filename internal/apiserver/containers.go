@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -67,6 +68,8 @@ func containerRules() rules {
 			}
 		},
 		"core/v1.LifecycleHandler":     func(n *node) { n.exactlyOne("exec", "httpGet", "tcpSocket", "sleep") },
+		"core/v1.SleepAction":          func(n *node) { n.notNegative("seconds") },
+		"core/v1.ResourceClaim":        requires("name"),
 		"core/v1.ExecAction":           requires("command"),
 		"core/v1.HTTPGetAction":        requiresPort,
 		"core/v1.TCPSocketAction":      requiresPort,
@@ -109,10 +112,7 @@ func checkContainer(n *node) {
 	if object.String(n.root().value, "kind") == "Pod" && strings.TrimSpace(image.text()) != image.text() {
 		image.reject("must not begin or end with a space")
 	}
-	names := map[string]bool{}
-	for port := range n.get("ports").children() {
-		port.get("name").distinct(names)
-	}
+	n.get("ports").distinctAt("name")
 	if privileged := n.get("securityContext", "privileged"); privileged.value != true && !privileged.unknown() {
 		for mount := range n.get("volumeMounts").children() {
 			if propagation := mount.get("mountPropagation"); propagation.value == "Bidirectional" {
@@ -136,19 +136,25 @@ func checkContainer(n *node) {
 }
 
 func (n *node) quantity() (resource.Quantity, bool) {
+	if n.value == nil && n.parent != nil && n.present() {
+		return resource.Quantity{}, true // A null in a map is read as zero.
+	}
 	quantity, err := resource.ParseQuantity(strings.TrimSpace(fmt.Sprint(n.value)))
 	return quantity, err == nil
 }
 
+func isContainerResource(name string) bool {
+	return name == "cpu" || name == "memory" || name == "ephemeral-storage" || strings.HasPrefix(name, "hugepages-") || strings.Contains(name, "/")
+}
+
 func checkResources(n *node) {
-	standard := []string{"cpu", "memory", "ephemeral-storage"}
 	for _, section := range []string{"limits", "requests"} {
 		for amount := range n.get(section).children() {
 			extended := strings.Contains(amount.step, "/") && !strings.Contains(amount.step, "kubernetes.io/")
 			hugePages := strings.HasPrefix(amount.step, "hugepages-")
 			if strings.Contains(amount.step, "/") {
 				amount.keyIs(labelKey)
-			} else if !hugePages && !slices.Contains(standard, amount.step) && !object.HasStandIn(amount.step) {
+			} else if !isContainerResource(amount.step) && !object.HasStandIn(amount.step) {
 				amount.insist("is not a resource: use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as example.com/gpu")
 			}
 			quantity, known := amount.quantity()
@@ -166,9 +172,9 @@ func checkResources(n *node) {
 			case (extended || hugePages) && !limited:
 				limit.refuse("is required, since this resource cannot be overcommitted")
 			case (extended || hugePages) && quantity.Cmp(most) != 0:
-				amount.reject("must equal its limit, %s", limit.shown())
+				amount.reject("must equal its limit, %s", cmp.Or(limit.shown(), "0"))
 			case limited && quantity.Cmp(most) > 0:
-				amount.reject("must not exceed its limit, %s", limit.shown()).Hint = "lower the request or raise the limit"
+				amount.reject("must not exceed its limit, %s", cmp.Or(limit.shown(), "0")).Hint = "lower the request or raise the limit"
 			}
 		}
 	}

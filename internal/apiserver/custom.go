@@ -29,6 +29,11 @@ func admit(fields map[string]any, s *shape) {
 
 func checkCustom(root *node, s *shape) {
 	fields := object.Map(root.value)
+	for child := range root.children() {
+		if child.step != "status" || !s.custom.whole.statusApart {
+			checkNulls(child, s.child(child.step))
+		}
+	}
 	admit(fields, s)
 	if metadata := object.Map(fields, "metadata"); metadata["creationTimestamp"] == nil {
 		delete(metadata, "creationTimestamp")
@@ -42,8 +47,24 @@ func checkCustom(root *node, s *shape) {
 		return slices.Compare(a.Path.Child(a.Message), b.Path.Child(b.Message))
 	})
 	// Rules may take the schema for granted, so the server, too, stops here.
-	if len(found) == 0 {
+	if len(found) == 0 && !slices.ContainsFunc(errs, func(err *field.Error) bool { return root.locate(err.Field).value == nil }) {
 		checkRules(root, s)
+	}
+}
+
+// checkNulls refuses the nulls that any other way of writing an object has
+// pruned: a server-side apply validates before it prunes.
+func checkNulls(n *node, s *shape) {
+	if s == nil || s.custom == nil || s.form == anyForm {
+		return
+	}
+	if schema := s.custom.schema; n.value == nil && !schema.Nullable && schema.Default.Object == nil {
+		n.wrongType(s.form).ServerSideOnly = object.Map(n.parent.value) != nil
+	}
+	if s.form >= listForm {
+		for child := range n.children() {
+			checkNulls(child, s.child(child.step))
+		}
 	}
 }
 

@@ -1,6 +1,8 @@
 package apiserver
 
 import (
+	"strings"
+
 	"k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/preflux/preflux/internal/object"
@@ -14,6 +16,11 @@ func checkMetadata(n *node, o *object.Object, described *shape) {
 	}
 	checkLabelsAndAnnotations(n)
 	n.get("finalizers").each(labelKey)
+	for finalizer := range n.get("finalizers").children() {
+		if name := finalizer.text(); strictFinalizers(o) && name != "" && !strings.Contains(name, "/") && name != "kubernetes" && name != "orphan" && name != "foregroundDeletion" {
+			finalizer.reject("must have a prefix such as example.com/")
+		}
+	}
 	for owner := range n.get("ownerReferences").children() {
 		owner.require("apiVersion", "kind", "name", "uid")
 	}
@@ -21,6 +28,10 @@ func checkMetadata(n *node, o *object.Object, described *shape) {
 	if fields := n.get("managedFields"); fields.set() {
 		fields.refuse("must not be set in a server-side apply").Hint = "remove what was copied from a live object"
 	}
+}
+
+func strictFinalizers(o *object.Object) bool {
+	return o.Group() == "" || o.Group() == "apps" || o.Group() == "batch"
 }
 
 func nameSyntax(o *object.Object, minor int) syntax {

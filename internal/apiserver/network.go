@@ -15,16 +15,18 @@ func networkRules() rules {
 			n.get("name").is(dnsLabel)
 			n.get("port").required().port()
 			n.get("nodePort").optionalPort()
-			n.get("appProtocol").is(labelKey)
+			n.get("appProtocol").notEmpty().is(labelKey)
 			if target := n.get("targetPort"); target.value != n.get("port").value {
 				target.optionalPort()
 			}
 		},
-		"core/v1.EndpointAddress": func(n *node) { n.get("ip").required().is(ipAddress) },
-		"core/v1.EndpointPort":    requiresPort,
+		"core/v1.EndpointAddress":   func(n *node) { n.get("ip").required().is(ipAddress) },
+		"core/v1.EndpointPort":      requiresPort,
+		"discovery/v1.EndpointPort": func(n *node) { n.get("name").is(dnsLabel) },
 		"discovery/v1.EndpointSlice": func(n *node) {
 			kind := n.get("addressType").required()
 			kind.among("IPv4", "IPv6", "FQDN")
+			n.get("ports").distinctAt("name")
 			for endpoint := range n.get("endpoints").children() {
 				if addresses := endpoint.get("addresses").required(); strings.HasPrefix(kind.text(), "IPv") {
 					addresses.each(ipAddress)
@@ -37,9 +39,9 @@ func networkRules() rules {
 			if !n.get("rules").set() && !n.get("defaultBackend").set() {
 				n.refuse("must set rules or defaultBackend")
 			}
-			class := n.get("ingressClassName").is(dnsSubdomain)
+			class := n.get("ingressClassName").notEmpty().is(dnsSubdomain)
 			annotation := n.root().get("metadata", "annotations", "kubernetes.io/ingress.class")
-			if class.set() && annotation.set() && !class.unknown() && annotation.text() != class.text() {
+			if class.set() && annotation.present() && !class.unknown() && annotation.text() != class.text() {
 				annotation.reject("must equal spec.ingressClassName").Hint = "remove the annotation"
 			}
 		},
@@ -72,7 +74,7 @@ func networkRules() rules {
 
 		"networking/v1.NetworkPolicyPort": func(n *node) {
 			port, end := n.get("port"), n.get("endPort")
-			port.port()
+			port.notEmpty().port()
 			if first, numbered := port.integer(); numbered {
 				end.between(first, 65535)
 			} else if !port.unknown() {
@@ -106,6 +108,7 @@ func checkHost(n *node) {
 func checkService(n *node) {
 	checkLabels(n.get("selector"))
 	n.get("externalIPs").each(ipAddress)
+	n.get("ipFamilies").distinctAt()
 	ports, names := n.get("ports"), map[string]bool{}
 	for port := range ports.children() {
 		if name := port.get("name"); ports.length() > 1 && !name.set() {
@@ -160,7 +163,7 @@ func checkService(n *node) {
 		}
 		return
 	}
-	n.get("loadBalancerClass").is(labelKey)
+	n.get("loadBalancerClass").notEmpty().is(labelKey)
 	for source := range n.get("loadBalancerSourceRanges").children() {
 		if len(ipRange.faults(strings.TrimSpace(source.text()))) > 0 {
 			source.required().is(ipRange)

@@ -16,6 +16,9 @@ type report struct {
 	minor    int // of Kubernetes
 	secret   bool
 	problems []Problem
+	// explained holds the absent fields whose cause is reported, so that several
+	// rules do not report one cause.
+	explained map[string]bool
 }
 
 // A node is a field of the object under test, which may be absent.
@@ -85,6 +88,12 @@ func (n *node) length() int {
 	return len(object.List(n.value)) + len(object.Map(n.value))
 }
 
+// present reports whether a map or list has the field, though it may be null.
+func (n *node) present() bool {
+	_, found := object.Get(n.parent.value, n.step)
+	return found
+}
+
 // set reports whether the field is there, as a Go type would see it.
 func (n *node) set() bool {
 	list, isList := n.value.([]any)
@@ -122,12 +131,27 @@ func (n *node) refuse(format string, args ...any) *Problem {
 
 // insist is like refuse, for a problem that does not depend on the field's value.
 func (n *node) insist(format string, args ...any) *Problem {
+	if n.value == nil {
+		for absent := n; absent != nil && absent.value == nil; absent = absent.parent {
+			if n.explained[absent.path().String()] {
+				return &Problem{}
+			}
+		}
+		n.explain()
+	}
 	at, subject := n.path(), "the object"
 	if len(at) > 0 {
 		subject = at.String()
 	}
 	n.problems = append(n.problems, Problem{Path: at, Message: subject + " " + fmt.Sprintf(format, args...)})
 	return &n.problems[len(n.problems)-1]
+}
+
+func (n *node) explain() {
+	if n.explained == nil {
+		n.explained = map[string]bool{}
+	}
+	n.explained[n.path().String()] = true
 }
 
 // reject is like refuse, and says what the value is.
@@ -235,12 +259,28 @@ func (n *node) exactlyOne(names ...string) {
 	}
 }
 
+// notEmpty refuses "" in a field that may be left out.
+func (n *node) notEmpty() *node {
+	if n.value == "" {
+		n.refuse("must not be empty").Hint = "give it a value, or remove it"
+	}
+	return n
+}
+
 // distinct refuses a string that is among those seen, and adds it to them.
 func (n *node) distinct(seen map[string]bool) {
 	if n.text() != "" && seen[n.text()] {
 		n.reject("must be unique")
 	}
 	seen[n.text()] = true
+}
+
+// distinctAt is distinct for what the steps lead to in each item of a list.
+func (n *node) distinctAt(steps ...string) {
+	seen := map[string]bool{}
+	for item := range n.children() {
+		item.get(steps...).distinct(seen)
+	}
 }
 
 // listed writes words as in "a, b or c".

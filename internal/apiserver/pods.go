@@ -24,13 +24,17 @@ func podRules() rules {
 			for _, name := range []string{"runAsUser", "runAsGroup", "fsGroup"} {
 				n.get(name).between(0, math.MaxInt32)
 			}
+			n.get("sysctls").distinctAt("name")
 			for group := range n.get("supplementalGroups").children() {
 				group.between(0, math.MaxInt32)
 			}
 		},
-		"core/v1.Sysctl":    requires("name"),
+		"core/v1.Sysctl":    func(n *node) { n.get("name").required().is(sysctlName) },
 		"core/v1.HostAlias": func(n *node) { n.get("ip").required().is(ipAddress); n.get("hostnames").each(dnsSubdomain) },
 		"core/v1.PodDNSConfig": func(n *node) {
+			for domain := range n.get("searches").children() {
+				domain.required()
+			}
 			const most = 3
 			if n.get("nameservers").each(ipAddress); n.get("nameservers").length() > most {
 				n.get("nameservers").refuse("may have at most %d items", most)
@@ -42,6 +46,12 @@ func podRules() rules {
 		"core/v1.NodeSelectorTerm": func(n *node) {
 			for requirement := range n.get("matchExpressions").children() {
 				checkRequirement(requirement)
+				// What a pod only prefers may name values that no label can have.
+				if n.step != "preference" && n.minor >= 33 {
+					for value := range requirement.get("values").children() {
+						value.is(labelValue)
+					}
+				}
 			}
 		},
 		"core/v1.PreferredSchedulingTerm": weighted,
@@ -57,6 +67,8 @@ func podRules() rules {
 		},
 		"core/v1.PodResourceClaim": func(n *node) {
 			n.get("name").required().is(dnsLabel)
+			n.get("resourceClaimName").is(dnsSubdomain)
+			n.get("resourceClaimTemplateName").is(dnsSubdomain)
 			if n.minor >= 31 {
 				n.exactlyOne("resourceClaimName", "resourceClaimTemplateName")
 			}
@@ -73,7 +85,7 @@ func podRules() rules {
 		"core/v1.ConfigMapProjection":               requires("name"),
 		"core/v1.SecretProjection":                  requires("name"),
 		"core/v1.PersistentVolumeClaimVolumeSource": requires("claimName"),
-		"core/v1.CSIVolumeSource":                   requires("driver"),
+		"core/v1.CSIVolumeSource":                   func(n *node) { n.get("driver").required().is(driverName) },
 		"core/v1.EphemeralVolumeSource":             requires("volumeClaimTemplate"),
 		"core/v1.PersistentVolumeClaimTemplate":     requires("spec"),
 		"core/v1.HostPathVolumeSource":              func(n *node) { n.get("path").required().is(noBacksteps) },
@@ -119,9 +131,10 @@ func checkPod(n *node) {
 	n.require("containers")
 	n.get("ephemeralContainers").forbidden("when a pod is created")
 	checkLabels(n.get("nodeSelector"))
-	for _, name := range []string{"serviceAccountName", "nodeName", "priorityClassName", "runtimeClassName"} {
+	for _, name := range []string{"serviceAccountName", "nodeName", "priorityClassName"} {
 		n.get(name).is(dnsSubdomain)
 	}
+	n.get("runtimeClassName").notEmpty().is(dnsSubdomain)
 	n.get("hostname").is(dnsLabel)
 	n.get("subdomain").is(dnsLabel)
 	n.get("activeDeadlineSeconds").between(1, math.MaxInt32)
@@ -131,48 +144,78 @@ func checkPod(n *node) {
 	if n.get("hostPID").value == true && n.get("shareProcessNamespace").value == true {
 		n.get("shareProcessNamespace").reject("must not be when hostPID is true")
 	}
+	volumes := declaredNames{what: "volume", complete: true}
+	volumes.add(n.get("volumes"), "name")
+	if root := n.root(); object.String(root.value, "kind") == "StatefulSet" {
+		volumes.add(root.get("spec", "volumeClaimTemplates"), "metadata", "name")
+	}
+	claims := declaredNames{what: "resource claim", complete: true}
+	claims.add(n.get("resourceClaims"), "name")
 	names := map[string]bool{}
-	volumes, complete := volumeNames(n)
 	for _, list := range []string{"containers", "initContainers"} {
+		// A duplicate within one list is reported by checkDuplicates.
+		earlier := maps.Clone(names)
 		for container := range n.get(list).children() {
-			container.get("name").distinct(names)
-			for _, uses := range []string{"volumeMounts", "volumeDevices"} {
-				for use := range container.get(uses).children() {
-					if name := use.get("name"); complete && name.set() && !volumes[name.text()] {
-						problem := name.reject("the pod has no volume of that name")
-						if problem.Hint = "add it to volumes"; !name.unknown() {
-							if near := nearest(name.text(), slices.Sorted(maps.Keys(volumes))); near != "" {
-								problem.Hint = "did you mean " + near + "?"
-							}
-						}
-					}
-				}
+			if name := container.get("name"); name.set() && earlier[name.text()] {
+				name.reject("must differ from the names of the other containers")
 			}
-			for port := range container.get("ports").children() {
-				host, _ := port.get("hostPort").integer()
-				if inner, known := port.get("containerPort").integer(); known && host != 0 && host != inner && n.get("hostNetwork").value == true {
-					port.get("hostPort").reject("must equal containerPort when hostNetwork is true")
-				}
-			}
+			names[container.get("name").text()] = true
+			volumes.check(container.get("volumeMounts"))
+			volumes.check(container.get("volumeDevices"))
+			claims.check(container.get("resources", "claims"))
+			checkAgainstPod(container, n)
 		}
 	}
 }
 
-// volumeNames returns what a pod's containers may mount, and whether that is all.
-func volumeNames(pod *node) (names map[string]bool, complete bool) {
-	lists := map[*node][]string{pod.get("volumes"): {"name"}}
-	if root := pod.root(); object.String(root.value, "kind") == "StatefulSet" {
-		lists[root.get("spec", "volumeClaimTemplates")] = []string{"metadata", "name"}
-	}
-	names, complete = map[string]bool{}, true
-	for list, steps := range lists {
-		complete = complete && !list.unknown()
-		for volume := range list.children() {
-			name := volume.get(steps...)
-			names[name.text()], complete = true, complete && !name.unknown()
+func checkAgainstPod(container, pod *node) {
+	for port := range container.get("ports").children() {
+		host, _ := port.get("hostPort").integer()
+		if inner, known := port.get("containerPort").integer(); known && host != 0 && host != inner && pod.get("hostNetwork").value == true {
+			port.get("hostPort").reject("must equal containerPort when hostNetwork is true")
 		}
 	}
-	return names, complete
+	grace := pod.get("terminationGracePeriodSeconds")
+	seconds, set := grace.integer()
+	if !set {
+		seconds = 30
+	}
+	for hook := range container.get("lifecycle").children() {
+		sleep := hook.get("sleep", "seconds")
+		if length, _ := sleep.integer(); length > max(seconds, 0) && !grace.unknown() {
+			sleep.reject("must not exceed the pod's terminationGracePeriodSeconds, %d", seconds)
+		}
+	}
+}
+
+// declaredNames are the things of one sort that a pod's containers may refer to.
+type declaredNames struct {
+	what     string
+	names    map[string]bool
+	complete bool // none of them is unknown
+}
+
+func (d *declaredNames) add(list *node, steps ...string) {
+	if d.names == nil {
+		d.names = map[string]bool{}
+	}
+	d.complete = d.complete && !list.unknown()
+	for item := range list.children() {
+		name := item.get(steps...)
+		d.names[name.text()], d.complete = true, d.complete && !name.unknown()
+	}
+}
+
+func (d *declaredNames) check(uses *node) {
+	for use := range uses.children() {
+		if name := use.get("name"); d.complete && name.set() && !d.names[name.text()] {
+			problem := name.reject("the pod has no %s of that name", d.what)
+			problem.Hint = "add the " + d.what + " to the pod, or remove this item"
+			if near := nearest(name.text(), slices.Sorted(maps.Keys(d.names))); near != "" {
+				problem.Hint = "did you mean " + near + "?"
+			}
+		}
+	}
 }
 
 func checkToleration(n *node) {

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/json"
@@ -61,6 +62,12 @@ func customShape(apiVersion, kind string, crd *object.Object) *shape {
 			return compileDefinition(crd.JSON(), versionOf(apiVersion))
 		}
 		data, _ := fluxSchemas.ReadFile("schemas/" + object.GroupOf(apiVersion) + "_" + kind + ".json")
+		if object.GroupOf(apiVersion) == "notification.toolkit.fluxcd.io" {
+			// Flux Operator, which installs Flux from outside the repository, adds
+			// its own kinds to those that an Alert or Receiver may name.
+			data = bytes.ReplaceAll(data, []byte(`"ImageUpdateAutomation",`),
+				[]byte(`"ImageUpdateAutomation","FluxInstance","ResourceSet","ResourceSetInputProvider",`))
+		}
 		return compileDefinition(data, versionOf(apiVersion))
 	})
 }

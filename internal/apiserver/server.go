@@ -108,7 +108,9 @@ func (s *Server) Replacement(apiVersion, kind string) (replacement string, found
 	return replacement, found
 }
 
-func versionOf(apiVersion string) string { return apiVersion[strings.LastIndexByte(apiVersion, '/')+1:] }
+func versionOf(apiVersion string) string {
+	return apiVersion[strings.LastIndexByte(apiVersion, '/')+1:]
+}
 
 // Defines returns the APIs that a CustomResourceDefinition serves.
 func Defines(crd *object.Object) []API {

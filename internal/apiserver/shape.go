@@ -51,6 +51,7 @@ type shape struct {
 	// Of a Go type.
 	name   string   // such as core/v1.Container
 	values []string // that a string may have; nil for any
+	strict bool     // an empty string is not taken for the default
 
 	// Of a custom resource.
 	custom *customField
@@ -143,12 +144,14 @@ func describe(t reflect.Type) *shape {
 	case reflect.Bool:
 		s.form = booleanForm
 	case reflect.Slice:
-		s.form, s.item = listForm, describe(t.Elem())
+		s.form, s.item = listForm, describe(t.Elem()).strictly()
 	case reflect.Map:
 		s.form, s.item = mapForm, describe(t.Elem())
 	case reflect.Struct:
 		s.form, s.fields = mapForm, map[string]*shape{}
-		describeFields(t, s.fields)
+		if describeFields(t, s.fields); len(s.fields) == 0 {
+			s.item = anyShape
+		}
 	}
 	return s
 }
@@ -161,6 +164,9 @@ func describeFields(t reflect.Type, fields map[string]*shape) {
 			maps.Copy(fields, described.fields)
 			continue
 		}
+		if field.Type.Kind() == reflect.Pointer && name != "reclaimPolicy" {
+			described = described.strictly()
+		}
 		if described.form == listForm {
 			marker := markerName(t) + "." + name
 			if i := slices.IndexFunc(listMarkers, func(m listMarker) bool { return m.field == marker }); i >= 0 {
@@ -172,6 +178,13 @@ func describeFields(t reflect.Type, fields map[string]*shape) {
 		}
 		fields[name] = described
 	}
+}
+
+func (s *shape) strictly() *shape {
+	if s.values == nil || slices.Contains(s.values, "") {
+		return s
+	}
+	return &shape{form: s.form, values: s.values, strict: true}
 }
 
 func markerName(t reflect.Type) string {

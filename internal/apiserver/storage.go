@@ -29,12 +29,20 @@ func storageRules() rules {
 			n.get("storageClassName").is(dnsSubdomain)
 			if source := n.get("dataSourceRef"); source.set() {
 				source.require("kind", "name")
+				if kind := source.get("kind"); kind.set() && !kind.unknown() && kind.value != "PersistentVolumeClaim" {
+					source.require("apiGroup")
+				}
 			}
 		},
 		"core/v1.PersistentVolume": requires("spec"),
 		"core/v1.PersistentVolumeSpec": func(n *node) {
 			checkAccessModes(n.get("accessModes"))
 			n.get("capacity", "storage").positive()
+			for amount := range n.get("capacity").children() {
+				if amount.step != "storage" {
+					amount.refuse("is not a capacity: only storage is")
+				}
+			}
 			n.get("storageClassName").is(dnsSubdomain)
 			if n.atMostOne(fieldsOf[corev1.PersistentVolumeSource]()...) == 0 {
 				n.refuse("must set a type of volume, such as csi, nfs or local")
@@ -44,7 +52,7 @@ func storageRules() rules {
 			}
 		},
 		"core/v1.VolumeNodeAffinity":        requires("required"),
-		"core/v1.LocalVolumeSource":         requires("path"),
+		"core/v1.LocalVolumeSource":         func(n *node) { n.get("path").required().is(noBacksteps) },
 		"core/v1.CSIPersistentVolumeSource": requires("driver", "volumeHandle"),
 		"storage/v1.StorageClass": func(n *node) {
 			n.get("provisioner").required().is(annotationKey)

@@ -43,8 +43,12 @@ var (
 	percentage   = syntax{validation.IsValidPercent, "be a number without quotes, or a percentage such as 25%"}
 
 	annotationKey = syntax{func(key string) []string { return content.IsLabelKey(strings.ToLower(key)) }, labelKey.must}
-	ipAddress     = syntax{func(ip string) []string { return faultUnless(netutils.ParseIPSloppy(ip) != nil) }, "be an IP address"}
-	ipRange       = syntax{func(cidr string) []string {
+	driverName    = syntax{func(name string) []string { return validation.IsDNS1123Subdomain(strings.ToLower(name)) }, "be a name such as csi.example.com"}
+	sysctlName    = syntax{func(name string) []string {
+		return validation.IsDNS1123Subdomain(strings.NewReplacer("_", "-", "/", ".").Replace(name))
+	}, "be a name such as net.ipv4.ip_forward"}
+	ipAddress = syntax{func(ip string) []string { return faultUnless(netutils.ParseIPSloppy(ip) != nil) }, "be an IP address"}
+	ipRange   = syntax{func(cidr string) []string {
 		_, _, err := netutils.ParseCIDRSloppy(cidr)
 		return faultUnless(err == nil)
 	}, "be a range of addresses such as 10.0.0.0/8"}

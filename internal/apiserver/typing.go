@@ -31,8 +31,10 @@ func checkTypes(n *node, s *shape) {
 			checkTypes(child, declared)
 		} else if !object.HasStandIn(child.step) {
 			problem := child.insist("is not a field of %s", object.String(n.root().value, "kind"))
-			if problem.Hint = "remove it, or check its indentation"; s.nearest(child.step) != "" {
-				problem.Hint = "did you mean " + s.nearest(child.step) + "?"
+			problem.serverSide("remove it, or check its indentation")
+			if near := s.nearest(child.step); near != "" {
+				problem.Hint = "did you mean " + near + "?"
+				n.get(near).explain()
 			}
 		}
 	}
@@ -40,6 +42,8 @@ func checkTypes(n *node, s *shape) {
 		checkDuplicates(n, s)
 	}
 }
+
+func (p *Problem) serverSide(hint string) { p.Hint, p.ServerSideOnly = hint, true }
 
 func (f form) takes(value any) bool {
 	switch value.(type) {
@@ -67,7 +71,7 @@ func (f form) String() string {
 
 // wrongType does not show the value: a secret that became a number may have
 // changed, and could then not be masked.
-func (n *node) wrongType(want form) {
+func (n *node) wrongType(want form) *Problem {
 	got, scalar := "a number", true
 	switch n.value.(type) {
 	case nil:
@@ -98,6 +102,7 @@ func (n *node) wrongType(want form) {
 	case want == listForm:
 		problem.Hint = `begin each item with "- "`
 	}
+	return problem
 }
 
 // checkEncoding refuses a string that does not decode into its Go type.
@@ -124,7 +129,7 @@ func checkDuplicates(n *node, s *shape) {
 	first := make(map[string]string, n.length())
 	for item := range n.children() {
 		if item.value == nil && len(s.keys) > 0 {
-			item.refuse("is null, but must be a map").Hint = "remove the empty item"
+			item.refuse("is null, but must be a map").serverSide("remove the empty item")
 			continue
 		}
 		if len(s.keys) > 0 && object.Map(item.value) == nil {
@@ -138,13 +143,13 @@ func checkDuplicates(n *node, s *shape) {
 		case !seen:
 			first[identity] = item.step
 		case len(s.keys) == 0:
-			item.refuse("repeats item %s", earlier).Hint = "remove one of them"
+			item.refuse("repeats item %s", earlier).serverSide("remove one of them")
 		default:
 			shown := item.get(s.keys[0]).shown()
 			if shown != "" {
 				shown = " (" + shown + ")"
 			}
-			item.refuse("has the same %s as item %s%s", listed(s.keys, "and"), earlier, shown).Hint = "remove or change one of them"
+			item.refuse("has the same %s as item %s%s", listed(s.keys, "and"), earlier, shown).serverSide("remove or change one of them")
 		}
 	}
 }

@@ -14,6 +14,11 @@ type Problem struct {
 	Path          object.Path // of the field, which may be absent
 	Message, Hint string
 	WrongType     bool // the field holds another type than its schema wants
+
+	// ServerSideOnly marks what only a server-side apply refuses: an undeclared
+	// field, a duplicate in a list, a null in a custom resource. Helm's
+	// client-side apply gets those through.
+	ServerSideOnly bool
 }
 
 // Validate returns the problems of an object that is about to be created.
@@ -27,7 +32,8 @@ func (s *Server) Validate(o *object.Object, crd *object.Object) []Problem {
 	described := rootShape(o.APIVersion, o.Kind, crd)
 	// Like the server, stop at an object that cannot be read: the rules would
 	// only report the same causes again.
-	if checkTypes(root, described); len(root.problems) > 0 {
+	checkTypes(root, described)
+	if slices.ContainsFunc(root.problems, func(p Problem) bool { return !p.ServerSideOnly }) {
 		return root.problems
 	}
 	checkMetadata(root.get("metadata"), o, described)
@@ -37,14 +43,7 @@ func (s *Server) Validate(o *object.Object, crd *object.Object) []Problem {
 		delete(object.Map(root.value), "status")
 		checkBuiltin(root, described)
 	}
-	// A missing map makes several rules miss the same fields.
-	var problems []Problem
-	for _, problem := range root.problems {
-		if last := len(problems) - 1; last < 0 || !problem.Path.HasPrefix(problems[last].Path) || root.get(problems[last].Path...).set() {
-			problems = append(problems, problem)
-		}
-	}
-	return slices.Clip(problems)
+	return root.problems
 }
 
 // rootShape returns the shape of a whole object.

@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -59,6 +60,9 @@ func workloadRules() rules {
 		},
 
 		"batch/v1.Job": func(n *node) {
+			if n.get("spec", "completionMode").value == "Indexed" {
+				n.get("metadata", "name").is(dnsLabel) // It becomes the pods' host name.
+			}
 			// The name becomes a label of the pods.
 			if manual := n.get("spec").required().get("manualSelector"); manual.value != true && !manual.unknown() {
 				n.get("metadata", "name").noLongerThan(63)
@@ -91,10 +95,15 @@ func workloadRules() rules {
 		"autoscaling/v2.PodsMetricSource":              requires("metric", "target"),
 		"autoscaling/v2.ExternalMetricSource":          requires("metric", "target"),
 		"autoscaling/v2.ObjectMetricSource":            requires("describedObject", "metric", "target"),
-		"autoscaling/v2.MetricIdentifier":              requires("name"),
+		"autoscaling/v2.MetricIdentifier":              func(n *node) { n.get("name").required().is(pathSegment) },
 		"autoscaling/v2.MetricTarget": func(n *node) {
 			n.get("type").required().among("Utilization", "Value", "AverageValue")
 			n.get("averageUtilization").atLeast(1)
+			for _, name := range []string{"value", "averageValue"} {
+				if amount := n.get(name); amount.set() {
+					amount.positive()
+				}
+			}
 			if n.parent.step == "resource" || n.parent.step == "containerResource" {
 				n.exactlyOne("averageUtilization", "averageValue")
 			} else if !n.get("value").set() {
@@ -103,7 +112,10 @@ func workloadRules() rules {
 		},
 		"autoscaling/v2.HPAScalingRules": func(n *node) {
 			n.get("stabilizationWindowSeconds").between(0, 3600)
-			n.get("selectPolicy").among("Max", "Min", "Disabled")
+			n.get("selectPolicy").notEmpty().among("Max", "Min", "Disabled")
+			if policies := n.get("policies"); policies.value != nil {
+				policies.required()
+			}
 		},
 		"autoscaling/v2.HPAScalingPolicy": func(n *node) {
 			n.get("type").required().among("Pods", "Percent")
@@ -125,7 +137,7 @@ func (n *node) noLongerThan(most int) {
 }
 
 func (n *node) countOrPercentage() {
-	n.is(percentage).atLeast(0)
+	n.notEmpty().is(percentage).atLeast(0)
 }
 
 // share is countOrPercentage, up to 100%.
@@ -252,11 +264,20 @@ func checkCronJob(n *node) {
 }
 
 func checkAutoscaler(n *node) {
-	n.get("scaleTargetRef").required().require("kind", "name")
+	target := n.get("scaleTargetRef").required()
+	target.get("name").required().is(pathSegment)
+	kind, apiVersion := target.get("kind").required().is(pathSegment), target.get("apiVersion")
+	if n.minor >= 34 && kind.set() && !kind.unknown() && kind.value != "ReplicationController" && object.GroupOf(apiVersion.text()) == "" {
+		apiVersion.reject("must name an API group, as apps/v1 does")
+	}
 	most := n.get("maxReplicas").required()
 	least, _ := n.get("minReplicas").integer()
-	if n.minor < 37 { // HPAScaleToZero
-		n.get("minReplicas").atLeast(1)
+	// Whoever scales to zero on such a metric is taken to have HPAScaleToZero on.
+	n.get("minReplicas").atLeast(0)
+	if metrics := n.get("metrics"); n.get("minReplicas").zero() && !metrics.holdsUnknown() && !slices.ContainsFunc(object.List(metrics.value), func(metric any) bool {
+		return object.String(metric, "type") == "Object" || object.String(metric, "type") == "External"
+	}) {
+		n.get("minReplicas").reject("must be at least 1 without an Object or External metric")
 	}
 	n.get("targetCPUUtilizationPercentage").atLeast(1)
 	if number, known := most.integer(); known && number < least {

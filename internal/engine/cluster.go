@@ -29,6 +29,10 @@ type Job struct {
 	// Sources are read from these trees and not fetched. Their IDs have no group.
 	Sources map[object.ID]tree.Tree
 
+	// Plain builds the entry as the kustomize command does, with nothing of Flux.
+	// RootOnly then keeps each kustomization to files below its own directory.
+	Plain, RootOnly bool
+
 	// Resume, if set, picks suspended units to render all the same.
 	Resume func(*Unit) bool
 	// Focus, if set, picks the units that matter. Releases that it leaves out
@@ -178,7 +182,7 @@ func (c *Cluster) settle() error {
 		}
 		s.places[target].add(Placed{o, owner})
 		switch {
-		case target != "": // Whatever runs there is not this Flux.
+		case target != "" || c.Plain: // Whatever runs there is not this Flux.
 		case o.Is(OperatorGroup, "FluxInstance"):
 			for _, made := range c.synced(o) {
 				add("", made, owner)

@@ -64,6 +64,9 @@ func (c *Cluster) IsExternal(id object.ID) bool {
 	return slices.ContainsFunc(c.External, func(external External) bool { return external.ID == id })
 }
 
+// IsThere reports whether an object is in the cluster before Flux does anything.
+func (c *Cluster) IsThere(id object.ID) bool { return c.state.supplied[id] != nil || c.IsExternal(id) }
+
 // DeclaredIDs lists the ConfigMaps and Secrets that other controllers make.
 func (c *Cluster) DeclaredIDs() []object.ID {
 	return slices.SortedFunc(maps.Keys(c.state.declared()), object.ID.Compare)
@@ -188,4 +191,17 @@ func externalSecretKeys(spec map[string]any) (keys []string, open bool) {
 
 func keysOf(value any, steps ...string) []string {
 	return slices.Sorted(maps.Keys(object.Map(value, steps...)))
+}
+
+// Keeps reports whether the cluster keeps its own copy of a unit's object, because
+// that is supplied and the unit would only create it.
+func (c *Cluster) Keeps(u *Unit, o *object.Object) bool {
+	return u.Kustomization != nil && u.Target == "" && c.state.supplied[Address(o)] != nil && Marked(o, "ssa", "IfNotPresent")
+}
+
+// Marked reports whether an object has one of kustomize-controller's markers, as
+// a label or an annotation.
+func Marked(o *object.Object, marker, value string) bool {
+	metadata, key := object.Map(o.Outline(), "metadata"), KustomizeGroup+"/"+marker
+	return strings.EqualFold(object.String(metadata, "annotations", key), value) || strings.EqualFold(object.String(metadata, "labels", key), value)
 }

@@ -25,6 +25,9 @@ func DefinitionOf(group string) object.ID { return object.ID{Kind: crdKind, Name
 // given objects.
 func (c *Cluster) Seek(ids ...object.ID) { c.sought = append(c.sought, ids...) }
 
+// SeekAll has the next call of Converge render every release.
+func (c *Cluster) SeekAll() { c.want(func(*Unit) bool { return true }) }
+
 // widen wants the releases that may provide what is sought, and reports whether
 // there were any.
 func (c *Cluster) widen() bool {
@@ -104,6 +107,20 @@ func ConvergePair(ctx context.Context, base, head *Cluster) error {
 		}
 	}
 	return nil
+}
+
+// Same reports whether a unit is certain to do the same on two sides.
+func Same(a, b *Unit) bool {
+	if a == nil || b == nil || !a.Manifest.SameAs(b.Manifest) || a.inputs != b.inputs || (a.Obstacle == nil) != (b.Obstacle == nil) {
+		return false
+	}
+	if a.Aside || b.Aside {
+		return a.Release != nil || a.Aside == b.Aside
+	}
+	if a.Failed() || b.Failed() {
+		return a.key == b.key && (a.Obstacle == nil || a.Obstacle.Message == b.Obstacle.Message)
+	}
+	return a.Rendering == b.Rendering || len(a.Remarks) == len(b.Remarks) && slices.EqualFunc(a.Objects, b.Objects, (*object.Object).SameAs)
 }
 
 func alike(a, b *Unit) bool {

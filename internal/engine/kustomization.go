@@ -127,7 +127,7 @@ func (r *kustomizationRun) buildInputs() cache.Key {
 		tree.Clean(s.Path), s.TargetNamespace, s.NamePrefix, s.NameSuffix, s.Patches, s.Images, s.Components,
 		s.IgnoreMissingComponents, s.BuildMetadata, r.noRemote,
 	})
-	return cache.KeyOf("kustomization", string(fields), r.outcome.Files.Digest(), fmt.Sprint(r.Limits))
+	return cache.KeyOf("kustomization", string(fields), r.outcome.Files.Digest(), fmt.Sprint(r.Limits, r.cluster.Plain, r.cluster.RootOnly))
 }
 
 func (r *kustomizationRun) answer(q question) string {
@@ -184,7 +184,9 @@ func (r *kustomizationRun) render(buildInputs cache.Key, reads *inquiry) (render
 		reads.ask(q.Topic, q.Subject)
 	}
 	rendering = &Rendering{Failure: build.Failure, Summary: build.Summary, fleeting: build.fleeting}
-	if build.Failure == "" {
+	if r.cluster.Plain && build.Failure == "" {
+		rendering.Objects, rendering.Printed = build.built.objects, build.Printed
+	} else if build.Failure == "" {
 		r.Busy(func() { err = r.finish(build.built, reads, rendering) })
 	}
 	return rendering, err
@@ -198,6 +200,9 @@ func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err erro
 		var out *kustomize.Output
 		if out, err = r.kustomize(reads, nil); err == nil {
 			rendering, err = summarize(out, r.Typed)
+		}
+		if err == nil && r.cluster.Plain {
+			rendering.Printed, err = out.Resources.AsYaml()
 		}
 	})
 	failure, fetching := errors.AsType[*source.Error](err)
@@ -216,6 +221,9 @@ func (r *kustomizationRun) kustomize(reads *inquiry, rewrite func(string, *types
 		return &kustomize.Output{}, err
 	}
 	in := kustomize.Input{Tree: files, Dir: tree.Clean(r.spec.Path), Spec: r.spec, Rewrite: rewrite, Limits: r.Limits}
+	if r.cluster.Plain {
+		in.Spec, in.RootOnly = nil, r.cluster.RootOnly
+	}
 	if !r.noRemote {
 		in.Remote = kustomize.Through(r.ctx, r.Fetcher, func(isBase bool, ref string) {
 			if isBase {

@@ -23,6 +23,9 @@ func (v *view) renderResourceSet() (err error) {
 		data := v.data(id)
 		v.use(data)
 		v.outcome.sought = append(v.outcome.sought, id)
+		if data.Open || data.By == (object.ID{}) && kind == "Secret" && !v.ClosedWorld {
+			return map[string][]byte{"key": []byte(object.StandIn(name))}, true
+		}
 		return data.Values, data.By != object.ID{}
 	}
 	var result *resourceset.Result
@@ -40,6 +43,6 @@ func (v *view) renderResourceSet() (err error) {
 	for i, o := range result.Objects {
 		result.Objects[i] = v.interned.Get(o.Digest(), func() *object.Object { return o })
 	}
-	v.outcome.Rendering = &Rendering{Objects: result.Objects, AssumedInputs: result.Assumed}
+	v.outcome.Rendering = &Rendering{Objects: result.Objects, Origins: result.Origins, AssumedInputs: result.Assumed}
 	return nil
 }

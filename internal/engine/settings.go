@@ -13,19 +13,17 @@ import (
 // Settings are the parts of Flux's own setup that change what it does.
 type Settings struct {
 	// Version is Flux's, as the repository states it, or empty.
-	Version string `json:"version,omitempty"`
+	Version string
 	// Minor is the y of Flux 2.y.
-	Minor int `json:"-"`
-	// Operator says that Flux Operator runs the cluster.
-	Operator bool `json:"operator"`
+	Minor int
 
-	Strict           bool `json:"strictSubstitution"`
-	ExternalArtifact bool `json:"externalArtifact"`
-	AdditiveCEL      bool `json:"additiveCELDependencyCheck"`
-	Helm3Defaults    bool `json:"useHelm3Defaults"`
-	NoDigestTracking bool `json:"disableChartDigestTracking"`
-	NoCrossNamespace bool `json:"noCrossNamespaceRefs"`
-	NoRemoteBases    bool `json:"noRemoteBases"`
+	Strict           bool
+	ExternalArtifact bool
+	AdditiveCEL      bool
+	Helm3Defaults    bool
+	NoDigestTracking bool
+	NoCrossNamespace bool
+	NoRemoteBases    bool
 }
 
 // The release of Flux that is modelled, and those in which defaults changed.
@@ -56,7 +54,7 @@ func (c *Cluster) readSettings(s *state) Settings {
 	}
 	for _, manifest := range s.list("", OperatorGroup, "FluxInstance") {
 		instance := c.Engine.instance(manifest.Object)
-		settings.Version, settings.Operator = instance.Version, true
+		settings.Version = instance.Version
 		settings.ExternalArtifact = slices.Contains(instance.Components, "source-watcher")
 		args = append(args, instance.ControllerArgs...)
 	}
@@ -83,16 +81,29 @@ func (c *Cluster) readSettings(s *state) Settings {
 		}
 	}
 	maps.Copy(gates, c.FeatureGates)
-	for name, setting := range map[string]*bool{
-		"StrictPostBuildSubstitutions": &settings.Strict,
-		"ExternalArtifact":             &settings.ExternalArtifact,
-		"AdditiveCELDependencyCheck":   &settings.AdditiveCEL,
-		"UseHelm3Defaults":             &settings.Helm3Defaults,
-		"DisableChartDigestTracking":   &settings.NoDigestTracking,
-	} {
+	for name, setting := range settings.gates() {
 		if on, set := gates[name]; set {
 			*setting = on
 		}
 	}
 	return settings
+}
+
+func (s *Settings) gates() map[string]*bool {
+	return map[string]*bool{
+		"StrictPostBuildSubstitutions": &s.Strict,
+		"ExternalArtifact":             &s.ExternalArtifact,
+		"AdditiveCELDependencyCheck":   &s.AdditiveCEL,
+		"UseHelm3Defaults":             &s.Helm3Defaults,
+		"DisableChartDigestTracking":   &s.NoDigestTracking,
+	}
+}
+
+// Gates returns the feature gates that change what Flux applies.
+func (s Settings) Gates() map[string]bool {
+	gates := map[string]bool{}
+	for name, on := range s.gates() {
+		gates[name] = *on
+	}
+	return gates
 }

@@ -81,6 +81,9 @@ func (v *view) artifact(ref reference) (*Files, error) {
 		v.outcome.Needs = append(v.outcome.Needs, Need{ID: ref.to, Of: ref.of, Field: ref.field, By: ref.to})
 		return v.checkout(ref, v.get(ref.to), local, "")
 	}
+	if v.cluster.Plain {
+		return v.files.Get(v.cluster.Repository, func() *Files { return &Files{Artifact: source.FromTree(v.cluster.Repository, ""), Top: "."} }), nil
+	}
 	own := watch(v, func(s *state) *object.Object { return s.ownManifest })
 	if ref.to == watch(v, func(s *state) object.ID { return s.ownSource }) {
 		v.outcome.Needs = append(v.outcome.Needs, Need{ID: ref.to, Of: ref.of, Field: ref.field, By: ref.to, Optional: true})

@@ -155,3 +155,6 @@ func (c *Cluster) Settings() Settings { return c.state.settings }
 
 // OwnSource returns the source that stands for the working tree.
 func (c *Cluster) OwnSource() object.ID { return c.state.ownSource }
+
+// IsBuiltIn reports whether an API group is Kubernetes' or Flux's.
+func (c *Cluster) IsBuiltIn(group string) bool { return c.server.groups[group] }

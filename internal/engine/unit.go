@@ -59,6 +59,8 @@ type Rendering struct {
 	Objects, Unsent []*object.Object
 	Remarks         []Remark
 
+	// Printed is the output of a plain build.
+	Printed []byte
 	// Failure says why kustomize built nothing.
 	Failure string
 	// Built has the identity that kustomize gave an object, where substitution
@@ -76,6 +78,8 @@ type Rendering struct {
 	Untracked, Hooks int
 	// AssumedAPIs are those without which the chart refuses to render.
 	AssumedAPIs []string
+	// Origins has, for each object of a ResourceSet, the field with its template.
+	Origins []object.Path
 	// AssumedInputs names the providers whose inputs only the cluster has.
 	AssumedInputs []string
 
@@ -171,8 +175,15 @@ func (u *Unit) Ancestors() []*Unit {
 
 // Object returns the rendered object with the given identity, or nil.
 func (u *Unit) Object(id object.ID) *object.Object {
-	if i := slices.IndexFunc(u.Objects, func(o *object.Object) bool { return o.Name == id.Name && o.ID() == id }); i >= 0 {
-		return u.Objects[i]
+	for _, objects := range [][]*object.Object{u.Objects, u.Unsent} {
+		if i := slices.IndexFunc(objects, func(o *object.Object) bool { return o.Name == id.Name && o.ID() == id }); i >= 0 {
+			return objects[i]
+		}
 	}
 	return nil
+}
+
+// Retypes reports whether a unit's substitution changes the type of any field.
+func Retypes(u *Unit) bool {
+	return slices.ContainsFunc(u.Remarks, func(r Remark) bool { return r.Kind == Substituted && r.Problem.Cause == postbuild.Retyped })
 }

@@ -99,3 +99,10 @@ var (
 // ValidName reports whether Flux accepts a variable's name. One that it does
 // not accept fails the Kustomization, used or not.
 func ValidName(name string) bool { return namePattern.MatchString(name) }
+
+// Quoted returns a text with an expression at each end that gives the quote. The
+// quotes then reach Flux's parser, whatever kustomize does to the text before.
+func Quoted(text string, quote rune) string {
+	expression := "${quote:=" + string(quote) + "}"
+	return expression + text + expression
+}

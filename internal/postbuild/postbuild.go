@@ -106,6 +106,12 @@ func (s *Substitution) Expand(text string) (result string, unset []string, err e
 	return s.expand(text, func(value string) string { return strings.ReplaceAll(value, "\n", "") })
 }
 
+// ExpandVerbatim is [Substitution.Expand] with values as they are, as the flux
+// envsubst command has them.
+func (s *Substitution) ExpandVerbatim(text string) (result string, unset []string, err error) {
+	return s.expand(text, func(value string) string { return value })
+}
+
 func (s *Substitution) expand(text string, prepare func(value string) string) (result string, unset []string, err error) {
 	pending, err := uses(text)
 	if err != nil {

@@ -60,8 +60,7 @@ func findSites(fields map[string]any) []site {
 	var sites []site
 	object.Leaves(fields, func(at object.Path, leaf any) {
 		if text, _ := leaf.(string); strings.Contains(text, "${") || strings.Contains(text, "$$") {
-			live := slices.DeleteFunc(Expressions(text), func(e Expression) bool { return e.Escaped })
-			sites = append(sites, site{path: slices.Clone(at), text: text, expressions: live})
+			sites = append(sites, site{path: slices.Clone(at), text: text, expressions: live(text)})
 		}
 	})
 	return sites
@@ -91,8 +90,7 @@ func hasDollarKey(fields map[string]any) (found bool) {
 
 func (s *Substitution) undefinedInKeys(fields map[string]any) (problems []Problem) {
 	dollarKeys(nil, fields, func(at object.Path, key string) {
-		problems = append(problems, s.evaluate(&site{path: at, text: key, expressions: slices.DeleteFunc(Expressions(key),
-			func(e Expression) bool { return e.Escaped })})...)
+		problems = append(problems, s.evaluate(&site{path: at, text: key, expressions: live(key)})...)
 	})
 	return problems
 }
@@ -214,4 +212,30 @@ func (s *Substitution) salvage(fields map[string]any, sites []site, problems []P
 		object.Set(rest, site.path, object.StandIn(strings.Join(site.variables, "-")))
 	}
 	return rest
+}
+
+// Check returns what is wrong with the expressions of a text, taken one by one.
+func (s *Substitution) Check(text string) []Problem {
+	problems := s.evaluate(&site{text: text, expressions: live(text)})
+	return slices.DeleteFunc(problems, func(p Problem) bool { return p.Cause == LostNewline })
+}
+
+// Compare returns how the fields of an object differ from what was meant, once
+// its text has been substituted in by other means. A nil result did not parse.
+func (s *Substitution) Compare(fields, result map[string]any) (problems []Problem) {
+	for _, site := range findSites(fields) {
+		s.evaluate(&site)
+		site.meant, _, _ = s.ExpandVerbatim(site.text)
+		if result != nil {
+			problems = append(problems, s.compare(site, result)...)
+		} else if _, err := s.applyToText(alone(fields, site.path).(map[string]any)); err != nil && !site.broken {
+			problems = append(problems, site.problem(BreaksYAML, err.Error()))
+		}
+	}
+	return problems
+}
+
+// live returns the expressions of a text that are not escaped.
+func live(text string) []Expression {
+	return slices.DeleteFunc(Expressions(text), func(e Expression) bool { return e.Escaped })
 }

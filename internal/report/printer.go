@@ -166,3 +166,12 @@ func (p *printer) table(heading []string, rows [][]span) {
 		p.line(spans...)
 	}
 }
+
+// Printable returns a text whose lines are safe to show on a terminal or in a CI log.
+func Printable(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = visible(line)
+	}
+	return strings.Join(lines, "\n")
+}

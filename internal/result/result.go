@@ -27,6 +27,8 @@ type Report struct {
 	Findings []diag.Finding `json:"findings"`
 	// Assumed counts what was taken on trust.
 	Assumed Assumed `json:"assumed"`
+	// Failed says that some finding is as severe as the run was told to fail on.
+	Failed bool `json:"failed"`
 	// Incomplete says that Preflux could not do its job for some unit, as when a
 	// source does not answer. A finding says why.
 	Incomplete bool `json:"incomplete,omitempty"`
@@ -151,6 +153,8 @@ type Step struct {
 
 // An Edit is a change that fix makes to one file.
 type Edit struct {
+	// Root is the repository's, on disk. Before is empty for a new file.
+	Root   string         `json:"-"`
 	File   string         `json:"file"`
 	Before string         `json:"-"`
 	After  string         `json:"-"`

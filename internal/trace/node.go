@@ -64,13 +64,16 @@ func parse(data []byte) (documents []*node, err error) {
 
 var lineInError = regexp.MustCompile(`^.*?yaml: (?:line (\d+): )?`)
 
+// What looks like an alias may be a password.
+var anchorInError = regexp.MustCompile(`unknown anchor .*`)
+
 // SyntaxError returns the cause and line of a file's first YAML error, or "".
 // The parser names the line where the enclosing block began, or none, so the
 // line is found as the end of the shortest beginning that fails alike.
 func SyntaxError(data []byte) (cause string, line int) {
 	causeOf := func(data []byte) string {
 		if _, err := parse(data); err != nil {
-			return lineInError.ReplaceAllString(err.Error(), "")
+			return anchorInError.ReplaceAllString(lineInError.ReplaceAllString(err.Error(), ""), "unknown anchor")
 		}
 		return ""
 	}
@@ -209,4 +212,10 @@ func (p *place) seek(all []string, needle string) {
 			}
 		}
 	}
+}
+
+// LineOf returns the line of a field in the first document of a text.
+func LineOf(data []byte, q Query) int {
+	documents, _ := parse(data)
+	return walk(append(documents, nil)[0], q.Path, nil).place(lines(data), q).Line
 }

@@ -158,27 +158,22 @@ func (t *Tracer) ChartFile(u *engine.Unit, file string, line int, inTree bool) (
 	return diag.Pos{File: found, Line: line}, found != "" && tree.KindOf(t.cluster.Repository, found) == tree.File
 }
 
-// inResourceSet finds the template that an object is most like.
+// inResourceSet finds a field in the template that an object came from.
 func (t *Tracer) inResourceSet(u *engine.Unit, o *object.Object, q Query) Spot {
-	fields, guide := u.Manifest.Fields(), o.Outline()
-	best, most := name, -1
-	consider := func(document *node, ask func(hit) Query) {
+	i := slices.Index(u.Objects, o)
+	if i < 0 {
+		return t.Unit(u, name)
+	}
+	template := object.String(u.Manifest.Fields(), u.Origins[i]...)
+	if template == "" {
+		return t.Unit(u, Query{Path: u.Origins[i].Child(q.Path...)})
+	}
+	best, most := Query{Path: u.Origins[i], Needle: "kind: " + o.Kind}, -1
+	documents, _ := parse([]byte(template)) // A template need not be YAML until it is rendered.
+	for _, document := range documents {
 		written, _, _ := strings.Cut(text(document, "metadata", "name"), "<<")
 		if text(document, "kind") == o.Kind && strings.HasPrefix(o.Name, written) && len(written) > most {
-			best, most = ask(walk(document, q.Path, guide)), len(written)
-		}
-	}
-	for i, resource := range object.List(fields, "spec", "resources") {
-		var document node
-		if document.Encode(resource) == nil {
-			consider(&document, func(hit) Query { return Query{Path: object.Path{"spec", "resources"}.Index(i).Child(q.Path...)} })
-		}
-	}
-	if template := object.String(fields, "spec", "resourcesTemplate"); most < 0 && strings.Contains(template, "kind: "+o.Kind) {
-		best = Query{Path: object.Path{"spec", "resourcesTemplate"}, Needle: "kind: " + o.Kind}
-		documents, _ := parse([]byte(template))
-		for _, document := range documents {
-			consider(document, func(h hit) Query { return Query{Path: best.Path, Line: h.place(nil, Query{}).Line} })
+			best, most = Query{Path: best.Path, Line: walk(document, q.Path, o.Outline()).place(nil, Query{}).Line}, len(written)
 		}
 	}
 	return t.Unit(u, best)

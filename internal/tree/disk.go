@@ -1,7 +1,9 @@
 package tree
 
 import (
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 
 	"github.com/preflux/preflux/internal/limit"
@@ -12,7 +14,14 @@ import (
 // so a run sees one version of it.
 func Dir(root string, limits limit.Limits) Tree { return &disk{root: root, limits: limits} }
 
+// Linked is like [Dir], but follows symbolic links that stay below the root, as
+// the kustomize command does.
+func Linked(root string, limits limit.Limits) Tree {
+	return &disk{root: root, limits: limits, linked: true}
+}
+
 type disk struct {
+	linked   bool
 	root     string
 	limits   limit.Limits
 	files    once.Map[string, []byte]
@@ -25,7 +34,7 @@ func (d *disk) ReadFile(name string) ([]byte, error) {
 			return nil, NotExist(name)
 		}
 		onDisk := filepath.Join(d.root, filepath.FromSlash(name))
-		info, err := os.Lstat(onDisk)
+		info, err := os.Stat(onDisk)
 		if err != nil {
 			return nil, err
 		}
@@ -44,6 +53,9 @@ func (d *disk) ReadDir(name string) ([]Entry, error) {
 		found, err := os.ReadDir(filepath.Join(d.root, filepath.FromSlash(name)))
 		entries := make([]Entry, 0, len(found))
 		for _, entry := range found {
+			if d.linked && entry.Type() == fs.ModeSymlink {
+				entry = d.follow(path.Join(name, entry.Name()), entry)
+			}
 			if entry.Name() != ".git" && (entry.IsDir() || entry.Type().IsRegular()) {
 				entries = append(entries, Entry{Name: entry.Name(), IsDir: entry.IsDir()})
 			}
@@ -51,3 +63,24 @@ func (d *disk) ReadDir(name string) ([]Entry, error) {
 		return entries, err
 	})
 }
+
+// follow returns what a link leads to, or the link if that is nothing below the root.
+func (d *disk) follow(name string, link fs.DirEntry) fs.DirEntry {
+	root, err := os.OpenRoot(d.root)
+	if err != nil {
+		return link
+	}
+	defer root.Close()
+	info, err := root.Stat(filepath.FromSlash(name))
+	if err != nil {
+		return link
+	}
+	return renamed{fs.FileInfoToDirEntry(info), link.Name()}
+}
+
+type renamed struct {
+	fs.DirEntry
+	name string
+}
+
+func (r renamed) Name() string { return r.name }

@@ -1,0 +1,11 @@
+// Preflux tells, without a cluster, what Flux will apply, whether it will
+// succeed, and why.
+package main
+
+import (
+	"os"
+
+	"github.com/preflux/preflux/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

@@ -1,0 +1,154 @@
+// Package check judges a converged cluster: what Flux will refuse, what it will
+// do that nobody intended, and which units become ready.
+//
+// Call [Run]. Each rule has a file. No finding holds a Secret's value.
+package check
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/preflux/preflux/internal/diag"
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/result"
+	"github.com/preflux/preflux/internal/trace"
+)
+
+// Options say how much is checked.
+type Options struct {
+	// RenderOnly reports only what keeps a unit from being rendered.
+	RenderOnly bool
+	// Only, if set, picks the units whose objects are looked at.
+	Only func(*engine.Unit) bool
+	// Base, if set, is the cluster before a change. What it has is not assumed to
+	// exist once it is gone.
+	Base *engine.Cluster
+	// Silenced, if set, is asked about each finding.
+	Silenced func(diag.Finding) bool
+}
+
+// A Verdict is the judgement of one cluster.
+type Verdict struct {
+	Findings []Finding // sorted
+	Status   map[*engine.Unit]result.Status
+	// BlockedBy has the unit at the root of each blocked one's trouble.
+	BlockedBy map[*engine.Unit]*engine.Unit
+	// StandIns are those in the objects of each unit that was validated.
+	StandIns map[*engine.Unit][]string
+}
+
+// A Finding is a problem, with what a command can do about it.
+type Finding struct {
+	diag.Finding
+	Of *engine.Unit
+	// Unreachable says that it is Preflux that could not do its job.
+	Unreachable bool
+	// Missing is an object that the user may declare to be in the cluster.
+	Missing object.ID
+	// Group is an API group that was not validated.
+	Group  string
+	Remedy *Remedy
+}
+
+// A Remedy is a mechanical edit at the finding's position.
+type Remedy struct {
+	Kind RemedyKind
+	// Text is the value or expression as it is written.
+	Text string
+	// For AddVarReference: the kustomization that declares the var, and the field.
+	File, ObjectKind string
+	Field            object.Path
+}
+
+// A RemedyKind says what a [Remedy] does.
+type RemedyKind uint8
+
+// The kinds of remedy.
+const (
+	Quote RemedyKind = iota
+	Escape
+	AddVarReference
+)
+
+type checker struct {
+	Options
+	*engine.Cluster
+	tracer *trace.Tracer
+
+	mutex   sync.Mutex
+	verdict Verdict
+	stops   map[*engine.Unit]stage        // the earliest that an error keeps a unit from
+	waits   map[*engine.Unit]*engine.Unit // for a failed unit that may have what it needs
+	uses    map[*engine.Unit][]use
+}
+
+// Run judges a cluster.
+func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdict {
+	c := &checker{
+		Options: options, Cluster: cluster, tracer: tracer,
+		stops: map[*engine.Unit]stage{}, waits: map[*engine.Unit]*engine.Unit{}, uses: map[*engine.Unit][]use{},
+		verdict: Verdict{StandIns: map[*engine.Unit][]string{}},
+	}
+	var group sync.WaitGroup
+	for _, u := range c.Units {
+		if !u.Aside || !u.Suspended {
+			group.Go(func() { c.Engine.Busy(func() { c.unit(u) }) })
+		}
+	}
+	group.Wait()
+	if !c.RenderOnly {
+		c.unmatchedPatches()
+		c.duplicateOwners()
+		c.surroundings()
+	}
+	if !c.Plain {
+		c.judge()
+	}
+	return c.finish()
+}
+
+func (c *checker) looksAt(u *engine.Unit) bool { return !c.RenderOnly && (c.Only == nil || c.Only(u)) }
+
+func (c *checker) unit(u *engine.Unit) {
+	c.needs(u)
+	c.obstacle(u)
+	c.buildFailure(u)
+	c.chartFailure(u)
+	c.substitutionFailures(u)
+	c.refusedObjects(u)
+	if !c.looksAt(u) {
+		return
+	}
+	c.unreplacedVars(u)
+	c.danglingReferences(u)
+	if c.Plain {
+		return
+	}
+	refused := c.schema(u)
+	c.substitutionSurprises(u, refused)
+	c.droppedFields(u)
+	c.ciphertext(u)
+	c.unusedValues(u)
+	c.renamedNamespace(u)
+	c.assumedInputs(u)
+}
+
+// finish reports a cause once, with what it blocks.
+func (c *checker) finish() *Verdict {
+	v := &c.verdict
+	blocks := map[*engine.Unit][]string{}
+	for _, u := range c.Units {
+		if cause := v.BlockedBy[u]; cause != nil {
+			blocks[cause] = append(blocks[cause], u.ID.String())
+		}
+	}
+	slices.SortFunc(v.Findings, func(a, b Finding) int { return cmp.Or(a.Compare(b.Finding), cmp.Compare(a.Hint, b.Hint)) })
+	for i := range v.Findings {
+		if f := &v.Findings[i]; f.Severity == diag.Error {
+			f.Blocks, blocks[f.Of] = blocks[f.Of], nil
+		}
+	}
+	return v
+}

@@ -1,0 +1,67 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/preflux/preflux/internal/diag"
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/near"
+	"github.com/preflux/preflux/internal/trace"
+)
+
+// fluxControllers are patched by name whether or not they are installed.
+var fluxControllers = []string{
+	"source-controller", "kustomize-controller", "helm-controller", "notification-controller",
+	"image-reflector-controller", "image-automation-controller", "source-watcher",
+}
+
+// unmatchedPatches passes over a patch that many builds share, as a component's
+// or a parent's, if it selects something in any of them.
+func (c *checker) unmatchedPatches() {
+	if !slices.ContainsFunc(c.Units, func(u *engine.Unit) bool { return u.Doubtful && c.looksAt(u) }) {
+		return
+	}
+	unmatched := make([][]trace.Unmatched, len(c.Units))
+	var group sync.WaitGroup
+	for i, u := range c.Units {
+		if u.Doubtful {
+			group.Go(func() { c.Engine.Busy(func() { unmatched[i] = c.tracer.Unmatched(u) }) })
+		}
+	}
+	group.Wait()
+	matched := map[string]bool{}
+	for i, u := range c.Units {
+		for _, key := range u.NamedPatches {
+			matched[key] = matched[key] || !slices.ContainsFunc(unmatched[i], func(p trace.Unmatched) bool { return p.Key == key })
+		}
+	}
+	for i, u := range c.Units {
+		for _, patch := range unmatched[i] {
+			forFlux := slices.ContainsFunc(fluxControllers, func(name string) bool { return strings.Contains(patch.Name, name) })
+			if c.looksAt(u) && !matched[patch.Key] && !forFlux {
+				matched[patch.Key] = true
+				c.report(u, c.unmatchedPatch(u, patch))
+			}
+		}
+	}
+}
+
+func (c *checker) unmatchedPatch(u *engine.Unit, patch trace.Unmatched) *draft {
+	d := warning(diag.RulePatchUnmatched, c.tracer.UnmatchedSpot(u, patch), "this patch does nothing: its target, the %s %s, is not in the build", cmp.Or(patch.Kind, "object"), patch.Name)
+	var names []string
+	for _, o := range u.Objects {
+		if names = append(names, engine.Unhashed(o.Name)); engine.Unhashed(o.Name) == patch.Name {
+			return d.hint("there is %s: check the target's other fields; it sees names and namespaces as they are before this kustomization changes them", o.ID())
+		}
+	}
+	if nearest := near.Typo(patch.Name, names); nearest != "" {
+		return d.hint("did you mean %s?", nearest)
+	}
+	if slices.ContainsFunc(u.Objects, engine.IsUnit) {
+		return d.hint("remove it; what a chart renders is patched by the HelmRelease's postRenderers")
+	}
+	return d.hint("correct the target, or remove the patch")
+}

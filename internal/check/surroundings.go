@@ -1,0 +1,159 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/preflux/preflux/internal/diag"
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/near"
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/trace"
+)
+
+// A use is a unit's need of a namespace, or of the CRDs of a group.
+type use struct {
+	what object.ID
+	by   *object.Object // the first object that needs it
+	// from provides it at the given stage. It is nil if nothing does.
+	from  *engine.Unit
+	stage stage
+}
+
+func addUse(uses *[]use, what object.ID, by *object.Object, provider engine.Placed) {
+	if slices.ContainsFunc(*uses, func(known use) bool { return known.what == what }) {
+		return
+	}
+	added := use{what: what, by: by, from: provider.Owner}
+	if provider.Owner != nil {
+		added.stage = stageOf(provider.Owner, provider.Object)
+	}
+	*uses = append(*uses, added)
+}
+
+var builtInNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}
+
+// api finds what serves an object, and notes what else the object needs.
+func (c *checker) api(u *engine.Unit, o *object.Object, uses *[]use) (api engine.Served, found bool) {
+	group := c.GroupAPIs(u.Target, o.Group())
+	// The repository's own definition of a kind replaces Flux's or the server's.
+	ownKind := slices.ContainsFunc(group, func(s engine.Served) bool { return s.Kind == o.Kind && s.CRD.Object != nil })
+	served := slices.DeleteFunc(c.API(u.Target, o.APIVersion, o.Kind), func(s engine.Served) bool { return ownKind && s.CRD.Object == nil })
+	namespaced := o.Namespace != ""
+	switch {
+	case len(served) > 0:
+		api, found, namespaced = served[0], true, served[0].Namespaced
+		if !slices.ContainsFunc(served, func(s engine.Served) bool { return s.CRD.Owner == nil || s.CRD.Owner != api.CRD.Owner }) {
+			addUse(uses, api.CRD.ID(), o, api.CRD)
+		}
+	case c.DeclaresAPI(o.APIVersion, o.Kind), object.HasStandIn(o.APIVersion + o.Kind), !ownKind && c.olderFluxServes(o):
+	case len(group) == 0 && strings.Contains(o.Group(), "."):
+		addUse(uses, object.ID{Group: o.Group()}, o, engine.Placed{})
+	default:
+		c.unserved(u, o, group)
+	}
+	if namespaced {
+		c.namespace(u, o, uses)
+	}
+	return api, found
+}
+
+// lastServed has the last minor release of Flux 2 to serve each of its old APIs.
+var lastServed = map[string]int{"v1beta1": 6, "v2beta1": 6, "v1beta2": 7, "v2beta2": 7}
+
+func (c *checker) olderFluxServes(o *object.Object) bool {
+	group, version, _ := strings.Cut(o.APIVersion, "/")
+	last, old := lastServed[version]
+	if version == "v1beta2" && (strings.HasPrefix(group, "image.") || strings.HasPrefix(group, "notification.")) {
+		last++
+	}
+	return strings.HasSuffix(group, ".toolkit.fluxcd.io") && old && c.Settings().Minor <= last
+}
+
+func (c *checker) unserved(u *engine.Unit, o *object.Object, group []engine.Served) {
+	var kinds []string
+	replacement, _ := c.Server().Replacement(o.APIVersion, o.Kind)
+	for _, api := range group {
+		if kinds = append(kinds, api.Kind); api.Kind == o.Kind && api.CRD.Object != nil {
+			replacement = api.APIVersion
+		}
+	}
+	field, hint := "apiVersion", "use apiVersion: "+replacement
+	if replacement == "" {
+		field, hint = "kind", "if the cluster does serve it, say so with --api-versions "+o.APIVersion+"/"+o.Kind
+		if slices.Sort(kinds); near.Typo(o.Kind, kinds) != "" {
+			hint = "did you mean " + near.Typo(o.Kind, kinds) + "?"
+		}
+	}
+	d := failure(diag.RuleSchema, c.tracer.Field(u, o, trace.At(field)), "%s: the cluster (Kubernetes %s) does not serve %s in %s", o.ID(), c.KubeVersion, o.Kind, o.APIVersion)
+	c.noteTemplate(d, u, o)
+	d.stops = stageOf(u, o)
+	c.report(u, d.hint("%s", hint))
+}
+
+func (c *checker) namespace(u *engine.Unit, o *object.Object, uses *[]use) {
+	if o.Namespace == "" {
+		d := failure(diag.RuleSchema, c.tracer.Field(u, o, trace.At()), "%s has no namespace, and Flux gives it no default", o.ID()).
+			hint("set metadata.namespace, namespace in kustomization.yaml, or the Kustomization's targetNamespace")
+		d.stops = applied
+		c.report(u, d)
+		return
+	}
+	id := object.ID{Kind: "Namespace", Name: o.Namespace}
+	bootstrapped := u.Target == "" && (o.Namespace == c.Units[0].ID.Namespace || o.Namespace == "flux-system" || c.IsThere(id))
+	if bootstrapped || slices.Contains(builtInNamespaces, o.Namespace) || object.HasStandIn(o.Namespace) || c.IsExternal(id) ||
+		slices.ContainsFunc(*uses, func(known use) bool { return known.what == id }) {
+		return
+	}
+	placed, _ := c.Get(u.Target, id)
+	if u.Object(id) != nil {
+		placed.Owner = u
+	}
+	addUse(uses, id, o, placed)
+}
+
+// surroundings reports the namespaces and API groups that nothing provides: once
+// each where they are assumed, and for each unit where they are errors.
+func (c *checker) surroundings() {
+	type key struct {
+		target string
+		what   object.ID
+	}
+	told := map[key]bool{}
+	for _, u := range c.Units {
+		for _, use := range c.uses[u] {
+			if use.from == nil && (c.Engine.ClosedWorld || c.existed(u.Target, use.what) || !told[key{u.Target, use.what}]) {
+				told[key{u.Target, use.what}] = true
+				c.report(u, c.unprovided(u, use))
+			}
+		}
+	}
+}
+
+func (c *checker) unprovided(u *engine.Unit, use use) (d *draft) {
+	o, gone := use.by, c.existed(u.Target, use.what)
+	if group := use.what.Group; group != "" {
+		d = failure(diag.RuleSchema, c.tracer.Field(u, o, trace.At("apiVersion")), "%s: nothing defines the API group %s", o.ID(), group).
+			hint("add its CRDs to the repository or give them with --supply; --api-versions %s takes them on trust", o.APIVersion)
+		if !c.Engine.ClosedWorld && !gone {
+			d.assume().Message, d.Group = "nothing here defines the API group "+group+", so its objects are not validated", group
+		}
+	} else {
+		d = failure(diag.RuleSchema, c.tracer.Field(u, o, trace.At("metadata", "namespace")), "%s: nothing creates the namespace %s", o.ID(), o.Namespace).
+			hint("add a Namespace object; %s", declareHint)
+		var names []string
+		for _, placed := range c.List(u.Target, "", "Namespace") {
+			names = append(names, placed.Name)
+		}
+		if d.Missing = use.what; near.Typo(o.Namespace, names) != "" {
+			d.hint("did you mean %s?", near.Typo(o.Namespace, names)).Missing = object.ID{}
+		}
+		if !c.Engine.ClosedWorld && !gone {
+			d.assume().Message = "nothing here creates the namespace " + o.Namespace + "; it is taken to exist"
+		}
+	}
+	if d.stops = applied; gone {
+		d.hint("keep it, or remove what uses it too").Message += ", since this change removes it"
+	}
+	return d
+}

@@ -1,0 +1,47 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/preflux/preflux/internal/diag"
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/trace"
+)
+
+func (c *checker) unreplacedVars(u *engine.Unit) {
+	for _, variable := range u.Vars {
+		use := "$(" + variable.Name + ")"
+		for _, o := range u.Objects {
+			if !o.Contains(use) {
+				continue
+			}
+			object.Leaves(o.Fields(), func(at object.Path, leaf any) {
+				if !strings.Contains(strings.ReplaceAll(object.String(leaf), "$"+use, ""), use) {
+					return
+				}
+				field := slices.DeleteFunc(slices.Clone(at), func(step string) bool { return strings.Trim(step, "0123456789") == "" })
+				spot := c.tracer.Field(u, o, trace.Query{Path: slices.Clone(at), Needle: use})
+				if spot.Exact && !strings.Contains(strings.ReplaceAll(spot.Text, "$"+use, ""), use) {
+					return // It was escaped, and is meant to stay.
+				}
+				d := warning(diag.RuleVarUnreplaced, spot, "%s stays as it is in %s of %s: kustomize replaces vars only in the fields that a varReference lists", use, at, o.ID()).
+					hint("add a varReference for kind %s and path %s to a configurations file", o.Kind, VarPath(field))
+				if file := c.tracer.InRepository(u.Files, variable.File); file != "" {
+					d.Remedy = &Remedy{Kind: AddVarReference, File: file, ObjectKind: o.Kind, Field: field}
+				}
+				c.report(u, d)
+			})
+		}
+	}
+}
+
+// VarPath writes a field as a varReference does.
+func VarPath(field object.Path) string {
+	steps := slices.Clone(field)
+	for i := range steps {
+		steps[i] = strings.ReplaceAll(steps[i], "/", `\/`)
+	}
+	return strings.Join(steps, "/")
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/preflux/preflux"
+	"github.com/preflux/preflux/internal/report"
+)
+
+func (a *app) fix() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fix [all|ks|hr] [NAME]",
+		Short: "Make the mechanical edits after which Flux gets it right",
+		Long: `Make the mechanical edits after which Flux itself gets it right: for a string
+that substitution turns into another type, a script's own ${X}, and a missing
+varReference. Each edit is verified by rendering again.`,
+		Example: "  preflux fix --dry-run\n  preflux fix",
+	}
+	var dryRun bool
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the edits, and write nothing")
+	a.repositoryFlags(cmd)
+	a.takeSubject(cmd, func(string) error {
+		var edits []preflux.Edit
+		left, err := call(a, cmd, func(ctx context.Context, options preflux.Options) (left *preflux.Report, err error) {
+			edits, left, err = preflux.Fix(ctx, options)
+			return left, err
+		})
+		if err == nil && !dryRun {
+			err = preflux.Apply(edits)
+		}
+		if err == nil {
+			err = report.Edits(a.stdout, edits, styleOf(a.Out))
+		}
+		switch {
+		case err != nil:
+			return err
+		case len(edits) == 0:
+			a.say("nothing to fix mechanically")
+		case dryRun:
+			a.say("would change %s", count(len(edits), "file"))
+		default:
+			a.say("changed %s", count(len(edits), "file"))
+		}
+		if a.judge(left.Failed, left.Incomplete); left.Failed {
+			a.say("errors remain that need a person; preflux test lists them")
+		}
+		return nil
+	})
+	return cmd
+}
+
+func (a *app) init() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Write .preflux.yaml, declaring what exists only in the cluster",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			edit, err := call(a, cmd, preflux.Init)
+			if err != nil {
+				return err
+			}
+			if edit.Before == edit.After {
+				a.say("%s already declares all that is missing", edit.File)
+				return nil
+			}
+			if err := preflux.Apply([]preflux.Edit{edit}); err != nil {
+				return err
+			}
+			if a.say("wrote %s", edit.File); len(edit.Fixes) > 0 {
+				a.say("it declares %s as made outside Git; remove any that the cluster does not have", count(len(edit.Fixes), "object"))
+			}
+			return nil
+		},
+	}
+	a.repositoryFlags(cmd)
+	hide(cmd.Flags(), "base", "path-orig", "selector", "namespace")
+	return cmd
+}

@@ -1,0 +1,210 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/preflux/preflux"
+	"github.com/preflux/preflux/internal/report"
+)
+
+// flags are the values of all the flags. Each command declares those it has.
+type flags struct {
+	options preflux.Options
+
+	output                 string
+	outputFromEnvironment  bool
+	supply, sources, gates []string
+	labels                 []string
+	noProgress, skipCRDs   bool
+}
+
+// repositoryFlags declares what every command that renders has.
+func (a *app) repositoryFlags(cmd *cobra.Command) {
+	set, o := cmd.Flags(), &a.options
+	set.SortFlags = false
+	set.StringVarP(&o.Path, "path", "p", "", "a cluster's entry `directory`, or one above several (default .)")
+	set.StringVar(&o.Base, "base", "", "the Git `revision` to compare with")
+	set.StringVarP(&o.PathOrig, "path-orig", "P", "", "the `directory` to compare with")
+	set.StringVarP(&o.Select.Namespace, "namespace", "n", "", "only this `namespace`")
+	set.StringArrayVarP(&a.labels, "selector", "l", nil, "only the units with these `labels`")
+	set.StringVar(&o.KubeVersion, "kube-version", "", "the cluster's `version` of Kubernetes")
+	set.StringSliceVarP(&o.APIVersions, "api-versions", "a", nil, "more `APIs` that the cluster serves, as GROUP/VERSION[/KIND]")
+	set.StringSliceVar(&a.gates, "feature-gates", nil, "Flux's feature gates, as `NAME=false`")
+	set.StringArrayVar(&a.supply, "supply", nil, "a `file` of objects that are in the cluster but not in Git; - is standard input")
+	set.StringArrayVar(&a.sources, "source", nil, "read a source from a directory, as `KIND/NAMESPACE/NAME=DIR`")
+	set.BoolVar(&o.ClosedWorld, "closed-world", false, "assume nothing: the cluster has only what the repository and --supply give it")
+	set.BoolVar(&o.Decrypt, "decrypt", false, "decrypt SOPS with supplied or local keys")
+	set.BoolVar(&o.Untrusted, "untrusted", false, "for a fork's pull request: the base's configuration and hosts, and no local credentials")
+	a.fetchFlags(set)
+	_ = cmd.MarkFlagDirname("path")
+
+	// These keep a CI job that was written for flate running.
+	set.BoolVar(&a.skipCRDs, "skip-crds", false, "")
+	set.Bool("allow-missing-secrets", false, "")
+	set.String("log-level", "", "")
+	hide(set, "skip-crds", "allow-missing-secrets", "log-level")
+}
+
+func (a *app) fetchFlags(set *pflag.FlagSet) {
+	set.BoolVar(&a.options.Offline, "offline", false, "use only what is in the cache")
+	a.cacheFlag(set)
+	set.BoolVar(&a.options.NoCache, "no-cache", false, "neither read nor write the cache")
+	set.BoolVar(&a.noProgress, "no-progress", false, "show no progress on a terminal")
+	a.limitFlags(set)
+}
+
+func (a *app) cacheFlag(set *pflag.FlagSet) {
+	set.StringVar(&a.options.CacheDir, "cache-dir", "", "the cache's `directory` (default: in the user's cache directory)")
+}
+
+// limitFlags are left out of the help, since the error for each limit names its flag.
+func (a *app) limitFlags(set *pflag.FlagSet) {
+	limits, l := pflag.NewFlagSet("", pflag.ContinueOnError), &a.options.Limits
+	limits.Var((*size)(&l.FileSize), "max-file-size", "")
+	limits.Var((*size)(&l.ArchiveSize), "max-archive-size", "")
+	limits.Var((*size)(&l.RenderMemory), "max-render-memory", "")
+	limits.IntVar(&l.Nesting, "max-nesting", 0, "")
+	limits.IntVar(&l.Nodes, "max-nodes", 0, "")
+	limits.IntVar(&l.TemplateDepth, "max-template-depth", 0, "")
+	limits.IntVar(&l.Generations, "max-generations", 0, "")
+	limits.IntVar(&l.Units, "max-units", 0, "")
+	limits.DurationVar(&l.RenderTime, "max-render-time", 0, "")
+	limits.DurationVar(&l.Stall, "max-stall", 0, "")
+	limits.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	set.AddFlagSet(limits)
+}
+
+func hide(set *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		set.Lookup(name).Hidden = true
+	}
+}
+
+func (a *app) failOnFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.options.FailOn, "fail-on", "", "the least `severity` that exits 1: error or warning (default error)")
+}
+
+func (a *app) substitutionFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.options.Substitution, "substitution", "", "the `mode`: flux, or typed to keep strings as strings (default flux)")
+}
+
+func (a *app) outputFlag(cmd *cobra.Command, formats string) {
+	cmd.Flags().StringVarP(&a.output, "output", "o", "", "the `format`: "+formats)
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(report.Formats(cmd.Name()), cobra.ShellCompDirectiveNoFileComp))
+}
+
+// format returns the output format of a command.
+func (a *app) format(command string) (string, error) {
+	formats := report.Formats(command)
+	switch {
+	case slices.Contains(formats, a.output):
+		return a.output, nil
+	// One variable serves all the commands of a CI job, whichever it is meant for.
+	case a.output == "" || a.outputFromEnvironment:
+		return formats[0], nil
+	}
+	return "", fmt.Errorf("%s has no format %q; it has %s", command, a.output, strings.Join(formats, ", "))
+}
+
+// A size is a number of bytes, written as in 64Mi.
+type size int64
+
+func (s *size) String() string { return strconv.FormatInt(int64(*s), 10) }
+func (*size) Type() string     { return "size" }
+
+func (s *size) Set(text string) error {
+	quantity, err := resource.ParseQuantity(strings.TrimSuffix(text, "B"))
+	*s = size(quantity.Value())
+	return err
+}
+
+// readEnvironment gives each flag that was not set the value of its variable.
+func (a *app) readEnvironment(cmd *cobra.Command) (err error) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		name := "PREFLUX_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		value := os.Getenv(name)
+		if flag.Changed || value == "" || flag.Name == "help" || flag.Name == "version" || err != nil {
+			return
+		}
+		a.outputFromEnvironment = a.outputFromEnvironment || flag.Name == "output"
+		values := []string{value}
+		if flag.Value.Type() == "stringArray" {
+			values = strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == ',' && flag.Name != "selector" })
+		}
+		for _, value := range values {
+			if err = flag.Value.Set(value); err != nil {
+				err = fmt.Errorf("%s: %w", name, err)
+				return
+			}
+		}
+	})
+	return err
+}
+
+// prepare returns the library's options, and a function to call when the work is
+// done and before anything is printed.
+func (a *app) prepare() (o preflux.Options, done func(), err error) {
+	o = a.options
+	o.Select.Labels, o.Sources, o.FeatureGates = strings.Join(a.labels, ","), map[string]string{}, map[string]bool{}
+	if a.skipCRDs {
+		o.SkipKinds = append(o.SkipKinds, "CustomResourceDefinition")
+	}
+	for _, gate := range a.gates {
+		name, value, _ := strings.Cut(gate, "=")
+		if o.FeatureGates[name], err = strconv.ParseBool(value); err != nil {
+			return o, nil, fmt.Errorf("--feature-gates: %q is not NAME=true or NAME=false", gate)
+		}
+	}
+	for _, source := range a.sources {
+		name, dir, found := strings.Cut(source, "=")
+		if o.Sources[name] = dir; !found {
+			return o, nil, fmt.Errorf("--source: %q is not KIND/NAMESPACE/NAME=DIR", source)
+		}
+	}
+	for _, name := range a.supply {
+		file, err := a.read(name)
+		if err != nil {
+			return o, nil, fmt.Errorf("--supply: %w", err)
+		}
+		o.Supply = append(o.Supply, file)
+	}
+	o.Progress, done = a.showProgress()
+	return o, done, nil
+}
+
+// read reads a file, or standard input for "-", to just past the limit.
+func (a *app) read(name string) (preflux.File, error) {
+	reader := a.In
+	if name == "-" {
+		name = "<stdin>"
+	} else {
+		file, err := os.Open(name)
+		if err != nil {
+			return preflux.File{}, err
+		}
+		defer file.Close()
+		reader = file
+	}
+	data, err := io.ReadAll(io.LimitReader(reader, a.options.Limits.OrDefault().FileSize+1))
+	return preflux.File{Name: name, Data: data}, err
+}
+
+// call runs one of the library's functions with the options that the flags give.
+func call[T any](a *app, cmd *cobra.Command, work func(context.Context, preflux.Options) (T, error)) (result T, err error) {
+	options, done, err := a.prepare()
+	if err != nil {
+		return result, err
+	}
+	defer done()
+	return work(cmd.Context(), options)
+}

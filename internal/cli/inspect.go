@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/preflux/preflux"
+	"github.com/preflux/preflux/internal/report"
+)
+
+func (a *app) test() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "test [all|ks|hr] [NAME]",
+		Short: "Predict Flux's verdict on every unit, and report findings",
+		Example: `  preflux test
+  preflux test hr media/plex -p clusters/home
+  preflux test --base origin/main -o github`,
+	}
+	a.outputFlag(cmd, "text, json, github, sarif or junit")
+	a.failOnFlag(cmd)
+	a.repositoryFlags(cmd)
+	a.takeSubject(cmd, func(string) error {
+		format, err := a.format("test")
+		if err != nil {
+			return err
+		}
+		tested, err := call(a, cmd, preflux.Test)
+		if err != nil {
+			return err
+		}
+		a.judge(tested.Failed, tested.Incomplete)
+		return report.Test(a.stdout, format, tested, styleOf(a.Out))
+	})
+	return cmd
+}
+
+func (a *app) diff() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff [all|ks|hr|images] [NAME]",
+		Short: "Show what merging changes in the cluster",
+		Long:  "Show what merging changes in the cluster, against --base, -P or else the merge base.",
+		Example: `  preflux diff
+  preflux diff --base origin/main -o github > comment.md
+  preflux diff images -o json`,
+	}
+	var exitCode bool
+	set := cmd.Flags()
+	a.outputFlag(cmd, "text, diff, json, github, gitlab, markdown or html")
+	set.BoolVar(&exitCode, "exit-code", false, "exit 1 if there are changes")
+	set.BoolVar(&a.options.NoStrip, "no-strip", false, "keep chart-version labels and checksum annotations")
+	set.StringArrayVar(&a.options.StripAttrs, "strip-attr", nil, "leave out this label or annotation `key` too")
+	set.StringArrayVar(&a.options.StripFields, "strip-field", nil, "leave out this `field` too, as in spec.a.b")
+	set.StringSliceVar(&a.options.SkipKinds, "skip-kinds", nil, "leave out these `kinds`")
+	a.repositoryFlags(cmd)
+	a.takeSubject(cmd, func(subject string) error {
+		command := "diff"
+		if subject == "images" {
+			command = "diff images"
+		}
+		format, err := a.format(command)
+		if err != nil {
+			return err
+		}
+		d, err := call(a, cmd, preflux.Diff)
+		if err != nil {
+			return err
+		}
+		changed := len(d.Changes) > 0
+		if subject == "images" {
+			changed, err = len(d.Images) > 0, report.DiffImages(a.stdout, format, &d.Comparison)
+		} else {
+			err = report.Diff(a.stdout, format, &d.Comparison, styleOf(a.Out))
+		}
+		if a.judge(d.Failed || exitCode && changed, d.Incomplete); subject != "images" && format != "diff" {
+			return err
+		}
+		// These formats have no place for anything else.
+		for _, unit := range d.Uncompared {
+			a.say("%s is not compared, because it does not render on the %s: %s", unit.Unit, unit.Side, unit.Reason)
+		}
+		return errors.Join(err, a.conclude(&preflux.Report{Findings: d.Findings}))
+	}, "images")
+	return cmd
+}
+
+func (a *app) get() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "get [all|ks|hr|images|sources|clusters|graph] [NAME]",
+		Short: "List units, images, sources or clusters, or draw the graph",
+		Example: `  preflux get clusters
+  preflux get hr -n media
+  preflux get graph -o mermaid`,
+	}
+	a.outputFlag(cmd, "text, json, yaml or name; for graph: text, mermaid or dot")
+	a.repositoryFlags(cmd)
+	a.takeSubject(cmd, func(subject string) error {
+		command := "get"
+		switch subject {
+		case "graph":
+			command = "get graph"
+		case "clusters": // No chart needs rendering to describe a cluster.
+			a.options.Select.Kind = "Kustomization"
+		case "rset":
+			subject = "all"
+		}
+		format, err := a.format(command)
+		if err != nil {
+			return err
+		}
+		listed, err := call(a, cmd, preflux.List)
+		if err != nil {
+			return err
+		}
+		if err := report.Get(a.stdout, subject, format, listed, styleOf(a.Out)); err != nil || subject == "clusters" {
+			return err
+		}
+		return a.conclude(listed)
+	}, "images", "sources", "clusters", "graph")
+	return cmd
+}
+
+func (a *app) explain() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain KIND/[NAMESPACE/]NAME [FIELD]",
+		Short: "Show where an object, or one field's value, came from",
+		Example: `  preflux explain Deployment/web
+  preflux explain deploy/web 'spec.template.spec.containers[0].image'
+  preflux explain cm/apps/settings data.region -o json`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			format, err := a.format("explain")
+			if err != nil {
+				return err
+			}
+			explanations, err := call(a, cmd, func(ctx context.Context, options preflux.Options) ([]preflux.Explanation, error) {
+				return preflux.Explain(ctx, options, args[0], append(args, "")[1])
+			})
+			if err != nil {
+				return err
+			}
+			return report.Explain(a.stdout, format, explanations, styleOf(a.Out))
+		},
+	}
+	a.outputFlag(cmd, "text or json")
+	a.repositoryFlags(cmd)
+	hide(cmd.Flags(), "base", "path-orig", "selector")
+	return cmd
+}

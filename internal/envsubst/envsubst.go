@@ -1,0 +1,146 @@
+// Package envsubst substitutes variables in a stream of text, as the flux
+// envsubst command does, but knows where YAML documents begin and end.
+//
+// Call [Stream.Run]. No finding shows a variable's value.
+package envsubst
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/preflux/preflux/internal/apiserver"
+	"github.com/preflux/preflux/internal/check"
+	"github.com/preflux/preflux/internal/diag"
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/postbuild"
+	"github.com/preflux/preflux/internal/trace"
+)
+
+// A Stream is one input and the way to substitute in it.
+type Stream struct {
+	Name          string
+	Variables     map[string]string
+	Strict, Typed bool
+	Server        *apiserver.Server
+	Limits        limit.Limits
+
+	substitution *postbuild.Substitution
+	names        []string
+	findings     []diag.Finding
+}
+
+// A document is some lines of the input.
+type document struct {
+	lines  []string
+	first  int            // the number of its first line
+	fields map[string]any // nil if it is not a YAML map
+}
+
+var separator = regexp.MustCompile(`^---(\s|$)`)
+
+// Run returns the substituted text, and what went wrong.
+func (s *Stream) Run(input string) (string, []diag.Finding, error) {
+	if err := s.Limits.CheckFile(s.Name, int64(len(input))); err != nil {
+		return "", nil, err
+	}
+	s.substitution = &postbuild.Substitution{Strict: s.Strict, Limits: s.Limits, Lookup: func(name string) (string, bool) {
+		value, set := s.Variables[name]
+		return value, set
+	}}
+	for name := range s.Variables {
+		s.names = append(s.names, name)
+	}
+	slices.Sort(s.names)
+	var output strings.Builder
+	current := document{first: 1}
+	for line := range strings.Lines(input) {
+		if separator.MatchString(line) {
+			output.WriteString(s.substitute(current))
+			current = document{first: current.first + len(current.lines)}
+		}
+		// Like flux, end every line with a newline and nothing else.
+		current.lines = append(current.lines, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")+"\n")
+	}
+	output.WriteString(s.substitute(current))
+	return output.String(), s.findings, nil
+}
+
+func (s *Stream) decode(text string) map[string]any {
+	if s.Limits.CheckYAML(s.Name, []byte(text)) != nil {
+		return nil
+	}
+	value, _ := object.DecodeYAML([]byte(text)) // Any text may be substituted in.
+	return object.Map(value)
+}
+
+func (s *Stream) substitute(d document) string {
+	text := strings.Join(d.lines, "")
+	if !strings.Contains(text, "$") {
+		return text
+	}
+	if d.fields = s.decode(text); postbuild.OptedOut(d.fields) {
+		return text
+	}
+	if s.Typed && d.fields != nil {
+		return s.typed(d, text)
+	}
+	var output strings.Builder
+	for i, line := range d.lines {
+		if !strings.Contains(line, "$") {
+			output.WriteString(line)
+			continue
+		}
+		for _, problem := range s.substitution.Check(strings.TrimSuffix(line, "\n")) {
+			s.report(d, problem, i+1)
+		}
+		expanded, _, _ := s.substitution.ExpandVerbatim(strings.TrimSuffix(line, "\n")) // Check has reported any error.
+		output.WriteString(expanded + "\n")
+	}
+	if d.fields["kind"] != nil {
+		for _, problem := range s.substitution.Compare(d.fields, s.decode(output.String())) {
+			s.report(d, problem, 0)
+		}
+	}
+	return output.String()
+}
+
+func (s *Stream) typed(d document, text string) string {
+	var root yaml.Node
+	unquoted := map[string]bool{}
+	if yaml.Unmarshal([]byte(text), &root) == nil {
+		engine.NoteUnquoted(&root, unquoted)
+	}
+	typed := *s.substitution
+	typed.Typed = engine.TypedBy(s.Server, unquoted, func(string, string) *object.Object { return nil })
+	fields, problems := typed.Apply(s.decode(text))
+	for _, problem := range problems {
+		s.report(d, problem, 0)
+	}
+	printed, _ := object.EncodeYAML(fields) // What was decoded encodes.
+	if separator.MatchString(d.lines[0]) {
+		return "---\n" + string(printed)
+	}
+	return string(printed)
+}
+
+// report notes a problem on a line of a document, or else at its field.
+func (s *Stream) report(d document, problem postbuild.Problem, line int) {
+	spot := trace.Spot{Text: strings.Join(d.lines, "")}
+	if line == 0 {
+		line = trace.LineOf([]byte(spot.Text), trace.Query{Path: problem.Path, Needle: problem.Expression})
+	}
+	spot.Pos = diag.Pos{File: s.Name, Line: d.first + line - 1}
+	id := object.ID{Kind: object.String(d.fields, "kind"), Name: object.String(d.fields, "metadata", "name")}
+	wanted := apiserver.Any
+	if problem.Cause == postbuild.Retyped {
+		wanted = s.Server.Wants(object.String(d.fields, "apiVersion"), id.Kind, nil, problem.Path)
+	}
+	if finding, harmful := check.Substitution(problem, id, spot, wanted, s.names); harmful {
+		s.findings = append(s.findings, finding)
+	}
+}

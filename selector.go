@@ -1,0 +1,62 @@
+package preflux
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/near"
+)
+
+type selector struct {
+	Selector
+	labels labels.Selector
+}
+
+func newSelector(given Selector) (_ *selector, err error) {
+	s := &selector{Selector: given}
+	if namespace, name, found := strings.Cut(s.Name, "/"); found {
+		s.Namespace, s.Name = namespace, name
+	}
+	if s.labels, err = labels.Parse(s.Labels); err != nil {
+		return nil, fmt.Errorf("the label selector %q: %w", s.Labels, err)
+	}
+	return s, nil
+}
+
+func (s *selector) all() bool { return s.Selector == Selector{} }
+
+func (s *selector) picks(u *engine.Unit) bool {
+	return cmp.Or(s.Kind, u.ID.Kind) == u.ID.Kind && cmp.Or(s.Namespace, u.ID.Namespace) == u.ID.Namespace &&
+		cmp.Or(s.Name, u.ID.Name) == u.ID.Name && s.labels.Matches(labels.Set(u.Labels))
+}
+
+func (s *selector) names(u *engine.Unit) bool { return s.Name != "" && s.picks(u) }
+
+// notFound returns an error if a name was asked for that no unit has.
+func (s *selector) notFound(clusters []Cluster) error {
+	if s.Name == "" {
+		return nil
+	}
+	var names []string
+	hint := ""
+	for _, cluster := range clusters {
+		for _, u := range cluster.Units {
+			switch names = append(names, u.Name); {
+			case u.Name != s.Name:
+			case cmp.Or(s.Kind, u.Kind) == u.Kind && cmp.Or(s.Namespace, u.Namespace) == u.Namespace:
+				return nil
+			default:
+				hint = "; there is " + u.ID()
+			}
+		}
+	}
+	if slices.Sort(names); hint == "" && near.Typo(s.Name, names) != "" {
+		hint = "; did you mean " + near.Typo(s.Name, names) + "?"
+	}
+	return fmt.Errorf("there is no %s %s%s", cmp.Or(s.Kind, "unit"), strings.TrimPrefix(s.Namespace+"/"+s.Name, "/"), hint)
+}

@@ -1,0 +1,236 @@
+package preflux
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/preflux/preflux/internal/cache"
+	"github.com/preflux/preflux/internal/check"
+	"github.com/preflux/preflux/internal/config"
+	"github.com/preflux/preflux/internal/diag"
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/source"
+	"github.com/preflux/preflux/internal/tree"
+)
+
+// A session is what one call of the library has open.
+type session struct {
+	Options
+	selector   *selector
+	config     *config.File
+	configFrom tree.Tree
+	head, base *checkout // base is nil unless there is something to compare with
+	engine     *engine.Engine
+	// trusted, once set, has the only hosts that may be contacted.
+	trusted atomic.Pointer[[]string]
+}
+
+// A purpose is what sets one kind of call's session apart.
+type purpose struct {
+	compares bool // it needs a base, named or not
+	predicts bool // it must substitute as Flux does
+}
+
+func open(ctx context.Context, options Options, why purpose) (_ *session, err error) {
+	s := &session{Options: options}
+	defer func() {
+		if err != nil {
+			s.close()
+		}
+	}()
+	s.Limits = s.Limits.OrDefault()
+	if s.selector, err = newSelector(s.Select); err != nil {
+		return nil, err
+	}
+	if s.head, err = openCheckout(cmp.Or(s.Path, "."), s.Limits); err != nil {
+		return nil, err
+	}
+	if why.compares || s.Base != "" || s.PathOrig != "" || s.Untrusted {
+		if s.base, err = s.openBase(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.configure(why); err != nil {
+		return nil, err
+	}
+	s.start()
+	if s.Untrusted {
+		err = s.learnHosts(ctx)
+	}
+	return s, err
+}
+
+func (s *session) configure(why purpose) (err error) {
+	if s.configFrom = s.head.files; s.Untrusted {
+		s.configFrom = s.base.files
+	}
+	if s.config, err = config.Load(s.configFrom, s.Limits); err != nil {
+		return err
+	}
+	if s.Path == "" && s.head.dir == "." && s.config.Path != "" {
+		if s.head.dir = s.config.Path; s.base != nil {
+			s.base.dir = s.config.Path
+		}
+	}
+	if why.predicts && s.Substitution == "typed" {
+		return errors.New("typed substitution is for build and envsubst: this command predicts Flux, which substitutes in text")
+	} else if !why.predicts && !why.compares {
+		s.Substitution = cmp.Or(s.Substitution, s.config.Substitution)
+	}
+	s.ClosedWorld, s.FailOn = s.ClosedWorld || s.config.ClosedWorld, cmp.Or(s.FailOn, s.config.FailOn, string(Error))
+	s.SkipKinds = slices.Concat(s.SkipKinds, s.config.SkipKinds)
+	s.StripAttrs, s.StripFields = slices.Concat(s.StripAttrs, s.config.StripAttrs), slices.Concat(s.StripFields, s.config.StripFields)
+	if s.FailOn != string(Error) && s.FailOn != string(Warning) {
+		return fmt.Errorf("cannot fail on %q: the severities are error and warning", s.FailOn)
+	}
+	return checkSubstitution(s.Substitution)
+}
+
+func checkSubstitution(mode string) error {
+	if mode != "" && mode != "flux" && mode != "typed" {
+		return fmt.Errorf("there is no substitution %q: it is flux or typed", mode)
+	}
+	return nil
+}
+
+// DefaultCacheDir returns the cache's directory where [Options] name none, or ""
+// if the user has no cache directory.
+func DefaultCacheDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "preflux")
+}
+
+func (s *session) start() {
+	var store *cache.Cache
+	if dir := cmp.Or(s.CacheDir, DefaultCacheDir()); dir != "" && !s.NoCache {
+		store = cache.Open(dir)
+	}
+	s.engine = engine.New(engine.Options{
+		Cache: store, Limits: s.Limits, Progress: s.Progress,
+		ClosedWorld: s.ClosedWorld, Decrypt: s.Decrypt, MachineKeys: !s.Untrusted, Typed: s.Substitution == "typed",
+		Fetcher: source.New(source.Options{
+			Cache: store, Limits: s.Limits, Offline: s.Offline, Dial: s.Dial, MachineCredentials: !s.Untrusted,
+			AllowHost: func(host string) bool {
+				hosts := s.trusted.Load()
+				return hosts == nil || slices.Contains(*hosts, host)
+			},
+		}),
+	})
+}
+
+func (s *session) close() {
+	if s.engine != nil {
+		s.engine.Fetcher.Close()
+		s.engine.Cache.Trim()
+	}
+	for _, side := range []*checkout{s.head, s.base} {
+		if side != nil && side.git != nil {
+			side.git.Close()
+		}
+	}
+}
+
+// learnHosts follows the base to its sources, and then allows no others.
+func (s *session) learnHosts(ctx context.Context) error {
+	jobs, err := s.jobs(s.base)
+	if err != nil && !isAbsent(err) {
+		return err
+	}
+	for _, job := range jobs {
+		job.Focus, job.Resume = noUnit, anyUnit
+		if _, err := s.converge(ctx, job); err != nil {
+			return err
+		}
+	}
+	s.trusted.Store(new(s.engine.Fetcher.Hosts()))
+	return nil
+}
+
+func anyUnit(*engine.Unit) bool { return true }
+
+func noUnit(*engine.Unit) bool { return false }
+
+func (s *session) converge(ctx context.Context, job engine.Job) (*engine.Cluster, error) {
+	cluster, err := s.engine.Open(job)
+	if err != nil {
+		return nil, err
+	}
+	return cluster, cluster.Converge(ctx)
+}
+
+func (s *session) checkOptions() check.Options {
+	return check.Options{Silenced: func(f diag.Finding) bool {
+		return slices.ContainsFunc(s.config.Ignore, func(ignore config.Ignore) bool { return ignore.Matches(f) })
+	}}
+}
+
+// A pair is one cluster on both sides. One side is nil if the cluster is only
+// on the other, or if nothing is compared.
+type pair struct{ base, head *engine.Job }
+
+func (s *session) pairs() ([]pair, error) {
+	heads, err := s.jobs(s.head)
+	if err != nil {
+		return nil, err
+	}
+	pairs := make([]pair, len(heads))
+	for i := range heads {
+		pairs[i].head = &heads[i]
+	}
+	if s.base == nil {
+		return pairs, nil
+	}
+	bases, err := s.jobs(s.base)
+	if err != nil && !isAbsent(err) {
+		return nil, fmt.Errorf("on %s: %w", s.base.label, err)
+	}
+	below := func(side *checkout, job *engine.Job) string { return path.Join(".", relative(job.Path(), side.dir)) }
+	for i := range bases {
+		at := slices.IndexFunc(pairs, func(p pair) bool { return p.head != nil && below(s.head, p.head) == below(s.base, &bases[i]) })
+		if at < 0 {
+			at, pairs = len(pairs), append(pairs, pair{})
+		}
+		pairs[at].base = &bases[i]
+	}
+	return pairs, nil
+}
+
+// clustersAtOnce keeps the cores busy while one cluster waits for its slowest
+// unit, and bounds the memory of a fleet.
+const clustersAtOnce = 4
+
+// each calls work for every item, and returns the results in order.
+func each[T, R any](items []T, work func(T) (R, error)) ([]R, error) {
+	results := make([]R, len(items))
+	var group errgroup.Group
+	group.SetLimit(clustersAtOnce)
+	for i, item := range items {
+		group.Go(func() (err error) {
+			results[i], err = work(item)
+			return err
+		})
+	}
+	return results, group.Wait()
+}
+
+// inParallel calls work for every index, on as many cores as there are.
+func (s *session) inParallel(count int, work func(i int)) {
+	var group sync.WaitGroup
+	for i := range count {
+		group.Go(func() { s.engine.Busy(func() { work(i) }) })
+	}
+	group.Wait()
+}

@@ -1,0 +1,70 @@
+package preflux
+
+import (
+	"context"
+
+	"github.com/preflux/preflux/internal/engine"
+)
+
+// Test predicts Flux's verdict on every unit, and reports what is wrong.
+func Test(ctx context.Context, options Options) (*Report, error) {
+	s, err := open(ctx, options, purpose{predicts: true})
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	summaries, err := s.test(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	return s.report(summaries)
+}
+
+// test judges every cluster. It shows each to inspect, if that is set.
+func (s *session) test(ctx context.Context, inspect func(*engine.Cluster)) ([]*summary, error) {
+	pairs, err := s.heads()
+	if err != nil {
+		return nil, err
+	}
+	return each(pairs, func(p pair) (*summary, error) {
+		// Any release may define a CRD or a namespace that a selected unit needs.
+		sc, err := s.scopeOf(ctx, p, true)
+		if err == nil {
+			err = sc.prepareChecks(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		verdict := sc.judge(false)
+		if sc.narrowed {
+			sc.novel(verdict.Findings)
+		}
+		if inspect != nil {
+			inspect(sc.cluster)
+		}
+		return sc.summarize(verdict), ctx.Err()
+	})
+}
+
+// List returns the clusters, units, sources and images of a repository. Nothing
+// is validated, so a unit's status says only whether it renders.
+func List(ctx context.Context, options Options) (*Report, error) {
+	s, err := open(ctx, options, purpose{})
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	summaries, err := s.render(ctx, func(sc *scope, sum *summary) error {
+		sum.cluster.Sources = sc.sources()
+		s.inParallel(len(sc.cluster.Units), func(i int) {
+			if u := sc.cluster.Units[i]; sc.selected(u) {
+				sum.cluster.Units[i].Images, _ = engine.Remember(s.engine, u, "images", func() ([]string, error) { return images(u), nil })
+			}
+		})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.report(summaries)
+}

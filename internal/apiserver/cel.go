@@ -65,6 +65,9 @@ func evaluate(n *node, old any, s *shape, wanted func(apiextensionsv1.Validation
 // unknownFields collects the outermost named fields of a value that hold a
 // stand-in, or "" if one is outside any.
 func unknownFields(value any, s *shape, names map[string]bool) {
+	if !holdsStandIn(value) {
+		return
+	}
 	n := &node{value: value}
 	if n.unknown() {
 		names[""] = true

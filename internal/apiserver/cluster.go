@@ -66,6 +66,9 @@ func checkLimits(n *node) {
 	ascending := []string{"min", "defaultRequest", "default", "max"}
 	for i, bound := range ascending {
 		for amount := range n.get(bound).children() {
+			if !isContainerResource(amount.step) && amount.step != "storage" {
+				amount.refuse("is not a resource that can be limited")
+			}
 			low, known := amount.quantity()
 			for _, above := range ascending[i+1:] {
 				if high, set := n.get(above, amount.step).quantity(); known && set && low.Cmp(high) > 0 {
@@ -135,6 +138,7 @@ func checkWebhook(n *node) {
 	if effects := n.get("sideEffects"); effects.value == "Unknown" || effects.value == "Some" {
 		effects.among("None", "NoneOnDryRun")
 	}
+	n.get("admissionReviewVersions").each(dns1035Label)
 	n.get("timeoutSeconds").between(1, 30)
 }
 

@@ -46,7 +46,8 @@ func checkCustom(root *node, s *shape) {
 	slices.SortStableFunc(found, func(a, b Problem) int {
 		return slices.Compare(a.Path.Child(a.Message), b.Path.Child(b.Message))
 	})
-	// Rules may take the schema for granted, so the server, too, stops here.
+	// Rules may take the schema for granted, so the server, too, stops here. An
+	// absent field may have been reported earlier, as a typo or a null.
 	if len(found) == 0 && !slices.ContainsFunc(errs, func(err *field.Error) bool { return root.locate(err.Field).value == nil }) {
 		checkRules(root, s)
 	}

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"encoding/base64"
 	"fmt"
 	"reflect"
 	"slices"
@@ -79,7 +80,8 @@ func Immutable(old, updated, crd *object.Object) []object.Path {
 		name, fallback, _ := strings.Cut(field, "=")
 		at := object.Path(strings.Split(name, "."))
 		was, is := before.get(at...), after.get(at...)
-		if was.holdsUnknown() || is.holdsUnknown() || fallback == "?" && (!was.set() || !is.set()) {
+		// A stand-in has the same text on both sides, unless the variable is another.
+		if !slices.Equal(standIns(was.value), standIns(is.value)) || fallback == "?" && (!was.set() || !is.set()) {
 			continue
 		}
 		if !reflect.DeepEqual(significant(was.value, described.at(at), fallback), significant(is.value, described.at(at), fallback)) {
@@ -87,6 +89,18 @@ func Immutable(old, updated, crd *object.Object) []object.Path {
 		}
 	}
 	return changed
+}
+
+// standIns lists the stand-ins in a value, also those that base64 hides.
+func standIns(value any) (found []string) {
+	object.Leaves(value, func(_ object.Path, leaf any) {
+		text, _ := leaf.(string)
+		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
+			text = string(decoded)
+		}
+		found = append(found, object.StandIns(text)...)
+	})
+	return found
 }
 
 // immutableByState is like [immutableFields], for those that other fields freeze.

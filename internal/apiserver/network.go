@@ -14,7 +14,9 @@ func networkRules() rules {
 		"core/v1.ServicePort": func(n *node) {
 			n.get("name").is(dnsLabel)
 			n.get("port").required().port()
-			n.get("nodePort").optionalPort()
+			if port, _ := n.get("nodePort").integer(); port > 0 {
+				n.get("nodePort").port()
+			}
 			n.get("appProtocol").notEmpty().is(labelKey)
 			if target := n.get("targetPort"); target.value != n.get("port").value {
 				target.optionalPort()

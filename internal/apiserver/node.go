@@ -16,9 +16,9 @@ type report struct {
 	minor    int // of Kubernetes
 	secret   bool
 	problems []Problem
-	// explained holds the absent fields whose cause is reported, so that several
-	// rules do not report one cause.
-	explained map[string]bool
+	// explained holds the problem that accounts for an absent field, so that
+	// several rules do not report one cause.
+	explained map[string]int
 }
 
 // A node is a field of the object under test, which may be absent.
@@ -112,12 +112,23 @@ func (n *node) unknown() bool {
 
 // holdsUnknown is like unknown, but also looks inside the field.
 func (n *node) holdsUnknown() bool {
-	for child := range n.children() {
-		if child.holdsUnknown() {
-			return true
+	return n.unknown() || holdsStandIn(n.value)
+}
+
+func holdsStandIn(value any) bool {
+	switch value := value.(type) {
+	case string:
+		return object.HasStandIn(value)
+	case []any:
+		return slices.ContainsFunc(value, holdsStandIn)
+	case map[string]any:
+		for key, field := range value {
+			if object.HasStandIn(key) || holdsStandIn(field) {
+				return true
+			}
 		}
 	}
-	return n.unknown()
+	return false
 }
 
 // refuse reports a problem, unless the field is unknown. The message goes on
@@ -133,11 +144,13 @@ func (n *node) refuse(format string, args ...any) *Problem {
 func (n *node) insist(format string, args ...any) *Problem {
 	if n.value == nil {
 		for absent := n; absent != nil && absent.value == nil; absent = absent.parent {
-			if n.explained[absent.path().String()] {
+			if i, found := n.explained[absent.path().String()]; found {
+				// The field is missed however the object is applied.
+				n.problems[i].ServerSideOnly = false
 				return &Problem{}
 			}
 		}
-		n.explain()
+		n.explain(len(n.problems))
 	}
 	at, subject := n.path(), "the object"
 	if len(at) > 0 {
@@ -147,11 +160,11 @@ func (n *node) insist(format string, args ...any) *Problem {
 	return &n.problems[len(n.problems)-1]
 }
 
-func (n *node) explain() {
+func (n *node) explain(problem int) {
 	if n.explained == nil {
-		n.explained = map[string]bool{}
+		n.explained = map[string]int{}
 	}
-	n.explained[n.path().String()] = true
+	n.explained[n.path().String()] = problem
 }
 
 // reject is like refuse, and says what the value is.

@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"embed"
-	"encoding/json"
+	jsonv2 "encoding/json/v2"
+	"errors"
 	"maps"
 	"slices"
 
@@ -58,59 +59,112 @@ func customShape(apiVersion, kind string, crd *object.Object) *shape {
 		return nil
 	}
 	return customShapes.Get(key, func() *shape {
-		if crd != nil {
-			return compileDefinition(crd.JSON(), versionOf(apiVersion))
+		definition := outlineOf(apiVersion, kind, crd)
+		versions := object.List(definition, "spec", "versions")
+		i := slices.IndexFunc(versions, func(v any) bool { return object.String(v, "name") == versionOf(apiVersion) })
+		if i < 0 {
+			return nil
 		}
-		data, _ := fluxSchemas.ReadFile("schemas/" + object.GroupOf(apiVersion) + "_" + kind + ".json")
-		if object.GroupOf(apiVersion) == "notification.toolkit.fluxcd.io" {
-			// Flux Operator, which installs Flux from outside the repository, adds
-			// its own kinds to those that an Alert or Receiver may name.
-			data = bytes.ReplaceAll(data, []byte(`"ImageUpdateAutomation",`),
-				[]byte(`"ImageUpdateAutomation","FluxInstance","ResourceSet","ResourceSetInputProvider",`))
+		schema := object.Map(versions[i], "schema", "openAPIV3Schema")
+		if schema == nil && crd != nil {
+			schema = deferredSchema(crd, i)
 		}
-		return compileDefinition(data, versionOf(apiVersion))
+		root, err := compile(schema)
+		if err != nil {
+			return nil
+		}
+		root.custom.whole.clusterScoped = object.String(definition, "spec", "scope") == "Cluster"
+		root.custom.whole.statusApart = object.Map(versions[i], "subresources", "status") != nil
+		return root
 	})
 }
 
-func compileDefinition(data []byte, version string) *shape {
-	var crd struct {
-		Spec struct {
-			Scope    string `json:"scope"`
-			Versions []struct {
-				Name   string `json:"name"`
-				Schema struct {
-					OpenAPI json.RawMessage `json:"openAPIV3Schema"`
-				} `json:"schema"`
-				Subresources map[string]any `json:"subresources"`
-			} `json:"versions"`
-		} `json:"spec"`
+// outlineOf returns the outline of crd or, if that is nil, Flux's definition of a kind.
+func outlineOf(apiVersion, kind string, crd *object.Object) (definition map[string]any) {
+	if crd != nil {
+		return crd.Outline()
 	}
-	if kjson.Unmarshal(data, &crd) != nil {
+	// A test reads every one of these files.
+	data, _ := fluxSchemas.ReadFile("schemas/" + object.GroupOf(apiVersion) + "_" + kind + ".json")
+	if object.GroupOf(apiVersion) == "notification.toolkit.fluxcd.io" {
+		// Flux Operator, which installs Flux from outside the repository, adds
+		// its own kinds to those that an Alert or Receiver may name.
+		data = bytes.ReplaceAll(data, []byte(`"ImageUpdateAutomation",`),
+			[]byte(`"ImageUpdateAutomation","FluxInstance","ResourceSet","ResourceSetInputProvider",`))
+	}
+	_ = kjson.Unmarshal(data, &definition)
+	return definition
+}
+
+// deferredSchema parses the schema of one version. Fields would parse those of
+// all versions, and keep them.
+func deferredSchema(crd *object.Object, version int) map[string]any {
+	document, err := crd.YAML()
+	if err != nil {
 		return nil
 	}
-	for _, v := range crd.Spec.Versions {
-		if v.Name != version {
-			continue
+	rest, cut := object.CutSchemas(string(document), false)
+	outline, err := object.DecodeYAML([]byte(rest))
+	if err != nil || !cut.Fit(object.Map(outline)) {
+		outline = crd.Fields()
+	}
+	for i, v := range object.List(outline, "spec", "versions") {
+		schema, _ := object.Get(v, "schema", "openAPIV3Schema")
+		if _, isPlaceholder := schema.(string); isPlaceholder && len(cut) > 0 {
+			if i == version {
+				schema, _ = object.DecodeYAML([]byte(cut[0]))
+			}
+			cut = cut[1:]
 		}
-		var external apiextensionsv1.JSONSchemaProps
-		var props apiextensions.JSONSchemaProps
-		if kjson.Unmarshal(v.Schema.OpenAPI, &external) != nil ||
-			apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &props, nil) != nil {
-			return nil
+		if i == version {
+			return object.Map(schema)
 		}
-		schema, err := structural.NewStructural(&props)
-		if err != nil {
-			return nil
-		}
-		validator, _, err := validation.NewSchemaValidator(&props)
-		if err != nil {
-			return nil
-		}
-		root := describeSchema(schema, true, false)
-		root.custom.whole = &customKind{validator: validator, clusterScoped: crd.Spec.Scope == "Cluster", statusApart: v.Subresources["status"] != nil}
-		return root
 	}
 	return nil
+}
+
+// dropDescriptions removes most of a schema's bytes.
+func dropDescriptions(schema map[string]any) {
+	if schema == nil {
+		return
+	}
+	delete(schema, "description")
+	dropDescriptions(object.Map(schema, "items"))
+	dropDescriptions(object.Map(schema, "additionalProperties"))
+	for _, property := range object.Map(schema, "properties") {
+		dropDescriptions(object.Map(property))
+	}
+}
+
+// compile returns the shape of a whole custom resource.
+func compile(openAPI map[string]any) (*shape, error) {
+	if openAPI["type"] != "object" {
+		return nil, errors.New("not the schema of an object")
+	}
+	dropDescriptions(openAPI)
+	var external apiextensionsv1.JSONSchemaProps
+	var props apiextensions.JSONSchemaProps
+	data, err := jsonv2.Marshal(openAPI)
+	if err != nil {
+		return nil, err
+	}
+	if err := kjson.Unmarshal(data, &external); err != nil {
+		return nil, err
+	}
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &props, nil); err != nil {
+		return nil, err
+	}
+	schema, err := structural.NewStructural(&props)
+	if err != nil {
+		return nil, err
+	}
+	validator, _, err := validation.NewSchemaValidator(&props)
+	if err != nil {
+		return nil, err
+	}
+	root := describeSchema(schema, true, false)
+	root.custom.whole = &customKind{validator: validator}
+	return root, nil
 }
 
 // describeSchema returns the shape of a schema, and moves the CEL rules into it.

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,10 +32,10 @@ func checkTypes(n *node, s *shape) {
 			checkTypes(child, declared)
 		} else if !object.HasStandIn(child.step) {
 			problem := child.insist("is not a field of %s", object.String(n.root().value, "kind"))
-			problem.serverSide("remove it, or check its indentation")
+			problem.Hint, problem.ServerSideOnly = "remove it, or check its indentation", true
 			if near := s.nearest(child.step); near != "" {
 				problem.Hint = "did you mean " + near + "?"
-				n.get(near).explain()
+				n.get(near).explain(len(n.problems) - 1)
 			}
 		}
 	}
@@ -42,8 +43,6 @@ func checkTypes(n *node, s *shape) {
 		checkDuplicates(n, s)
 	}
 }
-
-func (p *Problem) serverSide(hint string) { p.Hint, p.ServerSideOnly = hint, true }
 
 func (f form) takes(value any) bool {
 	switch value.(type) {
@@ -126,10 +125,13 @@ func checkEncoding(n *node, f form, text string) {
 }
 
 func checkDuplicates(n *node, s *shape) {
+	// Validation refuses duplicates in all other lists too.
+	tolerated := s.item.name == "core/v1.ContainerPort" ||
+		s.custom == nil && slices.Contains([]string{"env", "hostAliases", "imagePullSecrets", "secrets", "finalizers", "ownerReferences"}, n.step)
 	first := make(map[string]string, n.length())
 	for item := range n.children() {
 		if item.value == nil && len(s.keys) > 0 {
-			item.refuse("is null, but must be a map").serverSide("remove the empty item")
+			item.refuse("is null, but must be a map").Hint = "remove the empty item"
 			continue
 		}
 		if len(s.keys) > 0 && object.Map(item.value) == nil {
@@ -143,13 +145,15 @@ func checkDuplicates(n *node, s *shape) {
 		case !seen:
 			first[identity] = item.step
 		case len(s.keys) == 0:
-			item.refuse("repeats item %s", earlier).serverSide("remove one of them")
+			problem := item.refuse("repeats item %s", earlier)
+			problem.Hint, problem.ServerSideOnly = "remove one of them", tolerated
 		default:
 			shown := item.get(s.keys[0]).shown()
 			if shown != "" {
 				shown = " (" + shown + ")"
 			}
-			item.refuse("has the same %s as item %s%s", listed(s.keys, "and"), earlier, shown).serverSide("remove or change one of them")
+			problem := item.refuse("has the same %s as item %s%s", listed(s.keys, "and"), earlier, shown)
+			problem.Hint, problem.ServerSideOnly = "remove or change one of them", tolerated
 		}
 	}
 }

@@ -16,7 +16,7 @@ type Problem struct {
 	WrongType     bool // the field holds another type than its schema wants
 
 	// ServerSideOnly marks what only a server-side apply refuses: an undeclared
-	// field, a duplicate in a list, a null in a custom resource. Helm's
+	// field, a repeated variable or port, a null in a custom resource. Helm's
 	// client-side apply gets those through.
 	ServerSideOnly bool
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/internal/object"
 )
 
@@ -247,8 +248,8 @@ func (n *node) among(values ...string) {
 func (n *node) unsupported(values []string) {
 	values = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
 	problem := n.reject("must be %s", listed(values, "or"))
-	if near := nearest(n.text(), values); near != "" {
-		problem.Hint = "did you mean " + near + "?"
+	if meant := near.Typo(n.text(), values); meant != "" {
+		problem.Hint = "did you mean " + meant + "?"
 	}
 }
 

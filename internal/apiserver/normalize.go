@@ -5,12 +5,11 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/fluxcd/pkg/ssa/normalize"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/internal/object"
 )
 
@@ -70,18 +69,5 @@ func undeclared(s *shape, value any, at object.Path, visit func(at object.Path, 
 
 // nearest returns the declared field that name is likely a slip for, or "".
 func (s *shape) nearest(name string) string {
-	return nearest(name, slices.Sorted(maps.Keys(s.fields)))
-}
-
-func nearest(word string, candidates []string) (best string) {
-	least := min(3, (len(word)+2)/3) + 1
-	for _, candidate := range candidates {
-		if len(word) > len(candidate)+least {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < least {
-			best, least = candidate, distance
-		}
-	}
-	return best
+	return near.Typo(name, slices.Sorted(maps.Keys(s.fields)))
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/internal/object"
 )
 
@@ -211,8 +212,8 @@ func (d *declaredNames) check(uses *node) {
 		if name := use.get("name"); d.complete && name.set() && !d.names[name.text()] {
 			problem := name.reject("the pod has no %s of that name", d.what)
 			problem.Hint = "add the " + d.what + " to the pod, or remove this item"
-			if near := nearest(name.text(), slices.Sorted(maps.Keys(d.names))); near != "" {
-				problem.Hint = "did you mean " + near + "?"
+			if meant := near.Typo(name.text(), slices.Sorted(maps.Keys(d.names))); meant != "" {
+				problem.Hint = "did you mean " + meant + "?"
 			}
 		}
 	}

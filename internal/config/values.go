@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/bmatcuk/doublestar/v4"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/preflux/preflux/internal/diag"
+	"github.com/preflux/preflux/internal/near"
 )
 
 var sourceKinds = []string{"Bucket", "ExternalArtifact", "GitRepository", "HelmChart", "HelmRepository", "OCIRepository"}
@@ -96,15 +96,7 @@ func oneOf(noun, value string, values []string) error {
 // suggestion ends a message with the candidate that a word is likely a slip
 // for, or else with all of them.
 func suggestion(word string, candidates []string) string {
-	best, least := "", len(word)/3+2
-	for _, candidate := range candidates {
-		if len(word) > 2*len(candidate) {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < least {
-			best, least = candidate, distance
-		}
-	}
+	best := near.Typo(word, candidates)
 	if best == "" {
 		return "; use one of " + strings.Join(candidates, ", ")
 	}

@@ -1,0 +1,3 @@
+image: registry.example.com/shop/cache
+memory: 64Mi
+port: 6379

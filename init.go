@@ -27,13 +27,17 @@ func Init(ctx context.Context, options Options) (Edit, error) {
 	var clusters []config.Cluster
 	for _, sum := range summaries {
 		var missing []object.ID
+		cluster := config.Cluster{Path: sum.cluster.Path}
 		for _, f := range sum.findings {
+			if f.API != "" && !slices.Contains(cluster.APIVersions, f.API) {
+				cluster.APIVersions, edit.Fixes = append(cluster.APIVersions, f.API), append(edit.Fixes, f.Finding)
+			}
 			if id := f.Missing; id.Name != "" && (id.Group == "" || id.Group == engine.SourceGroup) && !slices.Contains(missing, id) {
 				missing, edit.Fixes = append(missing, id), append(edit.Fixes, f.Finding)
 			}
 		}
 		slices.SortFunc(missing, object.ID.Compare)
-		cluster := config.Cluster{Path: sum.cluster.Path}
+		slices.Sort(cluster.APIVersions)
 		for _, id := range missing {
 			cluster.External = append(cluster.External, config.External{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name})
 		}

@@ -149,7 +149,7 @@ func (sc *scope) relevant(verdict *check.Verdict) []check.Finding {
 	named := slices.ContainsFunc(sc.cluster.Units, sc.selector.names)
 	for _, u := range sc.cluster.Units {
 		if sc.selected(u) {
-			blocking[verdict.BlockedBy[u]] = true
+			blocking[verdict.BlockedBy[u]], blocking[verdict.HeldBy[u]] = true, true
 		} else if !named && u.Release == nil && u.Failed() && sc.reached(u) {
 			blocking[u] = true
 		}

@@ -138,13 +138,24 @@ func location(source engine.Placed) (address, ref string) {
 func (s *session) report(summaries []*summary) (*Report, error) {
 	report := &Report{Clusters: []Cluster{}, Findings: []Finding{}}
 	values, objects, groups := map[string]bool{}, map[object.ID]bool{}, map[string]bool{}
+	type warning struct {
+		diag.Pos
+		rule, unit, message string
+	}
+	warned := map[warning]int{}
 	for _, sum := range summaries {
 		report.Clusters = append(report.Clusters, sum.cluster)
 		for _, standIn := range sum.standIns {
 			values[standIn] = true
 		}
 		for _, f := range sum.findings {
-			report.Findings = append(report.Findings, f.Finding)
+			// An error is listed for each cluster that it fails.
+			same := warning{f.Pos, f.Rule, f.Unit, f.Message}
+			if at, again := warned[same]; again && f.Severity == Warning && report.Findings[at].Cluster != f.Cluster {
+				report.Findings[at].AlsoIn = append(report.Findings[at].AlsoIn, f.Cluster)
+				continue
+			}
+			warned[same], report.Findings = len(report.Findings), append(report.Findings, f.Finding)
 			report.Failed = report.Failed || f.Severity == Error || s.FailOn == string(Warning)
 			report.Incomplete = report.Incomplete || f.Unreachable
 			if f.Group != "" {

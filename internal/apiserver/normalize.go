@@ -25,7 +25,11 @@ func Normalize(fields map[string]any) (normal map[string]any, dropped []Dropped)
 	current := &unstructured.Unstructured{Object: fields}
 	// Only the list form exempts roles. Its one error is that a Go type cannot
 	// be written back, which leaves the object as it was.
-	_ = normalize.UnstructuredList([]*unstructured.Unstructured{current})
+	// Helm adds CRDs to the scheme that this goes by. kustomize-controller does
+	// not link Helm, and sends them as they are.
+	if object.GroupOf(current.GetAPIVersion()) != "apiextensions.k8s.io" {
+		_ = normalize.UnstructuredList([]*unstructured.Unstructured{current})
+	}
 	normal = current.Object
 	if metadata := object.Map(normal, "metadata"); metadata["creationTimestamp"] == nil {
 		delete(metadata, "creationTimestamp")

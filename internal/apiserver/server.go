@@ -89,6 +89,14 @@ func New(kubeVersion string) (*Server, error) {
 // APIs returns the built-in kinds that are served by default, and Flux's.
 func (s *Server) APIs() []API { return slices.Clone(s.apis) }
 
+// Optional reports whether a cluster may have turned on an API that is not served
+// by default.
+func (s *Server) Optional(apiVersion, kind string) bool {
+	return slices.ContainsFunc(generatedKinds, func(k builtinKind) bool {
+		return k.APIVersion == apiVersion && k.Kind == kind && k.introduced <= s.minor && (k.removed == 0 || s.minor < k.removed)
+	})
+}
+
 // Replacement returns the best served version of a kind whose version is not served.
 func (s *Server) Replacement(apiVersion, kind string) (replacement string, found bool) {
 	group := object.GroupOf(apiVersion)

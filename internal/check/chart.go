@@ -25,7 +25,7 @@ func (c *checker) chartFailure(u *engine.Unit) {
 	switch {
 	case at != nil && (isSet || !local):
 		spot = c.tracer.Value(u, at)
-	case local && e.Field == nil:
+	case local && e.Field == nil && e.Line > 0:
 		spot = trace.Spot{Pos: inChart}
 	}
 	d := failure(diag.RuleChart, spot, "%s: %s", u.ID, e.Message).hint("%s", cmp.Or(e.Hint, "correct the values, or the chart"))

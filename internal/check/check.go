@@ -6,6 +6,7 @@ package check
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -35,6 +36,9 @@ type Verdict struct {
 	Status   map[*engine.Unit]result.Status
 	// BlockedBy has the unit at the root of each blocked one's trouble.
 	BlockedBy map[*engine.Unit]*engine.Unit
+	// HeldBy has the same, for a unit that is ready only once another passes a health
+	// check, and for those that wait for it.
+	HeldBy map[*engine.Unit]*engine.Unit
 	// StandIns are those in the objects of each unit that was validated.
 	StandIns map[*engine.Unit][]string
 }
@@ -47,6 +51,8 @@ type Finding struct {
 	Unreachable bool
 	// Missing is an object that the user may declare to be in the cluster.
 	Missing object.ID
+	// API is one that the user may declare the cluster to serve.
+	API string
 	// Group is an API group that was not validated.
 	Group  string
 	Remedy *Remedy
@@ -81,6 +87,7 @@ type checker struct {
 	verdict Verdict
 	stops   map[*engine.Unit]stage        // the earliest that an error keeps a unit from
 	waits   map[*engine.Unit]*engine.Unit // for a failed unit that may have what it needs
+	told    map[object.ID]*engine.Unit    // of what is missing: the unit with the error, or nil
 	uses    map[*engine.Unit][]use
 }
 
@@ -89,13 +96,17 @@ func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdic
 	c := &checker{
 		Options: options, Cluster: cluster, tracer: tracer,
 		stops: map[*engine.Unit]stage{}, waits: map[*engine.Unit]*engine.Unit{}, uses: map[*engine.Unit][]use{},
+		told:    map[object.ID]*engine.Unit{},
 		verdict: Verdict{StandIns: map[*engine.Unit][]string{}},
 	}
+	active := slices.DeleteFunc(slices.Clone(c.Units), func(u *engine.Unit) bool { return u.Aside && u.Suspended })
 	var group sync.WaitGroup
-	for _, u := range c.Units {
-		if !u.Aside || !u.Suspended {
-			group.Go(func() { c.Engine.Busy(func() { c.unit(u) }) })
-		}
+	for _, u := range active {
+		group.Go(func() { c.Engine.Busy(func() { c.unit(u) }) })
+	}
+	// These go in order, since what many units miss is told of at the first.
+	for _, u := range active {
+		c.needs(u)
 	}
 	group.Wait()
 	if !c.RenderOnly {
@@ -112,7 +123,6 @@ func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdic
 func (c *checker) looksAt(u *engine.Unit) bool { return !c.RenderOnly && (c.Only == nil || c.Only(u)) }
 
 func (c *checker) unit(u *engine.Unit) {
-	c.needs(u)
 	c.obstacle(u)
 	c.buildFailure(u)
 	c.chartFailure(u)
@@ -138,16 +148,22 @@ func (c *checker) unit(u *engine.Unit) {
 // finish reports a cause once, with what it blocks.
 func (c *checker) finish() *Verdict {
 	v := &c.verdict
-	blocks := map[*engine.Unit][]string{}
+	blocks, holds := map[*engine.Unit][]string{}, map[*engine.Unit]int{}
 	for _, u := range c.Units {
 		if cause := v.BlockedBy[u]; cause != nil {
 			blocks[cause] = append(blocks[cause], u.ID.String())
+		} else if cause := v.HeldBy[u]; cause != nil {
+			holds[cause]++
 		}
 	}
 	slices.SortFunc(v.Findings, func(a, b Finding) int { return cmp.Or(a.Compare(b.Finding), cmp.Compare(a.Hint, b.Hint)) })
 	for i := range v.Findings {
 		if f := &v.Findings[i]; f.Severity == diag.Error {
 			f.Blocks, blocks[f.Of] = blocks[f.Of], nil
+			if held := holds[f.Of]; held > 1 {
+				f.Notes = append(f.Notes, diag.Note{Message: fmt.Sprintf("through health checks, %d more units wait until this is mended", held)})
+				delete(holds, f.Of)
+			}
 		}
 	}
 	return v

@@ -49,12 +49,16 @@ func dependsOn(i int) trace.Query {
 const declareHint = "if it is made outside Git, declare it under external in .preflux.yaml (preflux init does that), or give it with --supply"
 
 func (c *checker) missing(u *engine.Unit, id object.ID, spot trace.Spot, by object.ID) {
+	if first, told := c.told[id]; told {
+		if first != nil && first != u {
+			c.waits[u] = first
+		}
+		return
+	}
 	d := failure(diag.RuleDependency, spot, "%s needs %s, which does not exist", by, id).hint(declareHint)
 	renders := u.Obstacle == nil || u.Obstacle.Kind != engine.NeedMissing
 	switch maker := c.mayMake(id, u); {
 	case maker != nil && c.fails(maker) && (!c.RenderOnly || c.Only == nil || c.Only(maker)):
-		c.mutex.Lock()
-		defer c.mutex.Unlock()
 		c.waits[u] = maker
 		return
 	case maker != nil && !c.fails(maker) && !c.Engine.ClosedWorld:
@@ -64,15 +68,21 @@ func (c *checker) missing(u *engine.Unit, id object.ID, spot trace.Spot, by obje
 		}
 	case c.existed("", id):
 		d.Message = fmt.Sprintf("%s needs %s, which this change removes", by, id)
-		c.nearMiss(d.hint("keep it, or remove the reference too"), id)
-	case c.nearMiss(d, id):
+		c.nearMiss(d.hint("keep it, or remove the reference too"), id, u)
+	case c.nearMiss(d, id, u):
 	case id.Kind == "Secret" && !c.Engine.ClosedWorld:
 		d.Message = fmt.Sprintf("%s is not in the repository; it is taken to exist, with unknown values", id)
 		d.assume().Missing = id
 	default:
 		d.Missing = id
 	}
-	c.report(u, d)
+	// Where the name is right and the object is made elsewhere, one declaration
+	// mends it for all.
+	if stands := c.report(u, d); stands && d.Missing == id {
+		c.told[id] = u
+	} else if d.Missing == id && d.Severity == diag.Warning {
+		c.told[id] = nil
+	}
 }
 
 // existed reports whether the base has an object or, by its ID's group alone, an
@@ -128,8 +138,11 @@ func (c *checker) lineDefining(file string, id object.ID) int {
 }
 
 // nearMiss adds to a finding the object that was probably meant, if there is one.
-func (c *checker) nearMiss(d *draft, id object.ID) bool {
-	ids := c.candidates(id)
+func (c *checker) nearMiss(d *draft, id object.ID, u *engine.Unit) bool {
+	// What the unit itself would make cannot be what it was meant to read.
+	ids := slices.DeleteFunc(c.candidates(id), func(other object.ID) bool {
+		return id.Kind == "Secret" && u.Kustomization != nil && u.Object(c.Provider(other)) != nil
+	})
 	suggest := func(like func(object.ID) bool, hint func(found object.ID) string) bool {
 		i := slices.IndexFunc(ids, like)
 		if i >= 0 {

@@ -1,8 +1,9 @@
 package check
 
 import (
-	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/engine"
@@ -10,40 +11,48 @@ import (
 	"github.com/preflux/preflux/internal/trace"
 )
 
-// duplicateOwners reports each pair of units once, by their first common object.
+// duplicateOwners reports once for all the objects that the same units share.
 func (c *checker) duplicateOwners() {
 	type address struct {
 		target string
 		id     object.ID
 	}
-	owners := map[address]engine.Placed{}
-	drafts := map[[2]*engine.Unit]*draft{}
-	more := map[*draft]int{}
-	var order [][2]*engine.Unit
+	owners := map[address][]engine.Placed{}
+	var shared []address
 	for _, u := range c.Units {
 		for _, o := range u.Objects[u.Untracked : len(u.Objects)-u.Hooks] {
 			at := address{u.Target, engine.Address(o)}
-			first, taken := owners[at]
-			pair := [2]*engine.Unit{first.Owner, u}
-			switch {
-			case !taken:
-				owners[at] = engine.Placed{Object: o, Owner: u}
-			case first.Owner == u || !c.looksAt(u) && !c.looksAt(first.Owner) || sharedOnPurpose(first.Object, o):
-			case drafts[pair] != nil:
-				more[drafts[pair]]++
-			default:
-				order = append(order, pair)
-				drafts[pair] = warning(diag.RuleDuplicateOwner, c.tracer.Field(u, o, trace.At()), "%s is applied by both %s and %s", o.ID(), first.Owner.ID, u.ID).
-					note(c.tracer.Unit(first.Owner, trace.At()).Pos, "%s is defined here", first.Owner.ID).
-					hint("keep it in one: they overwrite each other, and either may prune it")
+			if earlier := owners[at]; len(earlier) > 0 && (earlier[len(earlier)-1].Owner == u || sharedOnPurpose(earlier[0].Object, o)) {
+				continue
+			}
+			if owners[at] = append(owners[at], engine.Placed{Object: o, Owner: u}); len(owners[at]) == 2 {
+				shared = append(shared, at)
 			}
 		}
 	}
-	for _, pair := range order {
-		if d := drafts[pair]; more[d] > 0 {
-			d.Message += fmt.Sprintf(", as are %d more objects", more[d])
+	names := func(at address) string {
+		var all []string
+		for _, placed := range owners[at] {
+			all = append(all, placed.Owner.ID.String())
 		}
-		c.report(pair[1], drafts[pair])
+		return strings.Join(all[:len(all)-1], ", ") + " and " + all[len(all)-1]
+	}
+	count := map[string]int{}
+	for _, at := range shared {
+		count[names(at)]++
+	}
+	for _, at := range shared {
+		first, second, more := owners[at][0], owners[at][1], count[names(at)]-1
+		if more < 0 || !slices.ContainsFunc(owners[at], func(p engine.Placed) bool { return c.looksAt(p.Owner) }) {
+			continue
+		}
+		count[names(at)] = 0
+		d := warning(diag.RuleDuplicateOwner, c.tracer.Field(second.Owner, second.Object, trace.At()), "%s is applied by each of %s", at.id, names(at))
+		if more > 0 {
+			d.note(diag.Pos{}, "they have %d objects in common", more+1)
+		}
+		c.report(second.Owner, d.note(c.tracer.Unit(first.Owner, trace.At()).Pos, "%s is defined here", first.Owner.ID).
+			hint("keep it in one: they overwrite each other, and any of them may prune it"))
 	}
 }
 

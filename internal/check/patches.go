@@ -9,13 +9,15 @@ import (
 	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/near"
+	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/trace"
 )
 
-// fluxControllers are patched by name whether or not they are installed.
+// fluxControllers, and what flux bootstrap adds, are patched by name whether or
+// not they are in the repository.
 var fluxControllers = []string{
 	"source-controller", "kustomize-controller", "helm-controller", "notification-controller",
-	"image-reflector-controller", "image-automation-controller", "source-watcher",
+	"flux-system", "image-reflector-controller", "image-automation-controller", "source-watcher",
 }
 
 // unmatchedPatches passes over a patch that many builds share, as a component's
@@ -53,14 +55,14 @@ func (c *checker) unmatchedPatch(u *engine.Unit, patch trace.Unmatched) *draft {
 	d := warning(diag.RulePatchUnmatched, c.tracer.UnmatchedSpot(u, patch), "this patch does nothing: its target, the %s %s, is not in the build", cmp.Or(patch.Kind, "object"), patch.Name)
 	var names []string
 	for _, o := range u.Objects {
-		if names = append(names, engine.Unhashed(o.Name)); engine.Unhashed(o.Name) == patch.Name {
+		if names = append(names, engine.Unhashed(o.Name)); engine.Unhashed(o.Name) == patch.Name && cmp.Or(patch.Kind, o.Kind) == o.Kind {
 			return d.hint("there is %s: check the target's other fields; it sees names and namespaces as they are before this kustomization changes them", o.ID())
 		}
 	}
 	if nearest := near.Typo(patch.Name, names); nearest != "" {
 		return d.hint("did you mean %s?", nearest)
 	}
-	if slices.ContainsFunc(u.Objects, engine.IsUnit) {
+	if patch.Kind != engine.HelmRelease && slices.ContainsFunc(u.Objects, func(o *object.Object) bool { return o.Kind == engine.HelmRelease }) {
 		return d.hint("remove it; what a chart renders is patched by the HelmRelease's postRenderers")
 	}
 	return d.hint("correct the target, or remove the patch")

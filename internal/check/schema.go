@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"maps"
@@ -56,6 +57,9 @@ func (c *checker) schema(u *engine.Unit) map[site]bool {
 	refused := map[site]bool{}
 	for _, i := range slices.Sorted(maps.Keys(found.Problems)) {
 		for _, problem := range found.Problems[i] {
+			if problem.ServerSideOnly && c.appliesClientSide(u) {
+				continue
+			}
 			refused[site{u.Objects[i].ID(), problem.Path.String()}] = true
 			c.refusal(u, u.Objects[i], problem)
 		}
@@ -64,6 +68,18 @@ func (c *checker) schema(u *engine.Unit) map[site]bool {
 	defer c.mutex.Unlock()
 	c.uses[u], c.verdict.StandIns[u] = uses, found.StandIns
 	return refused
+}
+
+// appliesClientSide reports whether a unit is a release that is installed as
+// Helm 3 did it.
+func (c *checker) appliesClientSide(u *engine.Unit) bool {
+	if u.Release == nil {
+		return false
+	}
+	if serverSide := u.Release.GetInstall().ServerSideApply; serverSide != nil {
+		return !*serverSide
+	}
+	return c.Settings().Helm3Defaults
 }
 
 func (c *checker) refusal(u *engine.Unit, o *object.Object, problem apiserver.Problem) {
@@ -81,14 +97,27 @@ func (c *checker) refusal(u *engine.Unit, o *object.Object, problem apiserver.Pr
 		}
 	}
 	if d == nil {
-		d = failure(diag.RuleSchema, c.tracer.Field(u, o, trace.Query{Path: problem.Path}), "%s: %s", o.ID(), problem.Message).hint("%s", problem.Hint)
+		d = failure(diag.RuleSchema, c.tracer.Field(u, o, trace.Query{Path: problem.Path}), "%s: %s", o.ID(), problem.Message).
+			hint("%s", cmp.Or(problem.Hint, "change it: the API server refuses the object as it is"))
 		c.noteTemplate(d, u, o)
 	}
 	d.Severity, d.stops = diag.Error, stageOf(u, o)
+	if u.Kustomization != nil && u.Variables == nil && strings.Contains(object.String(o.Outline(), problem.Path...), "${") {
+		d.hint("%s has no postBuild, so Flux does not substitute: add one that sets the variable", u.ID)
+		if c.hasWebhookForKustomizations() && !c.Engine.ClosedWorld {
+			d.assume().Message += "; a webhook is taken to give its Kustomization the variables"
+		}
+	}
 	if hint := restsOnUnknownValue(u, o, problem.Path); hint != "" {
 		d.assume().hint("%s", hint).Message += "; that may come from a value that only the cluster has"
 	}
 	c.report(u, d)
+}
+
+func (c *checker) hasWebhookForKustomizations() bool {
+	return slices.ContainsFunc(c.List("", "admissionregistration.k8s.io", "MutatingWebhookConfiguration"), func(webhook engine.Placed) bool {
+		return webhook.Contains(`"` + engine.KustomizeGroup + `"`)
+	})
 }
 
 func (c *checker) noteTemplate(d *draft, u *engine.Unit, o *object.Object) {

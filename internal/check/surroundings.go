@@ -1,6 +1,9 @@
 package check
 
 import (
+	"cmp"
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -70,6 +73,8 @@ func (c *checker) olderFluxServes(o *object.Object) bool {
 	return strings.HasSuffix(group, ".toolkit.fluxcd.io") && old && c.Settings().Minor <= last
 }
 
+const servedHint = "if the cluster does serve it, say so with --api-versions "
+
 func (c *checker) unserved(u *engine.Unit, o *object.Object, group []engine.Served) {
 	var kinds []string
 	replacement, _ := c.Server().Replacement(o.APIVersion, o.Kind)
@@ -80,12 +85,22 @@ func (c *checker) unserved(u *engine.Unit, o *object.Object, group []engine.Serv
 	}
 	field, hint := "apiVersion", "use apiVersion: "+replacement
 	if replacement == "" {
-		field, hint = "kind", "if the cluster does serve it, say so with --api-versions "+o.APIVersion+"/"+o.Kind
+		field, hint = "kind", servedHint+o.APIVersion+"/"+o.Kind
 		if slices.Sort(kinds); near.Typo(o.Kind, kinds) != "" {
 			hint = "did you mean " + near.Typo(o.Kind, kinds) + "?"
 		}
 	}
 	d := failure(diag.RuleSchema, c.tracer.Field(u, o, trace.At(field)), "%s: the cluster (Kubernetes %s) does not serve %s in %s", o.ID(), c.KubeVersion, o.Kind, o.APIVersion)
+	_, oldFlux := lastServed[path.Base(o.APIVersion)]
+	if oldFlux = oldFlux && strings.HasSuffix(o.Group(), ".toolkit.fluxcd.io"); oldFlux {
+		d.Message = fmt.Sprintf("%s: Flux %s does not serve %s in %s", o.ID(), cmp.Or(c.Settings().Version, fmt.Sprint("2.", engine.LatestMinor)), o.Kind, o.APIVersion)
+	}
+	// The repository does not say which Flux runs, or which APIs are turned on.
+	if oldFlux && replacement != "" && c.Settings().Version == "" || c.Server().Optional(o.APIVersion, o.Kind) {
+		d.API = o.APIVersion + "/" + o.Kind
+		hint = strings.TrimSuffix(hint, servedHint+d.API) + "; " + servedHint + d.API + " (preflux init declares it)"
+		hint = strings.TrimPrefix(hint, "; ")
+	}
 	c.noteTemplate(d, u, o)
 	d.stops = stageOf(u, o)
 	c.report(u, d.hint("%s", hint))

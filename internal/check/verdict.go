@@ -56,17 +56,22 @@ type judgement struct {
 }
 
 func (c *checker) judge() {
-	j := &judgement{checker: c, waits: map[milestone][]wait{}, cause: map[milestone]*engine.Unit{}}
+	j := &judgement{checker: c, waits: map[milestone][]wait{}}
 	for _, u := range c.Units {
 		j.plan(u)
 	}
 	c.verdict.Status, c.verdict.BlockedBy = map[*engine.Unit]result.Status{}, map[*engine.Unit]*engine.Unit{}
+	j.settleAll()
+	// A unit is blocked by its parent, a source or a dependency. That an error also
+	// fails the health checks above it is told with the error, unless every status
+	// is to be exactly a new cluster's.
+	c.verdict.HeldBy = map[*engine.Unit]*engine.Unit{}
 	for _, u := range c.Units {
-		for settled := false; !settled; {
-			j.trail, j.open = nil, map[milestone]int{}
-			settled = j.settle(milestone{u, ready})
+		if cause := j.cause[milestone{u, ready}]; cause != u && !c.Engine.ClosedWorld {
+			c.verdict.HeldBy[u], j.waits[milestone{u, ready}] = cause, j.waits[milestone{u, ready}][:1]
 		}
 	}
+	j.settleAll()
 	for _, u := range c.Units {
 		status, cause := result.Passed, j.cause[milestone{u, ready}]
 		_, failed := c.stops[u]
@@ -82,6 +87,16 @@ func (c *checker) judge() {
 		}
 		if c.verdict.Status[u] = status; status == result.Blocked {
 			c.verdict.BlockedBy[u] = cause
+		}
+	}
+}
+
+func (j *judgement) settleAll() {
+	j.cause = map[milestone]*engine.Unit{}
+	for _, u := range j.Units {
+		for settled := false; !settled; {
+			j.trail, j.open = nil, map[milestone]int{}
+			settled = j.settle(milestone{u, ready})
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (a *app) init() *cobra.Command {
 				return err
 			}
 			if a.say("wrote %s", edit.File); len(edit.Fixes) > 0 {
-				a.say("it declares %s as made outside Git; remove any that the cluster does not have", count(len(edit.Fixes), "object"))
+				a.say("it declares %s to be in the cluster; remove any that is not", count(len(edit.Fixes), "thing"))
 			}
 			return nil
 		},

@@ -31,20 +31,32 @@ func Extend(existing []byte, clusters []Cluster) ([]byte, error) {
 			declared = slices.Concat(declared, file.Clusters[i].External)
 		}
 		cluster.External = slices.DeleteFunc(slices.Clone(cluster.External), func(e External) bool { return slices.ContainsFunc(declared, e.sameObject) })
-		missing = missing || len(cluster.External) > 0
-		switch {
+		lacks := len(cluster.External)+len(cluster.APIVersions) > 0
+		missing = missing || lacks
 		// A new list names every cluster, since it replaces discovery.
-		case i < 0 && (len(cluster.External) > 0 || len(file.Clusters) == 0):
-			unlisted = append(unlisted, cluster)
-		case len(cluster.External) > 0:
+		if i < 0 {
+			if lacks || len(file.Clusters) == 0 {
+				unlisted = append(unlisted, cluster)
+			}
+			continue
+		}
+		addTo := func(key string, items list) {
 			var entry *yaml.Node
 			if listed := lookup(top, "clusters"); listed != nil && listed.Kind == yaml.SequenceNode {
 				entry = listed.Content[i]
 			}
+			existing, top, err = add(existing, entry, key, items, file)
+		}
+		if len(cluster.External) > 0 {
 			file.Clusters[i].External = slices.Concat(cluster.External, file.Clusters[i].External)
-			if existing, top, err = add(existing, entry, "external", externalList(cluster.External), file); err != nil {
-				return nil, fmt.Errorf("cluster %s: %w", cluster.Path, err)
-			}
+			addTo("external", externalList(cluster.External))
+		}
+		if len(cluster.APIVersions) > 0 && err == nil {
+			file.Clusters[i].APIVersions = slices.Concat(cluster.APIVersions, file.Clusters[i].APIVersions)
+			addTo("apiVersions", textList(cluster.APIVersions))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cluster %s: %w", cluster.Path, err)
 		}
 	}
 	if !missing || len(unlisted) == 0 {

@@ -15,6 +15,8 @@ version: %d
 const clustersComment = `
 # Under external, each cluster lists what exists only there: ConfigMaps,
 # Secrets, Namespaces and sources. Without keys, any key is taken to exist.
+# Under apiVersions, it lists what Kubernetes and the newest Flux do not serve
+# by default.
 `
 
 const examples = `
@@ -85,6 +87,10 @@ func clusterList(clusters []Cluster) (l list) {
 		}
 		block := pairs("path", cluster.Path, "name", cluster.Name, "sourceRoot", cluster.SourceRoot, "source", cluster.Source)
 		flow := strings.Join(block, ", ")
+		if len(cluster.APIVersions) > 0 {
+			apis := textList(cluster.APIVersions)
+			block, flow = append(block, apis.entry("apiVersions")...), flow+", "+apis.flowEntry("apiVersions")
+		}
 		if len(cluster.External) > 0 {
 			external := externalList(cluster.External)
 			block, flow = append(block, external.entry("external")...), flow+", "+external.flowEntry("external")
@@ -100,15 +106,18 @@ func clusterList(clusters []Cluster) (l list) {
 	return l
 }
 
+func textList(texts []string) (l list) {
+	for _, text := range texts {
+		l.block, l.flow = append(l.block, "- "+scalar(text)), append(l.flow, scalar(text))
+	}
+	return l
+}
+
 func externalList(externals []External) (l list) {
 	for _, external := range externals {
 		fields := pairs("kind", external.Kind, "namespace", external.Namespace, "name", external.Name)
 		if external.Keys != nil {
-			var keys list
-			for _, key := range external.Keys {
-				keys.flow = append(keys.flow, scalar(key))
-			}
-			fields = append(fields, keys.flowEntry("keys"))
+			fields = append(fields, textList(external.Keys).flowEntry("keys"))
 		}
 		item := "{" + strings.Join(fields, ", ") + "}"
 		l.block, l.flow = append(l.block, "- "+item), append(l.flow, item)

@@ -53,7 +53,9 @@ type Finding struct {
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`
 	Cluster  string   `json:"cluster,omitempty"`
-	Unit     string   `json:"unit,omitempty"` // KIND/NAMESPACE/NAME
+	// AlsoIn names the other clusters that have the same warning.
+	AlsoIn []string `json:"alsoIn,omitempty"`
+	Unit   string   `json:"unit,omitempty"` // KIND/NAMESPACE/NAME
 	Pos
 	Message string   `json:"message"`
 	Hint    string   `json:"hint,omitempty"`

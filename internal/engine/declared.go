@@ -67,6 +67,9 @@ func (c *Cluster) IsExternal(id object.ID) bool {
 // IsThere reports whether an object is in the cluster before Flux does anything.
 func (c *Cluster) IsThere(id object.ID) bool { return c.state.supplied[id] != nil || c.IsExternal(id) }
 
+// Provider returns the object that declares a ConfigMap or Secret, or else id.
+func (c *Cluster) Provider(id object.ID) object.ID { return cmp.Or(c.state.declared()[id].by, id) }
+
 // DeclaredIDs lists the ConfigMaps and Secrets that other controllers make.
 func (c *Cluster) DeclaredIDs() []object.ID {
 	return slices.SortedFunc(maps.Keys(c.state.declared()), object.ID.Compare)

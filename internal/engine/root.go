@@ -22,14 +22,19 @@ func (c *Cluster) plantRoot() {
 }
 
 func (c *Cluster) implicitRoot() *object.Object {
-	manifest, _ := object.New(map[string]any{ // These fields always encode.
+	fields := map[string]any{
 		"apiVersion": KustomizeGroup + "/v1", "kind": Kustomization,
 		"metadata": map[string]any{"name": bootstrapName, "namespace": bootstrapName},
 		"spec": map[string]any{
 			"path": "./" + c.Dir, "prune": true,
 			"sourceRef": map[string]any{"kind": c.ownSource.Kind, "namespace": c.ownSource.Namespace, "name": c.ownSource.Name},
 		},
-	})
+	}
+	// A FluxInstance makes the real root, and may well patch it to decrypt.
+	if c.Source != (object.ID{}) && !c.Engine.ClosedWorld {
+		object.Map(fields, "spec")["decryption"] = map[string]any{"provider": "sops"}
+	}
+	manifest, _ := object.New(fields) // These fields always encode.
 	return manifest
 }
 

@@ -33,7 +33,9 @@ func problemsOf(findings []diag.Finding, several bool) []*problem {
 			merged.Blocks = include(merged.Blocks, f.Blocks...)
 		}
 		if merged.units = include(merged.units, f.Unit); several {
-			merged.clusters = include(merged.clusters, f.Cluster)
+			for _, cluster := range append([]string{f.Cluster}, f.AlsoIn...) {
+				merged.clusters = include(merged.clusters, cluster)
+			}
 		}
 	}
 	return problems

@@ -179,6 +179,7 @@ func (h hit) place(all []string, q Query) place {
 		return place{Line: 1}
 	}
 	scalar := h.exact && n.Kind == yaml.ScalarNode
+	aliased := h.key != nil && n.Line < h.key.Line
 	if !scalar && h.key != nil {
 		n = h.key
 	}
@@ -186,7 +187,9 @@ func (h hit) place(all []string, q Query) place {
 	if p.Token, _, _ = strings.Cut(n.Value, "\n"); !scalar {
 		return p
 	}
-	p.Text = n.Value
+	if p.Text = n.Value; aliased && q.Needle == "" {
+		p.Line, p.Column, p.Token = h.key.Line, h.key.Column, h.key.Value
+	}
 	if n.Style&yaml.LiteralStyle != 0 && q.Line > 0 {
 		p.Line, p.Column, p.Token = n.Line+q.Line, 0, q.Needle
 	}

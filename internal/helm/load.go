@@ -75,7 +75,7 @@ func (r *Renderer) openArchive(digest string, read func() ([]byte, error)) (*loa
 		if err != nil {
 			return nil, err
 		}
-		digest, read = fmt.Sprintf("sha256:%x", sha256.Sum256(data)), func() ([]byte, error) { return data, nil }
+		digest, read = fmt.Sprintf("sha256:%x", sha256.Sum256(data)), func() ([]byte, error) { return data, nil } //nolint:unparam // It has the type of read.
 	}
 	return r.charts.get(chartKey{digest: digest}, func() (*loaded, int, error) {
 		data, err := read()

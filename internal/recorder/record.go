@@ -52,7 +52,7 @@ func record(ctx context.Context, dir string, o options) error {
 	if o.keep {
 		fmt.Println("keeping", work)
 	} else {
-		defer os.RemoveAll(work) //nolint:errcheck // It is in the temporary directory.
+		defer os.RemoveAll(work)
 	}
 	if err := serve(ctx, c, work, files); err != nil {
 		return err

@@ -141,7 +141,7 @@ func TestChartCredentialsStayWithTheirHost(t *testing.T) {
 	index := []byte("apiVersion: v1\nentries: {app: [{version: 1.0.0, urls: ['http://cdn.test/app.tgz']}]}")
 	w.HTTP("charts.test:80", testserver.BasicAuth("me", password, testserver.Files{"/stable/index.yaml": {Body: index}}))
 	w.HTTP("cdn.test:80", testserver.BasicAuth("me", password, testserver.Files{"/app.tgz": {Body: newChart("app", "1.0.0").Archive}}))
-	w.run().chart(charts+"secretRef: {name: login}", "app", "").failure([]string{"cdn.test", http.StatusText(http.StatusUnauthorized), "passCredentials"})
+	_ = w.run().chart(charts+"secretRef: {name: login}", "app", "").failure([]string{"cdn.test", http.StatusText(http.StatusUnauthorized), "passCredentials"})
 	w.wantNoCredentialAt("cdn.test")
 	w.run().chart(charts+"secretRef: {name: login}, passCredentials: true", "app", "").at("1.0.0")
 }

@@ -31,9 +31,9 @@ func privateRegistry(t *testing.T, user string) *world {
 func TestRegistryTokenExchange(t *testing.T) {
 	t.Parallel()
 	w := privateRegistry(t, "me")
-	w.secrets["right"] = files{".dockerconfigjson": dockerConfig("https://registry.test/v1/", "me", password)}
-	w.secrets["wrong"] = files{".dockerconfigjson": dockerConfig("registry.test", "you", password)}
-	w.secrets["elsewhere"] = files{".dockerconfigjson": dockerConfig("other.test", "me", password)}
+	w.secrets["right"] = files{".dockerconfigjson": dockerConfig("https://registry.test/v1/", "me")}
+	w.secrets["wrong"] = files{".dockerconfigjson": dockerConfig("registry.test", "you")}
+	w.secrets["elsewhere"] = files{".dockerconfigjson": dockerConfig("other.test", "me")}
 	w.secrets["broken"] = files{".dockerconfigjson": password}
 	r := w.run()
 	equal(t, []string{
@@ -55,8 +55,8 @@ func TestBlobHostCannotAskForTheLogin(t *testing.T) {
 	registry.Push("org/app", "latest", testserver.FluxImage(content))
 	w.serveTLS("blobs.test", testserver.TokenAuth("me", password, registry))
 	w.serveTLS("registry.test", testserver.BasicAuth("me", password, redirectTo("https://blobs.test", "/blobs/", registry)))
-	w.secrets["login"] = files{".dockerconfigjson": dockerConfig("registry.test", "me", password)}
-	w.run().oci(appOCI + "secretRef: {name: login}").failure(nil)
+	w.secrets["login"] = files{".dockerconfigjson": dockerConfig("registry.test", "me")}
+	_ = w.run().oci(appOCI + "secretRef: {name: login}").failure(nil)
 	w.wantNoCredentialAt("blobs.test")
 }
 
@@ -74,19 +74,19 @@ func TestDockerLogin(t *testing.T) {
 
 func TestMachineRegistryLogins(t *testing.T) {
 	w := privateRegistry(t, "me")
-	w.useMachine(files{".docker/config.json": dockerConfig("registry.test", "me", password)})
+	w.useMachine(files{".docker/config.json": dockerConfig("registry.test", "me")})
 	w.run().oci(appOCI).has(content)
 	w.run().oci(appOCI + "secretRef: {name: unknown}").has(content)
-	w.secrets["wrong"] = files{".dockerconfigjson": dockerConfig("registry.test", "you", password)}
+	w.secrets["wrong"] = files{".dockerconfigjson": dockerConfig("registry.test", "you")}
 	w.run().oci(appOCI + "secretRef: {name: wrong}").fails("spec.secretRef") // The cluster has no other.
 	w.MachineCredentials = false
 	w.run().oci(appOCI).unreachable("refuses access")
 
-	w.useMachine(files{"helm/registry/config.json": dockerConfig("registry.test", "me", password), ".docker/config.json": "broken"})
+	w.useMachine(files{"helm/registry/config.json": dockerConfig("registry.test", "me"), ".docker/config.json": "broken"})
 	w.run().oci(appOCI).has(content)
 
 	public := privateRegistry(t, "")
-	public.useMachine(files{".docker/config.json": dockerConfig("registry.test", "expired", password)})
+	public.useMachine(files{".docker/config.json": dockerConfig("registry.test", "expired")})
 	public.run().oci(appOCI).has(content)
 }
 
@@ -164,7 +164,7 @@ func TestGitOverSSH(t *testing.T) {
 	equal(t, 1, w.Connections())
 	fetch("locked").has(content)
 	w.run().git(`url: "ssh://git@git.test:2222/app.git", ref: {branch: main}, secretRef: {name: port}`).has(content)
-	w.run().git(`url: "ssh://git@git.test/it's.git", secretRef: {name: right}`).failure([]string{"no such repository"})
+	_ = w.run().git(`url: "ssh://git@git.test/it's.git", secretRef: {name: right}`).failure([]string{"no such repository"})
 	fetch("wrong-key").fails("spec.secretRef", "refuses access")
 	fetch("wrong-host").fails("spec.secretRef", "known_hosts does not list")
 	fetch("no-hosts").fails("spec.secretRef", "known_hosts")
@@ -268,7 +268,7 @@ func TestErrorsHoldNoCredential(t *testing.T) {
 				r.file("http://" + address), r.base("http://" + address), r.git(`url: "http://` + address + `"`), r.git(`url: "ssh://` + address + `"`),
 				r.oci(`insecure: true, url: "oci://` + address + `"`), r.chart(`url: "http://`+address+`"`, "app", ""),
 			} {
-				o.failure(nil)
+				_ = o.failure(nil)
 			}
 		}
 	}

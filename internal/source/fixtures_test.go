@@ -260,7 +260,7 @@ func chartFiles(name, version string) files {
 	return files{name + "/Chart.yaml": fmt.Sprintf("apiVersion: v2\nname: %s\nversion: %s\n", name, version)}
 }
 
-func dockerConfig(host, user, password string) string {
+func dockerConfig(host, user string) string {
 	return fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
 }
 

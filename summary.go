@@ -140,7 +140,7 @@ func (s *session) report(summaries []*summary) (*Report, error) {
 	values, objects, groups := map[string]bool{}, map[object.ID]bool{}, map[string]bool{}
 	type warning struct {
 		diag.Pos
-		rule, unit, message string
+		rule, message string
 	}
 	warned := map[warning]int{}
 	for _, sum := range summaries {
@@ -149,10 +149,12 @@ func (s *session) report(summaries []*summary) (*Report, error) {
 			values[standIn] = true
 		}
 		for _, f := range sum.findings {
-			// An error is listed for each cluster that it fails.
-			same := warning{f.Pos, f.Rule, f.Unit, f.Message}
-			if at, again := warned[same]; again && f.Severity == Warning && report.Findings[at].Cluster != f.Cluster {
-				report.Findings[at].AlsoIn = append(report.Findings[at].AlsoIn, f.Cluster)
+			// A warning is listed once, and an error for each unit that it fails.
+			same := warning{f.Pos, f.Rule, f.Message}
+			if at, again := warned[same]; again && f.Severity == Warning {
+				if first := &report.Findings[at]; first.Cluster != f.Cluster && !slices.Contains(first.AlsoIn, f.Cluster) {
+					first.AlsoIn = append(first.AlsoIn, f.Cluster)
+				}
 				continue
 			}
 			warned[same], report.Findings = len(report.Findings), append(report.Findings, f.Finding)

@@ -2,6 +2,7 @@ package preflux
 
 import (
 	"context"
+	"slices"
 
 	"github.com/preflux/preflux/internal/engine"
 )
@@ -42,8 +43,31 @@ func (s *session) test(ctx context.Context, inspect func(*engine.Cluster)) ([]*s
 		if inspect != nil {
 			inspect(sc.cluster)
 		}
-		return sc.summarize(verdict), ctx.Err()
+		sum := sc.summarize(verdict)
+		return sum, sc.listDormant(ctx, sum)
 	})
+}
+
+// listDormant adds the units that only a suspended Kustomization defines. A new
+// cluster never gets them, but a running one may have them from before.
+func (sc *scope) listDormant(ctx context.Context, sum *summary) error {
+	if sc.ClosedWorld || sc.narrowed || !slices.ContainsFunc(sc.cluster.Units, func(u *engine.Unit) bool { return u.Kustomization != nil && u.Aside }) {
+		return ctx.Err()
+	}
+	job := sc.cluster.Job
+	job.Focus, job.Resume = noUnit, func(u *engine.Unit) bool { return u.Kustomization != nil }
+	resumed, err := sc.converge(ctx, job)
+	if err != nil {
+		return err
+	}
+	for _, u := range resumed.Units {
+		if sc.cluster.Unit(u.ID) == nil && sc.selector.picks(u) {
+			unit := describe(u)
+			unit.Status, unit.Objects = Suspended, 0
+			sum.cluster.Units = append(sum.cluster.Units, unit)
+		}
+	}
+	return nil
 }
 
 // List returns the clusters, units, sources and images of a repository. Nothing

@@ -39,6 +39,7 @@ func Diff(ctx context.Context, options Options) (*Difference, error) {
 		if err != nil {
 			return nil, err
 		}
+		sc.onlyNovel = true
 		c := &comparer{scope: sc, left: map[object.ID]bool{}}
 		return c, c.compare(ctx)
 	})

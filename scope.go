@@ -19,7 +19,8 @@ type scope struct {
 	// nothing is compared.
 	before *engine.Cluster
 	// narrowed says that only what the change reaches is wanted.
-	narrowed bool
+	// onlyNovel goes further, to the findings that it brings.
+	narrowed, onlyNovel bool
 	// widely says that a change bears on the objects of units that it leaves alone.
 	widely bool
 	// troubled are the units in which the change causes a finding.
@@ -113,9 +114,21 @@ func (sc *scope) selected(u *engine.Unit) bool { return sc.selector.picks(u) && 
 func (sc *scope) judge(renderOnly bool) *check.Verdict {
 	options := sc.checkOptions()
 	if options.RenderOnly, options.Base = renderOnly, sc.before; sc.narrowed && !sc.widely {
-		options.Only = sc.reached
+		options.Only, options.Unchanged = sc.reached, sc.unchanged(sc.before)
 	}
 	return check.Run(sc.cluster, sc.tracer, options)
+}
+
+// unchanged picks the objects that the other side has too, if only new findings
+// are wanted.
+func (sc *scope) unchanged(other *engine.Cluster) func(*engine.Unit, *object.Object) bool {
+	if !sc.onlyNovel || sc.widely || other == nil {
+		return nil
+	}
+	return func(u *engine.Unit, o *object.Object) bool {
+		there, _ := other.Get(u.Target, engine.Address(o))
+		return o.SameAs(there.Object) && there.Owner != nil && there.Owner.ID == u.ID
+	}
 }
 
 // novel returns the findings that the base does not have, and notes their units.
@@ -125,6 +138,7 @@ func (sc *scope) novel(findings []check.Finding) []check.Finding {
 	}
 	options := sc.checkOptions()
 	options.Only = func(u *engine.Unit) bool { return sc.widely || !engine.Same(u, sc.cluster.Unit(u.ID)) }
+	options.Unchanged = sc.unchanged(sc.cluster)
 	type identity struct{ rule, unit, message string }
 	old := map[identity]bool{}
 	for _, f := range check.Run(sc.before, trace.New(sc.before), options).Findings {

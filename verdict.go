@@ -36,6 +36,9 @@ func (s *session) test(ctx context.Context, inspect func(*engine.Cluster)) ([]*s
 		if err != nil {
 			return nil, err
 		}
+		if len(pairs) == 1 && inspect == nil {
+			s.engine.Rest()
+		}
 		verdict := sc.judge(false)
 		if sc.narrowed {
 			sc.novel(verdict.Findings)

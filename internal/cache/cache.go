@@ -10,11 +10,9 @@
 package cache
 
 import (
-	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/sha256"
-	"encoding/gob"
 	"encoding/hex"
 	"os"
 	"path/filepath"
@@ -92,19 +90,14 @@ func Load[T any](c *Cache, shelf Shelf, key Key) (value T, found bool) {
 		return value, false
 	}
 	data, found := c.Get(shelf, forThisBuild(key))
-	return value, found && gob.NewDecoder(bytes.NewReader(data)).Decode(&value) == nil
+	return value, found && decode(data, &value)
 }
 
 // Store keeps a value that this build of the program computed.
-func Store(c *Cache, shelf Shelf, key Key, value any) {
-	if c == nil {
-		return
+func Store[T any](c *Cache, shelf Shelf, key Key, value T) {
+	if c != nil {
+		c.Put(shelf, forThisBuild(key), encode(value))
 	}
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(value); err != nil {
-		panic("cache: " + err.Error()) // The type cannot be stored, whatever the input.
-	}
-	c.Put(shelf, forThisBuild(key), data.Bytes())
 }
 
 const partialPrefix = "partial-"

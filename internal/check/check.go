@@ -23,6 +23,8 @@ type Options struct {
 	RenderOnly bool
 	// Only, if set, picks the units whose objects are looked at.
 	Only func(*engine.Unit) bool
+	// Unchanged, if set, picks objects that need no validation.
+	Unchanged func(*engine.Unit, *object.Object) bool
 	// Base, if set, is the cluster before a change. What it has is not assumed to
 	// exist once it is gone.
 	Base *engine.Cluster
@@ -143,6 +145,7 @@ func (c *checker) unit(u *engine.Unit) {
 	c.unusedValues(u)
 	c.renamedNamespace(u)
 	c.assumedInputs(u)
+	c.instances(u)
 }
 
 // finish reports a cause once, with what it blocks.

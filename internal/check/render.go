@@ -70,6 +70,19 @@ func (c *checker) buildFailure(u *engine.Unit) {
 	c.report(u, d)
 }
 
+func (c *checker) instances(u *engine.Unit) {
+	for _, o := range u.Objects {
+		if !o.Is(engine.OperatorGroup, "FluxInstance") {
+			continue
+		}
+		if cause := c.Engine.Instance(engine.Placed{Object: o, Owner: u}).Failure; cause != "" {
+			d := failure(diag.RuleBuild, c.tracer.Field(u, o, trace.At("spec", "kustomize")), "%s: %s", o.ID(), cause).hint("correct the FluxInstance")
+			d.stops = ready
+			c.report(u, d)
+		}
+	}
+}
+
 // refusedObjects reports the objects that Flux gives up on before it sends any.
 func (c *checker) refusedObjects(u *engine.Unit) {
 	for _, remark := range u.Remarks {

@@ -34,19 +34,19 @@ type site struct {
 // that it reported.
 func (c *checker) schema(u *engine.Unit) map[site]bool {
 	crds := make([]*object.Object, len(u.Objects))
-	served := make([]bool, len(u.Objects))
+	wanted := make([]bool, len(u.Objects))
 	against := []string{c.KubeVersion}
 	var uses []use
 	for i, o := range u.Objects {
 		api, found := c.api(u, o, &uses)
-		crds[i], served[i] = api.CRD.Object, found
-		against = append(against, fmt.Sprint(found), api.CRD.Identity())
+		// The engine's own version of a kind that is not served is no guide.
+		crds[i], wanted[i] = api.CRD.Object, (found || len(c.GroupAPIs(u.Target, o.Group())) == 0) && (c.Unchanged == nil || !c.Unchanged(u, o))
+		against = append(against, fmt.Sprint(wanted[i]), api.CRD.Identity())
 	}
 	found, _ := engine.Remember(c.Engine, u, "validation"+cache.KeyOf(against...).Part(), func() (validation, error) {
 		v := validation{Problems: map[int][]apiserver.Problem{}, StandIns: StandIns(u.Objects...)}
 		for i, o := range u.Objects {
-			// The engine's own version of a kind that is not served is no guide.
-			if served[i] || len(c.GroupAPIs(u.Target, o.Group())) == 0 {
+			if wanted[i] {
 				if problems := c.Server().Validate(o, crds[i]); len(problems) > 0 {
 					v.Problems[i] = problems
 				}

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"strings"
 	"syscall"
 	"time"
@@ -65,9 +66,20 @@ func (fatalCatcher) Write(message []byte) (int, error) {
 	return len(message), nil
 }
 
-// tuneCollector trades some memory for time, unless the user has a say.
+// tuneCollector lets the heap grow by a fixed room between collections, and in
+// proportion only once it is large. Most runs hold little and allocate much, and
+// by default would spend a third of their time collecting.
 func tuneCollector() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200)
+	const room, leastPercent, runtimeMinimum = 72 << 20, 50, 4 << 20
+	if os.Getenv("GOGC") != "" {
+		return
 	}
+	var adjust func(struct{})
+	adjust = func(struct{}) {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		debug.SetGCPercent(max(leastPercent, int(100*room/max(live[0].Value.Uint64(), runtimeMinimum))))
+		runtime.AddCleanup(new(*int), adjust, struct{}{}) // It runs after the next collection.
+	}
+	adjust(struct{}{})
 }

@@ -50,12 +50,14 @@ type Cluster struct {
 	// AssumedSource says that the own source was guessed from what units ask for.
 	AssumedSource bool
 
-	server     *server
-	root       *Unit
-	units      map[object.ID]*Unit
-	state      *state
-	phase      phase
-	wanted     map[object.ID]bool // releases that are rendered although out of focus
+	server *server
+	root   *Unit
+	units  map[object.ID]*Unit
+	state  *state
+	phase  phase
+	// paired says that only differences from another cluster matter.
+	paired     bool
+	wanted     map[object.ID]demand // for units that are out of focus
 	sought     []object.ID
 	background sync.WaitGroup
 	// ownSource and its manifest are kept even if the root later stops rendering
@@ -81,7 +83,7 @@ func (e *Engine) Open(job Job) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Job: job, Engine: e, server: server, units: map[object.ID]*Unit{}, wanted: map[object.ID]bool{}}
+	c := &Cluster{Job: job, Engine: e, server: server, units: map[object.ID]*Unit{}, wanted: map[object.ID]demand{}}
 	c.plantRoot()
 	return c, nil
 }
@@ -130,11 +132,15 @@ func (c *Cluster) release(chosen func(*Unit) bool) (some bool) {
 
 func (c *Cluster) staleUnits(ctx context.Context) []*Unit {
 	var stale []*Unit
+	unsettled := map[*Unit]bool{}
 	for _, u := range c.Units {
-		if u.Release != nil && c.phase < charts {
+		switch {
+		case u.Release != nil && c.phase < charts:
 			c.prefetch(ctx, u)
-		} else if slices.ContainsFunc(u.holds, func(holds func(*state) bool) bool { return !holds(c.state) }) {
-			stale = append(stale, u)
+		case !u.Root && unsettled[u.Parent]: // Its definition is about to change.
+			unsettled[u] = true
+		case slices.ContainsFunc(u.holds, func(holds func(*state) bool) bool { return !holds(c.state) }):
+			stale, unsettled[u] = append(stale, u), true
 		}
 	}
 	return stale
@@ -171,20 +177,20 @@ func unevaluated(before *Outcome) *Outcome {
 // settle makes the state from what the units have rendered, and the list of
 // units from the state.
 func (c *Cluster) settle() error {
-	s := &state{supplied: map[object.ID]*object.Object{}, places: map[string]*place{"": c.Engine.newPlace()}}
+	s := &state{supplied: map[object.ID]*object.Object{}, places: map[string]*place{"": newPlace()}}
 	earlier := c.units
 	c.Units, c.units = []*Unit{c.root}, map[object.ID]*Unit{c.root.ID: c.root}
 	var rootManifest Placed
 	var add func(target string, o *object.Object, owner *Unit)
 	add = func(target string, o *object.Object, owner *Unit) {
 		if s.places[target] == nil {
-			s.places[target] = c.Engine.newPlace()
+			s.places[target] = newPlace()
 		}
-		s.places[target].add(Placed{o, owner})
+		c.Engine.put(s.places[target], Placed{o, owner})
 		switch {
 		case target != "" || c.Plain: // Whatever runs there is not this Flux.
 		case o.Is(OperatorGroup, "FluxInstance"):
-			for _, made := range c.synced(o) {
+			for _, made := range c.synced(Placed{o, owner}) {
 				add("", made, owner)
 			}
 		case !IsUnit(o) || o.Namespace == "":
@@ -214,7 +220,12 @@ func (c *Cluster) settle() error {
 	if own, found := s.places[""].objects[c.ownSource]; found {
 		c.ownManifest = own.Object
 	}
-	s.ownSource, s.ownManifest, s.settings = c.ownSource, c.ownManifest, c.readSettings(s)
+	if s.ownSource, s.settings = c.ownSource, c.readSettings(s); c.ownManifest != nil {
+		s.ownAddress = c.Engine.address(c.ownManifest)
+		if spec := c.Engine.gitRepository(c.ownManifest).Spec; spec.Ignore != nil || len(spec.Include)+len(spec.SparseCheckout) > 0 {
+			s.ownRules = c.ownManifest
+		}
+	}
 	s.declared = sync.OnceValue(func() map[object.ID]declaration { return c.declarations(s) })
 	c.state = s
 	return nil

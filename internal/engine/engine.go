@@ -19,7 +19,6 @@ import (
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/once"
-	"github.com/preflux/preflux/internal/resourceset"
 	"github.com/preflux/preflux/internal/source"
 )
 
@@ -57,7 +56,8 @@ type Engine struct {
 	declares     once.Map[*object.Object, []declaration]
 	contents     once.Map[*object.Object, map[string][]byte]
 	interned     once.Map[[32]byte, *object.Object]
-	instances    once.Map[*object.Object, *resourceset.Instance]
+	instances    once.Map[[32]byte, *Instance]
+	addresses    once.Map[*object.Object, string]
 	repositories once.Map[*object.Object, *sourcev1.GitRepository]
 }
 
@@ -70,6 +70,9 @@ func New(options Options) *Engine {
 		memo:    memo{cache: options.Cache},
 	}
 }
+
+// Rest frees what only further rendering would use. Nothing may be rendering.
+func (e *Engine) Rest() { e.helm, e.builds = helm.NewRenderer(e.Limits), memo{} }
 
 // Busy runs work that needs a core, when one is free. Work must not call Busy.
 func (e *Engine) Busy(work func()) {

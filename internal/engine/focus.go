@@ -1,13 +1,10 @@
 package engine
 
 import (
-	"context"
-	"errors"
+	"bytes"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/preflux/preflux/internal/helm"
 	"github.com/preflux/preflux/internal/object"
 )
 
@@ -26,7 +23,24 @@ func DefinitionOf(group string) object.ID { return object.ID{Kind: crdKind, Name
 func (c *Cluster) Seek(ids ...object.ID) { c.sought = append(c.sought, ids...) }
 
 // SeekAll has the next call of Converge render every release.
-func (c *Cluster) SeekAll() { c.want(func(*Unit) bool { return true }) }
+func (c *Cluster) SeekAll() { c.want(func(*Unit) demand { return forItself }) }
+
+// A demand says why a unit is rendered, and so how much of it.
+type demand uint8
+
+const (
+	unwanted   demand = iota
+	forCRDs           // another unit may need its CRDs
+	forObjects        // or any of its objects
+	forItself         // so what it looks for is looked for in earnest
+)
+
+func (c *Cluster) demandFor(u *Unit) demand {
+	if u.focused || u.Release == nil && !c.paired {
+		return forItself
+	}
+	return c.wanted[u.ID]
+}
 
 // widen wants the releases that may provide what is sought, and reports whether
 // there were any.
@@ -36,6 +50,9 @@ func (c *Cluster) widen() bool {
 	}
 	sought := slices.Clone(c.sought)
 	for _, u := range c.Units {
+		if c.demandFor(u) < forItself {
+			continue
+		}
 		sought = append(sought, u.sought...)
 		for _, need := range u.Needs {
 			if !need.Found() && need.ID.Group == "" {
@@ -45,123 +62,52 @@ func (c *Cluster) widen() bool {
 	}
 	slices.SortFunc(sought, object.ID.Compare)
 	sought = slices.Compact(sought)
-	return c.want(func(u *Unit) bool { return slices.ContainsFunc(sought, u.mayProvide) })
-}
-
-// want has the chosen releases rendered, if they were put aside.
-func (c *Cluster) want(chosen func(*Unit) bool) bool {
-	return c.release(func(u *Unit) bool {
-		if !u.Aside || u.Values == nil || c.wanted[u.ID] || !chosen(u) {
-			return false
+	return c.want(func(u *Unit) (most demand) {
+		for _, id := range sought {
+			if u.Aside && u.Values != nil && most < forObjects && u.mayProvide(id) {
+				if most = forObjects; id.Kind == crdKind {
+					most = forCRDs
+				}
+			}
 		}
-		c.wanted[u.ID] = true
-		return true
+		return most
 	})
 }
 
+// want raises the demand for units, and reports whether it rose for any.
+func (c *Cluster) want(demandOf func(*Unit) demand) (rose bool) {
+	c.release(func(u *Unit) bool {
+		wanted := demandOf(u)
+		if wanted <= c.demandFor(u) {
+			return false
+		}
+		c.wanted[u.ID], rose = wanted, true
+		return u.Aside && u.Values != nil
+	})
+	return rose
+}
+
 // mayProvide reports whether a release that was not rendered may make an object.
-// A chart learns of namespaces other than its own only through its values, but
-// for those that every cluster has.
+// A chart has no namespaces but its own, those that it names, and those in its
+// values.
 func (u *Unit) mayProvide(id object.ID) bool {
 	switch place := id.Namespace; id.Kind {
 	case crdKind:
 		_, group, _ := strings.Cut(id.Name, ".")
 		named := group == "" || group == "*" || u.traits.CRDGroups == nil || slices.Contains(u.traits.CRDGroups, group)
-		return u.traits.DefinesCRDs && named || u.mentions(crdKind)
+		return u.traits.DefinesCRDs && named || mentions(u.Definition, u.Values, crdKind)
 	case "Node":
 		return false
 	case "Namespace":
 		place = id.Name
 		fallthrough
 	default:
-		return place == "" || place == "default" || place == "kube-system" || place == u.Release.GetReleaseNamespace() || u.mentions(place)
+		return place == "" || slices.Contains(u.traits.Namespaces, place) || place == u.Release.GetReleaseNamespace() || mentions(u.Definition, u.Values, `"`+place+`"`) ||
+			mentions(u.Definition, u.Values, "namespace: "+place)
 	}
 }
 
 // mentions reports whether a word is in a release's values or post-renderers.
-func (u *Unit) mentions(word string) (found bool) {
-	object.Leaves([]any{u.Values.Merged, object.List(u.Manifest.Fields(), "spec", "postRenderers")}, func(at object.Path, leaf any) {
-		found = found || strings.Contains(object.String(leaf), word) || slices.Contains(at, word)
-	})
-	return found
-}
-
-// ConvergePair converges two revisions of one cluster far enough that every
-// release still put aside is certain to render alike on both sides. Either may
-// be nil. Both must have a Focus.
-func ConvergePair(ctx context.Context, base, head *Cluster) error {
-	sides := slices.DeleteFunc([]*Cluster{base, head}, func(c *Cluster) bool { return c == nil })
-	for more := true; more; {
-		failures := make([]error, len(sides))
-		var group sync.WaitGroup
-		for i, side := range sides {
-			group.Go(func() { failures[i] = side.Converge(ctx) })
-		}
-		if group.Wait(); errors.Join(failures...) != nil {
-			return errors.Join(failures...)
-		}
-		changed := changesBetween(base, head)
-		more = false
-		for _, side := range sides {
-			more = side.want(func(u *Unit) bool { return !alike(base.Unit(u.ID), head.Unit(u.ID)) || changed.reach(u) }) || more
-		}
-	}
-	return nil
-}
-
-// Same reports whether a unit is certain to do the same on two sides.
-func Same(a, b *Unit) bool {
-	if a == nil || b == nil || !a.Manifest.SameAs(b.Manifest) || a.inputs != b.inputs || (a.Obstacle == nil) != (b.Obstacle == nil) {
-		return false
-	}
-	if a.Aside || b.Aside {
-		return a.Release != nil || a.Aside == b.Aside
-	}
-	if a.Failed() || b.Failed() {
-		return a.key == b.key && (a.Obstacle == nil || a.Obstacle.Message == b.Obstacle.Message)
-	}
-	return a.Rendering == b.Rendering || len(a.Remarks) == len(b.Remarks) && slices.EqualFunc(a.Objects, b.Objects, (*object.Object).SameAs)
-}
-
-func alike(a, b *Unit) bool {
-	return a != nil && b != nil && a.Aside && b.Aside && a.inputs == b.inputs && a.Target == b.Target
-}
-
-// changes sum up how two sides differ in what a chart can learn of them.
-type changes struct {
-	kinds map[string]bool
-	apis  bool
-}
-
-func changesBetween(base, head *Cluster) changes {
-	found := changes{kinds: map[string]bool{}}
-	if base == nil || head == nil {
-		return found
-	}
-	found.apis = !slices.Equal(base.APIVersions, head.APIVersions)
-	for _, pair := range [][2]*state{{base.state, head.state}, {head.state, base.state}} {
-		for target, here := range pair[0].places {
-			there := pair[1].place(target)
-			for id, placed := range here.objects {
-				if !found.kinds[id.Kind] && !placed.SameAs(there.objects[id].Object) {
-					found.kinds[id.Kind] = true
-				}
-			}
-			for name, served := range here.apis() {
-				other := there.apis()[name]
-				found.apis = found.apis || len(other) == 0 || served[0].Namespaced != other[0].Namespaced
-			}
-		}
-	}
-	return found
-}
-
-// reach reports whether the changes may alter what a release renders. Any chart
-// may hold a custom resource, whose scope its CRD decides.
-func (c changes) reach(u *Unit) bool {
-	return c.apis || len(c.kinds) > 0 && (looksUp(u.traits, c.kinds) || u.mentions("lookup"))
-}
-
-func looksUp(traits helm.Traits, kinds map[string]bool) bool {
-	return slices.ContainsFunc(traits.LookupKinds, func(kind string) bool { return kind == "*" || kinds[kind] })
+func mentions(d *Definition, values *Values, word string) bool {
+	return bytes.Contains(values.text, []byte(word)) || len(d.Release.Spec.PostRenderers) > 0 && d.Manifest.Contains(word)
 }

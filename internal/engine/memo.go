@@ -107,6 +107,7 @@ func (m *memo) do(t task) (*Rendering, error) {
 	if err != nil {
 		return nil, err
 	}
+	result.noteAPIs()
 	result.key, result.asked = t.key(reads.asked), reads.asked
 	entry.results[result.key] = result
 	entry.lists, _ = withList(entry.lists, reads.asked)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ type releaseRun struct {
 	apis    map[string]bool // those already asked for
 }
 
-func (v *view) renderRelease(wanted bool) (err error) {
+func (v *view) renderRelease(wanted demand) (err error) {
 	run := &releaseRun{view: v, apis: map[string]bool{}}
 	outcome := v.outcome
 	run.chart, err = v.locateChart()
@@ -44,14 +45,20 @@ func (v *view) renderRelease(wanted bool) (err error) {
 	// Only rendering shows which files a chart in a checkout is made of.
 	if !run.chart.unpacked {
 		outcome.traits = v.traitsOf(run.chart)
-		if outcome.Aside = !wanted && !run.mayEmitFlux(); outcome.Aside {
+		if run.mayEmitFlux() {
+			wanted = max(wanted, forObjects)
+		}
+		if wanted == forCRDs && (outcome.traits.TemplatedCRDs || mentions(v.definition, values, crdKind)) {
+			wanted = forObjects
+		}
+		if outcome.Aside, run.request.CRDsOnly = wanted < forObjects, wanted == forCRDs; wanted == unwanted {
 			return nil
 		}
 		if v.phase == charts && outcome.traits.AsksAPIs && !outcome.traits.DefinesCRDs {
 			return errWaiting
 		}
 	}
-	rendering, err := v.memo.do(task{inputs: outcome.inputs, answer: run.answer, render: run.render, private: func() bool { return outcome.Private }})
+	rendering, err := v.memo.do(task{inputs: outcome.inputs.With(fmt.Sprint(run.request.CRDsOnly)), answer: run.answer, render: run.render, private: func() bool { return outcome.Private }})
 	if err == nil {
 		outcome.Rendering = rendering
 	}
@@ -62,20 +69,17 @@ func (r *releaseRun) inputs() (cache.Key, error) {
 	spec := r.request.Release.Spec
 	// What cannot change a render is left out, so that more releases are equal.
 	spec.Values, spec.ValuesFrom, spec.DependsOn, spec.KubeConfig, spec.Suspend = nil, nil, nil, nil, false
-	described, err := object.EncodeJSON(r.request.Values)
-	if err != nil {
-		return cache.Key{}, err
-	}
 	specText, err := json.Marshal(spec)
-	return cache.KeyOf("release", r.id.String(), string(specText), string(described), r.chart.identity(),
+	return cache.KeyOf("release", r.id.String(), string(specText), string(r.outcome.Values.text), r.chart.identity(),
 		fmt.Sprint(r.request.KubeVersion, r.request.Helm3Defaults, r.request.RemoteSchemas, r.ClosedWorld, r.Limits)), err
 }
+
+var fluxVersion = regexp.MustCompile(`fluxcd\.(controlplane\.)?io/v\d`)
 
 // mayEmitFlux reports whether a release may make units or sources, which no
 // focus can do without.
 func (r *releaseRun) mayEmitFlux() bool {
-	values, _ := object.EncodeJSON(r.request.Values)
-	return r.outcome.traits.MayEmitFlux || strings.Contains(string(values), "fluxcd.io/v") || strings.Contains(string(values), OperatorGroup+"/v")
+	return r.outcome.traits.MayEmitFlux || fluxVersion.Match(r.outcome.Values.text)
 }
 
 // traitsOf takes a chart that does not load to be capable of anything, so that
@@ -110,7 +114,9 @@ func (c *Cluster) prefetch(ctx context.Context, u *Unit) {
 	u.prefetched, v.ahead = true, true
 	c.background.Go(func() {
 		defer func() { _ = recover() }()
-		_, _ = v.locateChart()
+		if chart, err := v.locateChart(); err == nil && !chart.unpacked {
+			v.traitsOf(chart)
+		}
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 
+	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/resourceset"
 	"github.com/preflux/preflux/internal/tree"
@@ -85,8 +86,8 @@ func (c *Cluster) adoptRoot(manifest Placed) bool {
 
 // synced returns what Flux Operator makes for a FluxInstance, if it syncs this
 // cluster's entry.
-func (c *Cluster) synced(manifest *object.Object) []*object.Object {
-	instance := c.Engine.instance(manifest)
+func (c *Cluster) synced(manifest Placed) []*object.Object {
+	instance := c.Engine.Instance(manifest)
 	for _, made := range instance.Objects {
 		if made.Kind == Kustomization && tree.Clean(path.Clean(c.Engine.define(made).Kustomization.Spec.Path)) == c.Dir {
 			return instance.Objects
@@ -95,12 +96,27 @@ func (c *Cluster) synced(manifest *object.Object) []*object.Object {
 	return nil
 }
 
-// instance leaves a FluxInstance that does not decode for validation to refuse.
-func (e *Engine) instance(manifest *object.Object) *resourceset.Instance {
-	return e.instances.Get(manifest, func() *resourceset.Instance {
-		instance, err := resourceset.Sync(manifest)
+// An Instance is what Flux Operator makes of a FluxInstance.
+type Instance struct {
+	resourceset.Instance
+	Failure string // why it makes nothing
+}
+
+// Instance is kept in the cache, since patching takes a kustomize build.
+func (e *Engine) Instance(placed Placed) *Instance {
+	digest := placed.Digest()
+	return e.instances.Get(digest, func() *Instance {
+		key := cache.KeyOf("instance", string(digest[:]))
+		if instance, found := cache.Load[*Instance](e.Cache, cache.Renders, key); found {
+			return instance
+		}
+		made, err := resourceset.Sync(placed.Object)
 		if err != nil {
-			return &resourceset.Instance{}
+			return &Instance{Failure: err.Error()}
+		}
+		instance := &Instance{Instance: *made}
+		if placed.Owner != nil && !placed.Owner.Private {
+			cache.Store(e.Cache, cache.Renders, key, instance)
 		}
 		return instance
 	})

@@ -53,7 +53,7 @@ func (c *Cluster) readSettings(s *state) Settings {
 		}
 	}
 	for _, manifest := range s.list("", OperatorGroup, "FluxInstance") {
-		instance := c.Engine.instance(manifest.Object)
+		instance := c.Engine.Instance(manifest)
 		settings.Version = instance.Version
 		settings.ExternalArtifact = slices.Contains(instance.Components, "source-watcher")
 		args = append(args, instance.ControllerArgs...)

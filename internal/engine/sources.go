@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -84,10 +83,9 @@ func (v *view) artifact(ref reference) (*Files, error) {
 	if v.cluster.Plain {
 		return v.files.Get(v.cluster.Repository, func() *Files { return &Files{Artifact: source.FromTree(v.cluster.Repository, ""), Top: "."} }), nil
 	}
-	own := watch(v, func(s *state) *object.Object { return s.ownManifest })
 	if ref.to == watch(v, func(s *state) object.ID { return s.ownSource }) {
 		v.outcome.Needs = append(v.outcome.Needs, Need{ID: ref.to, Of: ref.of, Field: ref.field, By: ref.to, Optional: true})
-		return v.checkout(ref, own, v.cluster.Repository, v.cluster.Top)
+		return v.checkout(ref, watch(v, func(s *state) *object.Object { return s.ownRules }), v.cluster.Repository, v.cluster.Top)
 	}
 	if ref.to.Kind == "ExternalArtifact" {
 		return v.generatedArtifact(ref)
@@ -96,7 +94,7 @@ func (v *view) artifact(ref reference) (*Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	if own != nil && samePlace(manifest, own) {
+	if address := v.address(manifest); address != "" && watch(v, func(s *state) bool { return s.ownAddress == address }) {
 		return v.checkout(ref, manifest, v.cluster.Repository, v.cluster.Top)
 	}
 	return v.fetch(ref, manifest)
@@ -107,15 +105,16 @@ func (v *view) localSource(id object.ID) (tree.Tree, bool) {
 	return files, found
 }
 
-func samePlace(a, b *object.Object) bool {
-	if a.Kind != b.Kind || a.Kind == "Bucket" {
-		return false
-	}
-	address := func(spec map[string]any) string {
-		return strings.TrimSuffix(strings.TrimSuffix(object.String(spec, "url"), "/"), ".git")
-	}
-	specA, specB := object.Map(a.Fields(), "spec"), object.Map(b.Fields(), "spec")
-	return address(specA) == address(specB) && reflect.DeepEqual(specA["ref"], specB["ref"])
+// address is equal for sources with one URL and ref, or else empty.
+func (e *Engine) address(manifest *object.Object) string {
+	return e.addresses.Get(manifest, func() string {
+		spec := object.Map(manifest.Fields(), "spec")
+		url := strings.TrimSuffix(strings.TrimSuffix(object.String(spec, "url"), "/"), ".git")
+		if url == "" {
+			return ""
+		}
+		return fmt.Sprint(manifest.Kind, url, spec["ref"])
+	})
 }
 
 // checkout makes an artifact of local files, by the rules of the source's

@@ -19,9 +19,11 @@ type Placed struct {
 type state struct {
 	settings  Settings
 	ownSource object.ID
-	// ownManifest declares the own source, if anything does.
-	ownManifest *object.Object
-	supplied    map[object.ID]*object.Object
+	// ownAddress is where the own source's manifest says it is, and ownRules that
+	// manifest if it says which files the artifact has.
+	ownAddress string
+	ownRules   *object.Object
+	supplied   map[object.ID]*object.Object
 	// places has the cluster that Flux runs in under "", and those that it
 	// reaches through kubeConfig under their targets.
 	places map[string]*place
@@ -33,6 +35,7 @@ type state struct {
 type place struct {
 	objects map[object.ID]Placed
 	byKind  map[string][]Placed
+	defined [][]apiserver.API // by each CRD in byKind
 	// apis has the definitions of each GROUP/VERSION and GROUP/VERSION/KIND, and
 	// under its [groupKey] those of each group.
 	apis func() map[string][]Served
@@ -44,18 +47,25 @@ type Served struct {
 	CRD Placed // zero for what is built in or declared
 }
 
-func (e *Engine) newPlace() *place {
+func newPlace() *place {
 	p := &place{objects: map[object.ID]Placed{}, byKind: map[string][]Placed{}}
 	p.apis = sync.OnceValue(func() map[string][]Served {
 		apis := map[string][]Served{}
-		for _, crd := range p.byKind["CustomResourceDefinition"] {
-			for _, api := range e.defines.Get(crd.Object, func() []apiserver.API { return apiserver.Defines(crd.Object) }) {
+		for i, crd := range p.byKind[crdKind] {
+			for _, api := range p.defined[i] {
 				addAPI(apis, Served{api, crd})
 			}
 		}
 		return apis
 	})
 	return p
+}
+
+func (e *Engine) defined(crd Placed) []apiserver.API {
+	if crd.Owner != nil && crd.Owner.APIs[crd.Name] != nil {
+		return crd.Owner.APIs[crd.Name]
+	}
+	return e.defines.Get(crd.Object, func() []apiserver.API { return apiserver.Defines(crd.Object) })
 }
 
 func groupKey(group string) string { return group + "/*" }
@@ -76,9 +86,12 @@ func Address(o *object.Object) object.ID {
 	return id
 }
 
-// add keeps the first object of an identity, but for a supplied one, which
+// put keeps the first object of an identity, but for a supplied one, which
 // Flux would apply over.
-func (p *place) add(placed Placed) {
+func (e *Engine) put(p *place, placed Placed) {
+	if placed.Kind == crdKind {
+		p.defined = append(p.defined, e.defined(placed))
+	}
 	id := Address(placed.Object)
 	p.byKind[id.Kind] = append(p.byKind[id.Kind], placed)
 	if first, found := p.objects[id]; !found || first.Owner == nil {
@@ -136,9 +149,12 @@ func (c *Cluster) API(target, apiVersion, kind string) []Served {
 	return slices.Concat(c.state.place(target).apis()[name], c.server.apis[name])
 }
 
-// GroupAPIs returns all that is served in an API group.
+// GroupAPIs returns all that is served in an API group. It must not be modified.
 func (c *Cluster) GroupAPIs(target, group string) []Served {
-	return slices.Concat(c.state.place(target).apis()[groupKey(group)], c.server.apis[groupKey(group)])
+	if defined := c.state.place(target).apis()[groupKey(group)]; len(defined) > 0 {
+		return slices.Concat(defined, c.server.apis[groupKey(group)])
+	}
+	return c.server.apis[groupKey(group)]
 }
 
 // DeclaresAPI reports whether the user said that a kind is served, by naming it

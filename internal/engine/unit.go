@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/helm"
 	"github.com/preflux/preflux/internal/object"
@@ -59,6 +60,8 @@ type Rendering struct {
 	Objects, Unsent []*object.Object
 	Remarks         []Remark
 
+	// APIs has what each CRD among the objects defines, by its name.
+	APIs map[string][]apiserver.API
 	// Printed is the output of a plain build.
 	Printed []byte
 	// Failure says why kustomize built nothing.
@@ -92,6 +95,16 @@ type Rendering struct {
 // Key identifies the rendering by all that it was made from. It is zero if the
 // rendering was not made through the memo.
 func (r *Rendering) Key() cache.Key { return r.key }
+
+// noteAPIs saves a run from the cache from parsing any CRD.
+func (r *Rendering) noteAPIs() {
+	r.APIs = map[string][]apiserver.API{}
+	for _, o := range r.Objects {
+		if o.IsCRD() {
+			r.APIs[o.Name] = apiserver.Defines(o)
+		}
+	}
+}
 
 // A Remark is something that happened to one object while it was rendered.
 type Remark struct {

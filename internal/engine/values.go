@@ -19,6 +19,8 @@ type Values struct {
 	Shadowed []int
 	// Unknown names the documents of values that only the cluster has.
 	Unknown []object.ID
+
+	text []byte // Merged, as JSON
 }
 
 // A ValuesSource is a ConfigMap or Secret that spec.valuesFrom names.
@@ -66,6 +68,9 @@ func (v *view) values() (*Values, error) {
 			kind = BadReference
 		}
 		return values, v.obstacle(kind, object.Path{"spec", "valuesFrom"}.Index(failure.Index), "%s", failure.Message)
+	}
+	if err == nil {
+		values.text, err = object.EncodeJSON(values.Merged)
 	}
 	return values, err
 }

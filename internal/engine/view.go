@@ -109,7 +109,7 @@ func (c *Cluster) evaluate(ctx context.Context, u *Unit) (outcome *Outcome) {
 	case u.Kustomization != nil:
 		err = v.renderKustomization()
 	case u.Release != nil:
-		err = v.renderRelease(u.focused || c.wanted[u.ID])
+		err = v.renderRelease(c.demandFor(u))
 	default:
 		err = v.renderResourceSet()
 	}

@@ -78,7 +78,7 @@ func (s *scan) cluster(entry string) Cluster {
 // resolving counts the paths named below dir that exist below top.
 func (s *scan) resolving(top, dir string) (count int) {
 	for _, p := range s.pointers {
-		if p.path != "." && within(p.file, dir) && tree.KindOf(s.files, path.Join(top, p.path)) == tree.Directory {
+		if p.path != "." && !p.generated && within(p.file, dir) && tree.KindOf(s.files, path.Join(top, p.path)) == tree.Directory {
 			count++
 		}
 	}

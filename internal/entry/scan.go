@@ -24,6 +24,8 @@ type pointer struct {
 	file string
 	name string // of the Kustomization, with its namespace
 	path string
+	// generated says that the path is in an artifact with a layout of its own.
+	generated bool
 	// source is what a sync calls the working tree.
 	source object.ID
 }
@@ -72,10 +74,11 @@ type outline struct {
 	Metadata   struct{ Name, Namespace string }
 	Instance   struct{ Sync sync }
 	Spec       struct {
-		Path   string
-		Sync   sync
-		Values struct{ Instance struct{ Sync sync } }
-		Chart  struct{ Spec struct{ Chart string } }
+		Path      string
+		SourceRef struct{ Kind string } `yaml:"sourceRef"`
+		Sync      sync
+		Values    struct{ Instance struct{ Sync sync } }
+		Chart     struct{ Spec struct{ Chart string } }
 	}
 }
 
@@ -113,7 +116,7 @@ func (s *scan) read(name string) {
 				Kind: cmp.Or(synced.Kind, "GitRepository"), Namespace: "flux-system", Name: cmp.Or(synced.Name, "flux-system"),
 			}})
 		case doc.Kind == "Kustomization" && strings.HasPrefix(doc.APIVersion, "kustomize.toolkit.fluxcd.io/"):
-			add(pointer{name: doc.Metadata.Namespace + "/" + doc.Metadata.Name, path: tree.Clean(doc.Spec.Path)})
+			add(pointer{name: doc.Metadata.Namespace + "/" + doc.Metadata.Name, path: tree.Clean(doc.Spec.Path), generated: doc.Spec.SourceRef.Kind == "ExternalArtifact"})
 		case doc.Kind == "HelmRelease" && strings.Contains(doc.Spec.Chart.Spec.Chart, "/"):
 			add(pointer{kind: fromChart, path: tree.Clean(doc.Spec.Chart.Spec.Chart)})
 		}
@@ -127,7 +130,7 @@ func (s *scan) target(p pointer) string {
 		return ""
 	}
 	for _, top := range slices.Backward(ancestors(path.Dir(p.file))) {
-		if dir := path.Join(top, p.path); tree.KindOf(s.files, dir) == tree.Directory {
+		if dir := path.Join(top, p.path); tree.KindOf(s.files, dir) == tree.Directory && (!p.generated || !within(p.file, dir)) {
 			return dir
 		}
 	}

@@ -1,8 +1,10 @@
 package helm
 
 import (
+	"encoding/json"
 	jsonv2 "encoding/json/v2"
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"strings"
@@ -15,20 +17,28 @@ import (
 
 // These are the functions that library charts spend most of their time in.
 
-func encodeYAML(value any) (string, error) {
-	if values, isValues := value.(common.Values); isValues {
-		value = map[string]any(values)
+// encodeYAML remembers its results, since library charts print the same defaults
+// over and over. Helm goes by way of this JSON, so that decides the text.
+func (r *Renderer) encodeYAML(value any) (string, error) {
+	key, err := json.Marshal(value)
+	if err != nil {
+		return "", fmt.Errorf("error marshaling into JSON: %w", err)
 	}
-	data, err := object.EncodeYAML(value)
-	return strings.TrimSuffix(string(data), "\n"), err
+	return r.encoded.get(asString(key), func() (string, int, error) {
+		if values, isValues := value.(common.Values); isValues {
+			value = map[string]any(values)
+		}
+		data, err := object.EncodeYAML(value)
+		return strings.TrimSuffix(string(data), "\n"), 256 + len(key) + len(data), err
+	})
 }
 
-func toYAML(value any) string {
-	text, _ := encodeYAML(value) // Helm prints nothing for a value that it cannot encode.
+func (r *Renderer) toYAML(value any) string {
+	text, _ := r.encodeYAML(value) // Helm prints nothing for a value that it cannot encode.
 	return text
 }
 
-func mustToYAML(value any) string { return must(encodeYAML(value)) }
+func (r *Renderer) mustToYAML(value any) string { return must(r.encodeYAML(value)) }
 
 // fromYAML is the function of the given name, whose result is a T. Helm's own
 // deals with text that is anything else.

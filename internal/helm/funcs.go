@@ -35,7 +35,7 @@ var sharedFuncs = sync.OnceValue(func() template.FuncMap {
 		funcs[name] = borrowed(name, reflect.TypeOf(signature))
 	}
 	maps.Copy(funcs, template.FuncMap{
-		"toYaml": toYAML, "mustToYaml": mustToYAML, "fromJson": fromJSON, "fromJsonArray": fromJSONArray,
+		"fromJson": fromJSON, "fromJsonArray": fromJSONArray,
 		"deepCopy": deepCopy, "mustDeepCopy": func(value any) (any, error) { return deepCopy(value), nil },
 		"keys": sortedKeys, "values": sortedValues, "required": required,
 		"fail":          func(message string) (string, error) { return "", refusal(message) },
@@ -48,7 +48,7 @@ var sharedFuncs = sync.OnceValue(func() template.FuncMap {
 var funcNames = sync.OnceValue(func() map[string]any {
 	names := maps.Clone(sharedFuncs())
 	const others = "and call html index slice js len not or print printf println urlquery eq ge gt le lt ne " +
-		"include tpl lookup fromYaml fromYamlArray"
+		"include tpl lookup fromYaml fromYamlArray toYaml mustToYaml"
 	for name := range strings.FieldsSeq(others) {
 		names[name] = true
 	}
@@ -87,6 +87,10 @@ func (e *execution) function(name string) any {
 // memoised returns a function that shares its work between renders, or nil.
 func (r *render) memoised(name string) any {
 	switch name {
+	case "toYaml":
+		return r.toYAML
+	case "mustToYaml":
+		return r.mustToYAML
 	case "fromYaml":
 		return func(text string) map[string]any { return fromYAML[map[string]any](r.Renderer, name, text) }
 	case "fromYamlArray":

@@ -87,6 +87,8 @@ type Request struct {
 	// RemoteSchemas follows http and https references in values schemas, as Flux
 	// did before helm-controller 1.7.3. Since then they fail the release.
 	RemoteSchemas bool
+	// CRDsOnly stops at the files of crds/, before any template runs.
+	CRDsOnly bool
 }
 
 // A Result is what Flux sends for a release.

@@ -26,7 +26,8 @@ type Renderer struct {
 	charts    memo[chartKey, *loaded]
 	templates memo[source, *parsed]
 	schemas   memo[string, *valuesSchema]
-	decoded   memo[string, any] // what fromYaml has read
+	decoded   memo[string, any]    // what fromYaml has read
+	encoded   memo[string, string] // what toYaml has printed
 	patterns  memo[string, *regexp.Regexp]
 }
 
@@ -34,7 +35,7 @@ type Renderer struct {
 func NewRenderer(limits limit.Limits) *Renderer {
 	r := &Renderer{limits: limits.OrDefault()}
 	r.charts.budget, r.templates.budget, r.schemas.budget = 24<<20, 24<<20, 16<<20
-	r.decoded.budget, r.patterns.budget = 4<<20, 1<<20
+	r.decoded.budget, r.encoded.budget, r.patterns.budget = 4<<20, 4<<20, 1<<20
 	return r
 }
 
@@ -113,7 +114,7 @@ func (r *render) all(g *guard.Guard) error {
 	}
 	r.result = &Result{ChartName: chart.Name(), ChartVersion: chart.Metadata.Version}
 	defaults := chart.Values
-	if err := r.chooseSubcharts(chart); err != nil {
+	if err := r.chooseSubcharts(chart); err != nil || r.request.CRDsOnly {
 		return err
 	}
 	capabilities, err := r.capabilities(chart)

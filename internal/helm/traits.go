@@ -14,18 +14,20 @@ import (
 // Traits say what a chart may do, whatever its values. They err on the side of
 // "may", and do not count objects that a release gives in its values.
 type Traits struct {
-	DefinesCRDs bool
-	CRDGroups   []string // nil with DefinesCRDs means any group
-	MayEmitFlux bool     // objects of Flux or Flux Operator
-	AsksAPIs    bool     // through .Capabilities.APIVersions
-	LookupKinds []string // "*" means any kind
-	Size        int      // bytes, unpacked
+	DefinesCRDs   bool
+	CRDGroups     []string // nil with DefinesCRDs means any group
+	TemplatedCRDs bool     // some are not in crds/
+	MayEmitFlux   bool     // objects of Flux or Flux Operator
+	AsksAPIs      bool     // through .Capabilities.APIVersions
+	LookupKinds   []string // "*" means any kind
+	Namespaces    []string // those that it names itself
+	Size          int      // bytes, unpacked
 }
 
 // Traits scans a chart's bytes, without parsing or rendering them. Its errors are
 // like those of [Renderer.Render].
 func (r *Renderer) Traits(c Chart) (Traits, error) {
-	s := traitScan{groups: map[string]bool{}, kinds: map[string]bool{}}
+	s := traitScan{groups: map[string]bool{}, kinds: map[string]bool{}, namespaces: map[string]bool{}}
 	err := recovered(func() error {
 		l, err := r.withDependencies(c)
 		if err != nil {
@@ -57,12 +59,13 @@ func (r *Renderer) Traits(c Chart) (Traits, error) {
 	if s.LookupKinds = slices.Sorted(maps.Keys(s.kinds)); s.kinds["*"] {
 		s.LookupKinds = []string{"*"}
 	}
+	s.Namespaces = slices.Sorted(maps.Keys(s.namespaces))
 	return s.Traits, nil
 }
 
 type traitScan struct {
 	Traits
-	groups, kinds map[string]bool
+	groups, kinds, namespaces map[string]bool
 }
 
 // file scans a file outside templates/, which a template can still print.
@@ -77,12 +80,21 @@ func (s *traitScan) file(file *common.File) {
 
 func (s *traitScan) template(data []byte) {
 	text := asString(data)
-	s.crds(text)
+	s.TemplatedCRDs = s.crds(text) || s.TemplatedCRDs
 	for before, after := range occurrences(text, "fluxcd.") {
 		// Annotations and RBAC rules name these groups too, but without a version.
 		rest, isGroup := strings.CutPrefix(strings.TrimPrefix(after, "controlplane."), "io/")
 		versioned := isGroup && (strings.HasPrefix(rest, "{{") || strings.HasPrefix(rest, "%") || len(rest) > 1 && rest[0] == 'v' && rest[1] <= '9')
 		s.MayEmitFlux = s.MayEmitFlux || versioned || strings.Contains(before, "apiVersion")
+	}
+	for _, after := range occurrences(text, "amespace: ") {
+		words := strings.Fields(after)
+		for i, word := range words {
+			// It is the whole value, or a quoted default in an action.
+			if name := strings.Trim(word, `"'()`); isWord(name) && name[0] != '.' && (i == 0 || strings.Contains(word, `"`)) {
+				s.namespaces[name] = true
+			}
+		}
 	}
 	if !strings.Contains(text, "{{") {
 		return
@@ -95,11 +107,20 @@ func (s *traitScan) template(data []byte) {
 		}
 		start := at + i
 		at = start + len("lookup")
-		inAction := strings.LastIndex(text[:start], "{{") > strings.LastIndex(text[:start], "}}")
-		if inAction && strings.IndexByte("{( \t\n|=", text[start-1]) >= 0 && at < len(text) && text[at] <= ' ' {
+		if start > 0 && strings.IndexByte("{( \t\n|=", text[start-1]) >= 0 && at < len(text) && text[at] <= ' ' && inAction(text[:start]) {
 			s.kinds[lookupKind(text[at:min(len(text), at+256)])] = true
 		}
 	}
+}
+
+// inAction reports whether a template's text ends inside {{ and }}.
+func inAction(text string) bool {
+	for i := len(text) - 1; i > 0; i-- {
+		if (text[i] == '{' || text[i] == '}') && text[i-1] == text[i] {
+			return text[i] == '{'
+		}
+	}
+	return false
 }
 
 // lookupKind returns the kind in the arguments of a call of lookup, or "*".
@@ -114,19 +135,20 @@ func lookupKind(arguments string) string {
 	return "*"
 }
 
-// crds notes the groups of the CRDs in text.
-func (s *traitScan) crds(text string) {
+// crds notes the groups of the CRDs in text, and reports whether there are any.
+func (s *traitScan) crds(text string) (some bool) {
 	const kind = "CustomResourceDefinition"
 	if !strings.Contains(text, kind) {
-		return
+		return false
 	}
 	for _, document := range splitDocuments(text) {
 		for before, after := range occurrences(document, kind) {
 			if strings.Contains(strings.ToLower(before), "kind") && !strings.HasPrefix(strings.TrimSpace(before), "#") && !strings.HasPrefix(after, "s") {
-				s.DefinesCRDs, s.groups[crdGroup(document)] = true, true
+				s.DefinesCRDs, s.groups[crdGroup(document)], some = true, true, true
 			}
 		}
 	}
+	return some
 }
 
 // crdGroup returns spec.group if the document has one plain line for it, or "*".

@@ -18,7 +18,7 @@ import (
 // Filter returns t without what Flux leaves out of an artifact, given the
 // source's spec.ignore. It reads nothing until the result is read.
 func Filter(t tree.Tree, ignore *string) (tree.Tree, error) {
-	f := &filtered{whole: t, last: ignorePatterns(ignore), defaults: gitignore.NewMatcher(sourceignore.DefaultPatterns(nil))}
+	f := &filtered{whole: t, last: ignorePatterns(ignore)}
 	f.hasPatterns = sync.OnceValue(func() bool { return len(f.last) > 0 || f.patternsBelow(".") })
 	return f, nil
 }
@@ -26,7 +26,7 @@ func Filter(t tree.Tree, ignore *string) (tree.Tree, error) {
 // withoutDefaults returns t without what Flux ignores by default, whatever its
 // .sourceignore files say.
 func withoutDefaults(t tree.Tree) tree.Tree {
-	return &filtered{whole: t, defaults: gitignore.NewMatcher(sourceignore.DefaultPatterns(nil)), defaultsOnly: true}
+	return &filtered{whole: t, defaultsOnly: true}
 }
 
 func ignorePatterns(ignore *string) []gitignore.Pattern {
@@ -39,9 +39,8 @@ func ignorePatterns(ignore *string) []gitignore.Pattern {
 // filtered follows SourceIgnoreFilter in fluxcd/pkg/artifact, which judges
 // every file and directory by itself, whatever became of its parent.
 type filtered struct {
-	whole    tree.Tree
-	last     []gitignore.Pattern // spec.ignore
-	defaults gitignore.Matcher
+	whole tree.Tree
+	last  []gitignore.Pattern // spec.ignore
 
 	defaultsOnly bool
 
@@ -51,6 +50,7 @@ type filtered struct {
 
 	inherited once.Map[string, []gitignore.Pattern]
 	listings  once.Map[string, []tree.Entry]
+	builtIn   once.Map[tree.Entry, builtInMatch]
 }
 
 func (f *filtered) ReadFile(name string) ([]byte, error) {
@@ -114,16 +114,35 @@ func (f *filtered) ignores(patterns []gitignore.Pattern, steps []string, isDir b
 			}
 		}
 	}
-	return f.defaults.Match(steps, isDir) && (f.defaultsOnly || !f.hasPatterns())
+	// Flux's own patterns are all for a name at any depth, so each name is matched
+	// once, however many paths it is in.
+	for i, step := range steps {
+		entry := tree.Entry{Name: step, IsDir: isDir || i < len(steps)-1}
+		match := f.builtIn.Get(entry, func() builtInMatch {
+			return builtInMatch{vcsMatcher().Match(steps[i:i+1], entry.IsDir), defaultMatcher().Match(steps[i:i+1], entry.IsDir)}
+		})
+		if match.always || match.byDefault && (f.defaultsOnly || !f.hasPatterns()) {
+			return true
+		}
+	}
+	return false
 }
+
+// A builtInMatch says which of Flux's own patterns match a name.
+type builtInMatch struct{ always, byDefault bool }
+
+var (
+	vcsMatcher     = sync.OnceValue(func() gitignore.Matcher { return gitignore.NewMatcher(sourceignore.VCSPatterns(nil)) })
+	defaultMatcher = sync.OnceValue(func() gitignore.Matcher { return gitignore.NewMatcher(sourceignore.DefaultPatterns(nil)) })
+)
 
 // patterns returns those that apply in dir, weakest first, less spec.ignore.
 func (f *filtered) patterns(dir string) ([]gitignore.Pattern, error) {
 	return f.inherited.Do(dir, func() (above []gitignore.Pattern, err error) {
-		if dir == "." {
-			above = sourceignore.VCSPatterns(nil)
-		} else if above, err = f.patterns(path.Dir(dir)); err != nil {
-			return nil, err
+		if dir != "." {
+			if above, err = f.patterns(path.Dir(dir)); err != nil {
+				return nil, err
+			}
 		}
 		own, err := f.ownPatterns(dir)
 		return append(slices.Clip(above), own...), err

@@ -46,7 +46,7 @@ func Diff(ctx context.Context, options Options) (*Difference, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := &Difference{Comparison: Comparison{Base: s.base.label}}
+	all := &Difference{Comparison: Comparison{Base: s.base.label, Several: len(pairs) > 1}}
 	var clusters []Cluster
 	for _, part := range parts {
 		all.Changes, all.Images = append(all.Changes, part.Changes...), append(all.Images, part.Images...)

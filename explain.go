@@ -3,6 +3,7 @@ package preflux
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -97,12 +98,12 @@ func (s *search) in(cluster *engine.Cluster) (matched bool) {
 			if !strings.EqualFold(o.Kind, s.wanted.Kind) && !strings.EqualFold(o.Kind+"s", s.wanted.Kind) || cmp.Or(s.wanted.Namespace, o.Namespace) != o.Namespace {
 				continue
 			}
-			if names = append(names, engine.Unhashed(o.Name)); o.Name != s.wanted.Name && engine.Unhashed(o.Name) != s.wanted.Name {
+			if names = append(names, mask.New(u.Secrets).Text(engine.Unhashed(o.Name))); o.Name != s.wanted.Name && engine.Unhashed(o.Name) != s.wanted.Name {
 				continue
 			}
 			matched = true
 			if at, err := findField(o.Fields(), s.field); err != nil {
-				s.miss = fmt.Errorf("%s: %w", o.ID(), err)
+				s.miss = errors.New(mask.New(u.Secrets).Text(fmt.Sprintf("%s: %v", o.ID(), err)))
 			} else {
 				s.explanations = append(s.explanations, masked(tracer.Explain(u, o, at), u))
 			}
@@ -111,7 +112,7 @@ func (s *search) in(cluster *engine.Cluster) (matched bool) {
 	switch nearest := near.Typo(s.wanted.Name, names); {
 	case matched:
 	case nearest != "":
-		s.miss = fmt.Errorf("no unit renders %s; did you mean %s?", s.wanted, nearest) //nolint:staticcheck // It ends in a question.
+		s.miss = fmt.Errorf("no unit renders %s; did you mean %s?", s.wanted, nearest)
 	case len(failed) > 0:
 		s.miss = fmt.Errorf("no unit renders %s, but %s does not render: preflux test says why", s.wanted, failed[0])
 	}

@@ -3,6 +3,7 @@ package preflux
 import (
 	"context"
 	"maps"
+	"path"
 	"slices"
 	"sync"
 
@@ -88,17 +89,48 @@ func (f *fixer) try(ctx context.Context, files map[string][]byte) (_ *trial, err
 	return t, err
 }
 
-// round tries the remedies on offer, one for a line, and reports whether there
-// were any.
+// round tries the remedies on offer, of one kind and one for a line, and reports
+// whether there were any.
 func (f *fixer) round(ctx context.Context) (bool, error) {
 	var offered []check.Finding
 	for _, finding := range f.current.findings {
-		sameLine := func(other check.Finding) bool { return other.File == finding.File && other.Line == finding.Line }
-		if finding.Remedy != nil && !f.tried[attemptOf(finding)] && !slices.ContainsFunc(offered, sameLine) {
+		clashes := func(other check.Finding) bool {
+			return sameLine(other, finding) || other.Remedy.Kind != finding.Remedy.Kind
+		}
+		if finding.Remedy != nil && !f.tried[attemptOf(finding)] && !slices.ContainsFunc(offered, clashes) && !f.current.isWantedAsItIs(finding) {
 			offered = append(offered, finding)
 		}
 	}
 	return len(offered) > 0, f.keepSound(ctx, offered)
+}
+
+func sameLine(a, b check.Finding) bool { return a.File == b.File && a.Line == b.Line }
+
+// affected returns the units with a finding on the line of a remedy, and those
+// that define them.
+func (t *trial) affected(remedies ...check.Finding) map[*engine.Unit]bool {
+	units := map[*engine.Unit]bool{}
+	for _, f := range t.findings {
+		if f.Remedy != nil && slices.ContainsFunc(remedies, func(r check.Finding) bool { return sameLine(r, f) }) {
+			for _, u := range append(f.Of.Ancestors(), f.Of) {
+				units[u] = true
+			}
+		}
+	}
+	return units
+}
+
+// isWantedAsItIs reports whether an expression that is to be escaped is also read
+// by a unit that has no trouble with it.
+func (t *trial) isWantedAsItIs(f check.Finding) bool {
+	affected := t.affected(f)
+	for _, u := range t.units {
+		if f.Remedy.Kind == check.Escape && !affected[u] && u.Files != nil &&
+			slices.ContainsFunc(u.Read(), func(name string) bool { return path.Join(u.Files.Top, name) == f.File }) {
+			return true
+		}
+	}
+	return false
 }
 
 // keepSound keeps all the remedies if they hold together, or else those of each
@@ -109,8 +141,6 @@ func (f *fixer) keepSound(ctx context.Context, remedies []check.Finding) error {
 	}
 	files := maps.Clone(f.current.files)
 	touched := map[string][]Finding{}
-	// Adding a varReference may move lines, so it goes last.
-	slices.SortStableFunc(remedies, func(a, b check.Finding) int { return int(a.Remedy.Kind) - int(b.Remedy.Kind) })
 	for _, finding := range remedies {
 		for name, data := range fix.Apply(tree.Overlay(f.original, files), finding) {
 			files[name], touched[name] = data, append(touched[name], finding.Finding)
@@ -147,10 +177,7 @@ func (t *trial) improvedBy(next *trial, remedies []check.Finding) bool {
 		}
 		return count
 	}
-	remedied := map[*engine.Unit]bool{}
-	for _, f := range t.findings {
-		remedied[f.Of] = remedied[f.Of] || f.Remedy != nil
-	}
+	remedied := t.affected(remedies...)
 	for _, f := range next.findings {
 		if slices.ContainsFunc(remedies, func(r check.Finding) bool { return attemptOf(r) == attemptOf(f) }) {
 			return false
@@ -162,8 +189,11 @@ func (t *trial) improvedBy(next *trial, remedies []check.Finding) bool {
 			return false
 		}
 		// A file may be shared with a unit that had nothing wrong with it.
-		affected := remedied[u] || slices.ContainsFunc(u.Ancestors(), func(above *engine.Unit) bool { return remedied[above] })
-		retyped := slices.ContainsFunc(append(u.Ancestors(), u), engine.Retypes)
+		line := append(u.Ancestors(), u)
+		affected := remedied[u] || slices.ContainsFunc(line, func(above *engine.Unit) bool {
+			return slices.ContainsFunc(remedies, func(r check.Finding) bool { return r.Of.ID == above.ID })
+		})
+		retyped := remedies[0].Remedy.Kind == check.Quote && slices.ContainsFunc(line, engine.Retypes)
 		if !affected && !retyped && !slices.EqualFunc(u.Objects, after.Objects, (*object.Object).SameAs) {
 			return false
 		}

@@ -182,20 +182,23 @@ func (s *session) checkOptions() check.Options {
 type pair struct{ base, head *engine.Job }
 
 func (s *session) pairs() ([]pair, error) {
+	var bases []engine.Job
+	if s.base != nil {
+		var err error
+		if bases, err = s.jobs(s.base); err != nil && !isAbsent(err) {
+			return nil, fmt.Errorf("on %s: %w", s.base.label, err)
+		}
+	}
 	heads, err := s.jobs(s.head)
-	if err != nil {
+	if err != nil && (!isAbsent(err) || len(bases) == 0) {
 		return nil, err
 	}
-	pairs := make([]pair, len(heads))
-	for i := range heads {
-		pairs[i].head = &heads[i]
-	}
-	if s.base == nil {
-		return pairs, nil
-	}
-	bases, err := s.jobs(s.base)
-	if err != nil && !isAbsent(err) {
-		return nil, fmt.Errorf("on %s: %w", s.base.label, err)
+	var pairs []pair
+	for i, head := range heads {
+		// What is left when the last cluster goes is not a new one.
+		if !head.WithoutFlux || len(bases) == 0 || bases[0].WithoutFlux || slices.ContainsFunc(bases, func(base engine.Job) bool { return base.Path() == head.Path() }) {
+			pairs = append(pairs, pair{head: &heads[i]})
+		}
 	}
 	below := func(side *checkout, job *engine.Job) string { return path.Join(".", relative(job.Path(), side.dir)) }
 	for i := range bases {

@@ -28,7 +28,7 @@ func (c *checker) chartFailure(u *engine.Unit) {
 	case local && e.Field == nil && e.Line > 0:
 		spot = trace.Spot{Pos: inChart}
 	}
-	d := failure(diag.RuleChart, spot, "%s: %s", u.ID, e.Message).hint("%s", cmp.Or(e.Hint, "correct the values, or the chart"))
+	d := failure(diag.RuleChart, spot, "%s: %s", u.ID, e.Message).hint("%s", cmp.Or(e.Hint, "change the values that the message is about; preflux explain hr/"+u.ID.Name+" spec.values shows what sets them"))
 	if local && spot.Pos != inChart && e.Stage != helm.Schema {
 		d.note(inChart, "the chart fails here")
 	} else if spot.Pos == inChart {

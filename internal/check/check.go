@@ -143,6 +143,7 @@ func (c *checker) unit(u *engine.Unit) {
 	c.droppedFields(u)
 	c.ciphertext(u)
 	c.unusedValues(u)
+	c.unmatchedPostRenderers(u)
 	c.renamedNamespace(u)
 	c.assumedInputs(u)
 	c.instances(u)

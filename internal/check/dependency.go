@@ -56,6 +56,9 @@ func (c *checker) missing(u *engine.Unit, id object.ID, spot trace.Spot, by obje
 		return
 	}
 	d := failure(diag.RuleDependency, spot, "%s needs %s, which does not exist", by, id).hint(declareHint)
+	if id.Group != "" && id.Group != engine.SourceGroup {
+		d.hint("correct the name, or add it to the repository; if it is made outside Git, give its manifest with --supply")
+	}
 	renders := u.Obstacle == nil || u.Obstacle.Kind != engine.NeedMissing
 	switch maker := c.mayMake(id, u); {
 	case maker != nil && c.fails(maker) && (!c.RenderOnly || c.Only == nil || c.Only(maker)):
@@ -73,7 +76,7 @@ func (c *checker) missing(u *engine.Unit, id object.ID, spot trace.Spot, by obje
 	case id.Kind == "Secret" && !c.Engine.ClosedWorld:
 		d.Message = fmt.Sprintf("%s is not in the repository; it is taken to exist, with unknown values", id)
 		d.assume().Missing = id
-	default:
+	case id.Group == "" || id.Group == engine.SourceGroup:
 		d.Missing = id
 	}
 	// Where the name is right and the object is made elsewhere, one declaration

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"sync"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
+
 	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/near"
@@ -66,4 +69,36 @@ func (c *checker) unmatchedPatch(u *engine.Unit, patch trace.Unmatched) *draft {
 		return d.hint("remove it; what a chart renders is patched by the HelmRelease's postRenderers")
 	}
 	return d.hint("correct the target, or remove the patch")
+}
+
+// unmatchedPostRenderers goes by the release's final objects, so it passes over a
+// release whose patches delete or rename any.
+func (c *checker) unmatchedPostRenderers(u *engine.Unit) {
+	if u.Chart == nil || u.Aside || slices.ContainsFunc([]string{"$patch", "/metadata/name", "/kind"}, u.Manifest.Contains) {
+		return
+	}
+	var kinds, names []string
+	for _, o := range u.Objects {
+		kinds, names = append(kinds, o.Kind), append(names, o.Name)
+	}
+	for i, renderer := range u.Release.Spec.PostRenderers {
+		for j, patch := range cmp.Or(renderer.Kustomize, &helmv2.Kustomize{}).Patches {
+			target, field, meant := cmp.Or(patch.Target, &fluxkustomize.Selector{}), "name", ""
+			switch {
+			case !slices.Contains(kinds, target.Kind) && near.Typo(target.Kind, kinds) != "":
+				field, meant = "kind", near.Typo(target.Kind, kinds)
+			case target.Name == "" || strings.ContainsAny(target.Name, `*+|?[(^$\`) || slices.Contains(names, target.Name) || u.Values.Unknown != nil:
+				continue
+			default:
+				meant = near.Typo(target.Name, names)
+			}
+			at := object.Path{"spec", "postRenderers"}.Index(i).Child("kustomize", "patches").Index(j).Child("target", field)
+			d := warning(diag.RulePatchUnmatched, c.tracer.Unit(u, trace.Query{Path: at}), "this patch does nothing: chart %s renders no %s",
+				u.Chart.ChartName, strings.TrimSpace(cmp.Or(target.Kind, "object")+" "+target.Name))
+			if d.hint("preflux build hr %s shows what it renders", u.ID.Name); meant != "" {
+				d.hint("did you mean %s?", meant)
+			}
+			c.report(u, d)
+		}
+	}
 }

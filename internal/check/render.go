@@ -27,9 +27,9 @@ func (c *checker) obstacle(u *engine.Unit) {
 	case engine.BadReference:
 		d.Rule, hint = diag.RuleDependency, "correct the reference"
 	case engine.BadRender:
-		d.Rule, d.Message, hint = diag.RuleBuild, u.ID.String()+": "+o.Message, "correct the definition"
-		if u.Release != nil {
-			d.Rule = diag.RuleChart
+		d.Rule, d.Message, hint = diag.RuleBuild, u.ID.String()+": "+o.Message, "correct the template or the field that the message names"
+		if o.Field.HasPrefix(object.Path{"spec", "valuesFrom"}) {
+			d.Rule, hint = diag.RuleChart, "without targetPath the key must hold a YAML map; with one, a value as for helm --set, or add literal: true"
 		}
 	case engine.Unreachable:
 		d.Unreachable, hint = true, "check the network and try again, or read the source from a directory with --source"

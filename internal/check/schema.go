@@ -66,7 +66,10 @@ func (c *checker) schema(u *engine.Unit) map[site]bool {
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.uses[u], c.verdict.StandIns[u] = uses, found.StandIns
+	// A stand-in for a variable that is not set is no assumption.
+	if c.uses[u] = uses; !slices.ContainsFunc(u.Remarks, func(r engine.Remark) bool { return r.Kind == engine.Substituted && r.Problem.Cause.Fails() }) {
+		c.verdict.StandIns[u] = found.StandIns
+	}
 	return refused
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/trace"
@@ -107,6 +108,10 @@ func (c *checker) unserved(u *engine.Unit, o *object.Object, group []engine.Serv
 }
 
 func (c *checker) namespace(u *engine.Unit, o *object.Object, uses *[]use) {
+	if o.Namespace == "" && c.isBareOverlay() {
+		addUse(uses, object.ID{Kind: "Namespace"}, o, engine.Placed{})
+		return
+	}
 	if o.Namespace == "" {
 		d := failure(diag.RuleSchema, c.tracer.Field(u, o, trace.At()), "%s has no namespace, and Flux gives it no default", o.ID()).
 			hint("set metadata.namespace, namespace in kustomization.yaml, or the Kustomization's targetNamespace")
@@ -125,6 +130,12 @@ func (c *checker) namespace(u *engine.Unit, o *object.Object, uses *[]use) {
 		placed.Owner = u
 	}
 	addUse(uses, id, o, placed)
+}
+
+// isBareOverlay reports whether the entry is a kustomize directory with no trace
+// of Flux, so that nothing says how it is applied.
+func (c *checker) isBareOverlay() bool {
+	return c.WithoutFlux && !c.Engine.ClosedWorld && len(c.Units) == 1 && kustomize.FindFile(c.Repository, c.Path()) != ""
 }
 
 // surroundings reports the namespaces and API groups that nothing provides: once
@@ -147,6 +158,10 @@ func (c *checker) surroundings() {
 
 func (c *checker) unprovided(u *engine.Unit, use use) (d *draft) {
 	o, gone := use.by, c.existed(u.Target, use.what)
+	if use.what == (object.ID{Kind: "Namespace"}) {
+		return warning(diag.RuleAssumed, c.tracer.Field(u, o, trace.At()), "%s has no namespace; whatever applies this directory is taken to give it one", o.ID()).
+			hint("Flux refuses it unless the Kustomization has a targetNamespace: set namespace in kustomization.yaml, or test from the cluster's entry")
+	}
 	if group := use.what.Group; group != "" {
 		d = failure(diag.RuleSchema, c.tracer.Field(u, o, trace.At("apiVersion")), "%s: nothing defines the API group %s", o.ID(), group).
 			hint("add its CRDs to the repository or give them with --supply; --api-versions %s takes them on trust", o.APIVersion)

@@ -70,7 +70,7 @@ Every flag can be set by a variable: --kube-version by PREFLUX_KUBE_VERSION.
 Exit status: 0 fine, 1 the repository has an error, 2 Preflux could not do its job.`,
 		Example: `  preflux test                       check every cluster below this directory
   preflux diff                       show what merging this branch changes
-  preflux explain deploy/web spec.replicas`,
+  preflux explain cm/settings data.region`,
 		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.readEnvironment(cmd) },

@@ -43,6 +43,11 @@ varReference. Each edit is verified by rendering again.`,
 		default:
 			a.say("changed %s", count(len(edits), "file"))
 		}
+		for _, f := range left.Findings {
+			if f.Fixable {
+				a.say("%s is left: the edit would not have its effect, or would change another unit that shares the file", f.Pos)
+			}
+		}
 		if a.judge(left.Failed, left.Incomplete); left.Failed {
 			a.say("errors remain that need a person; preflux test lists them")
 		}

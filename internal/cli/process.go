@@ -67,15 +67,18 @@ func (fatalCatcher) Write(message []byte) (int, error) {
 }
 
 // tuneCollector lets the heap grow by a fixed room between collections, and in
-// proportion only once it is large. Most runs hold little and allocate much, and
-// by default would spend a third of their time collecting.
+// proportion only once it is large. A run that renders holds little and allocates
+// much, and by default would spend a third of its time collecting. The room grows
+// with each collection, so that a run from the cache stays small.
 func tuneCollector() {
-	const room, leastPercent, runtimeMinimum = 72 << 20, 50, 4 << 20
+	const step, most, leastPercent, runtimeMinimum = 24 << 20, 120 << 20, 50, 4 << 20
+	room := uint64(0)
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	var adjust func(struct{})
 	adjust = func(struct{}) {
+		room = min(room+step, most)
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
 		debug.SetGCPercent(max(leastPercent, int(100*room/max(live[0].Value.Uint64(), runtimeMinimum))))

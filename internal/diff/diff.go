@@ -107,7 +107,9 @@ type Danger struct {
 
 // A Result is what merging changes in all of a repository's clusters.
 type Result struct {
-	Base       string         `json:"base,omitempty"` // names the other side
+	Base string `json:"base,omitempty"` // names the other side
+	// Several says that the repository has more than one cluster.
+	Several    bool           `json:"-"`
 	Changes    []Change       `json:"changes"`
 	Images     []ImageChange  `json:"images"`
 	Findings   []diag.Finding `json:"findings"`

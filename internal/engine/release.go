@@ -61,6 +61,7 @@ func (v *view) renderRelease(wanted demand) (err error) {
 	rendering, err := v.memo.do(task{inputs: outcome.inputs.With(fmt.Sprint(run.request.CRDsOnly)), answer: run.answer, render: run.render, private: func() bool { return outcome.Private }})
 	if err == nil {
 		outcome.Rendering = rendering
+		v.keepFragments()
 	}
 	return err
 }

@@ -27,6 +27,8 @@ type Cluster struct {
 	Top, Dir string
 	// Source is the own source, without a group, if a FluxInstance names it.
 	Source object.ID
+	// WithoutFlux says that no Flux Kustomization is to be seen from the entry.
+	WithoutFlux bool
 }
 
 // Path returns the entry directory, from the repository's root.
@@ -67,6 +69,7 @@ func (s *scan) cluster(entry string) Cluster {
 	if c.Dir = entry; c.Top != "." {
 		c.Dir = tree.Clean(strings.TrimPrefix(entry, c.Top))
 	}
+	c.WithoutFlux = len(s.pointers) == 0
 	for _, p := range s.pointers {
 		if p.kind == fromSync && p.path == c.Dir {
 			c.Source = p.source
@@ -112,7 +115,28 @@ func (s *scan) entries() []string {
 	default:
 		return s.withoutFlux()
 	}
-	return s.unreached(entries)
+	return s.unreached(append(entries, s.siblings(entries)...))
+}
+
+// siblings returns the directories that lie beside an entry as other clusters
+// would: an overlay may hold no Kustomization of its own, nor any Flux object.
+func (s *scan) siblings(entries []string) (dirs []string) {
+	parents := map[string]bool{}
+	for _, entry := range entries {
+		parents[path.Dir(entry)] = entry != "." && within(path.Dir(entry), s.dir)
+	}
+	for _, file := range s.manifests {
+		for _, dir := range ancestors(path.Dir(file)) {
+			if dir == "." || !parents[path.Dir(dir)] || slices.Contains(dirs, dir) || s.cover(dir).component ||
+				slices.ContainsFunc(entries, func(entry string) bool { return within(entry, dir) }) {
+				continue
+			}
+			if inClusters(dir) || path.Dir(dir) != "." && s.pointsOut(dir) {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return dirs
 }
 
 // marked returns the directories that a sync names, or that manage themselves.
@@ -156,10 +180,16 @@ func (s *scan) besideMarked(file string, marked []string) string {
 		if slices.ContainsFunc(marked, func(entry string) bool { return within(entry, dir) }) || !within(dir, s.dir) {
 			break
 		}
-		beside := slices.ContainsFunc(marked, func(entry string) bool { return path.Dir(entry) == path.Dir(dir) })
-		if (inClusters(dir) || beside && path.Dir(dir) != "." && s.pointsOut(dir)) && s.cover(dir).names[file] {
-			return dir
+		if !inClusters(dir) {
+			continue
 		}
+		// Clusters are laid out alike, as in clusters/NAME/flux.
+		for _, entry := range marked {
+			if inner := path.Join(dir, path.Base(entry)); inClusters(path.Dir(entry)) && within(file, inner) {
+				return inner
+			}
+		}
+		return dir
 	}
 	return ""
 }

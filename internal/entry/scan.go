@@ -3,6 +3,8 @@ package entry
 import (
 	"bytes"
 	"cmp"
+	"errors"
+	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -101,7 +103,10 @@ func (s *scan) read(name string) {
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var node yaml.Node
-		if decoder.Decode(&node) != nil {
+		if err := decoder.Decode(&node); err != nil {
+			if kustomizations && !errors.Is(err, io.EOF) {
+				add(pointer{name: name, path: "."}) // Its cluster is to be found all the same.
+			}
 			break
 		}
 		var doc outline

@@ -100,9 +100,12 @@ var (
 // not accept fails the Kustomization, used or not.
 func ValidName(name string) bool { return namePattern.MatchString(name) }
 
+// QuoteVariable is the one that [Quoted] uses, and that nobody is to set.
+const QuoteVariable = "quote"
+
 // Quoted returns a text with an expression at each end that gives the quote. The
 // quotes then reach Flux's parser, whatever kustomize does to the text before.
 func Quoted(text string, quote rune) string {
-	expression := "${quote:=" + string(quote) + "}"
+	expression := "${" + QuoteVariable + ":=" + string(quote) + "}"
 	return expression + text + expression
 }

@@ -101,7 +101,7 @@ func reviewOf(result *diff.Result) review {
 		images:     share(result.Images, func(c diff.ImageChange) (string, any) { return c.Cluster, [...]string{c.Unit, c.Old, c.New} }, clusters),
 		uncompared: share(result.Uncompared, func(u diff.Uncompared) (string, any) { return u.Cluster, [...]string{u.Unit, u.Side, u.Reason} }, clusters),
 	}
-	r.several = len(clusters) > 1
+	r.several = len(clusters) > 1 || result.Several
 	r.problems = problemsOf(result.Findings, r.several)
 	return r
 }

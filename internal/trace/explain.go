@@ -171,8 +171,8 @@ func (s *story) variables(u *engine.Unit, built any, depth int) (some bool) {
 			s.add("variable", spot, "", "%s %s %s, for %s", variable, verb, shown, u.ID)
 			verb = "is overridden"
 		}
-		if verb == "is set" {
-			s.add("variable", s.Unit(u, At("spec", "postBuild")), "", "%s is in no source that the repository shows", variable)
+		if verb == "is set" && variable != postbuild.QuoteVariable {
+			s.add("variable", s.Unit(u, At("spec", "postBuild")), "", "%s is in no source that the repository shows, so a default or a stand-in is used", variable)
 		}
 	}
 	return some

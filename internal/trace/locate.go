@@ -25,6 +25,12 @@ func (b *build) locate(o *object.Object, q Query) place {
 	if final == nil {
 		return place{Spec: &Query{Path: object.Path{"spec", "path"}}}
 	}
+	// A field that is missing belongs where the nearest one above it is.
+	if len(q.Path) > 1 && !exists(final, q.Path) && !final.generated {
+		found := b.locate(o, Query{Path: q.Path[:len(q.Path)-1]})
+		found.Exact = false
+		return found
+	}
 	if _, isScalar := scalarText(valueAt(final, q.Path, final.fields)); !isScalar {
 		// Many edits may add to a map. It belongs to whatever made it.
 		if found := b.inBase(final, q); found.Exact || !exists(final, q.Path) {

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/preflux/preflux/internal/diag"
+)
+
+const top = "../.."
+
+// A session in the docs names the directory that it runs in a copy of.
+var shownSession = regexp.MustCompile("(?s)<!-- in (\\S+) -->\n```console\n(.*?)```\n")
+
+func TestDocsShowRealOutput(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the commands are for sh")
+	}
+	pages, _ := filepath.Glob(top + "/docs/*.md")
+	for _, page := range append(pages, top+"/README.md") {
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			t.Parallel()
+			shown := read(t, page)
+			actual := shownSession.ReplaceAllStringFunc(shown, func(block string) string {
+				parts := shownSession.FindStringSubmatch(block)
+				return strings.Replace(block, parts[2], replay(t, parts[1], parts[2]), 1)
+			})
+			if strings.Count(shown, "```console") != len(shownSession.FindAllString(shown, -1)) {
+				t.Error("a console block does not say where it runs")
+			}
+			if *update {
+				_ = os.WriteFile(page, []byte(actual), 0o644)
+			} else if diff := cmp.Diff(shown, actual); diff != "" {
+				t.Errorf("run go test ./cmd/preflux -update if this is meant (-shown +real):\n%s", diff)
+			}
+		})
+	}
+}
+
+// replay runs the commands of a session in a new Git checkout of a directory.
+func replay(t *testing.T, dir, session string) string {
+	work := t.TempDir()
+	into := work
+	if dir == "." {
+		dir, into = "examples", filepath.Join(work, "examples")
+	}
+	if err := os.CopyFS(into, os.DirFS(filepath.Join(top, dir))); err != nil {
+		t.Fatal(err)
+	}
+	environment := append(append(os.Environ(), gitSettings...), "PREFLUX_CACHE_DIR="+t.TempDir())
+	run := func(command string) string {
+		shell := exec.Command("sh", "-c", command)
+		shell.Dir, shell.Env = work, environment
+		output, _ := shell.CombinedOutput()
+		return string(output)
+	}
+	actual := run("git init -q -b main && git add -A && git commit -qm start")
+	for line := range strings.Lines(session) {
+		if command, isCommand := strings.CutPrefix(line, "$ "); isCommand {
+			actual += line + run(command)
+		}
+	}
+	return actual
+}
+
+func TestDocsCoverEveryRuleAndFlag(t *testing.T) {
+	rules, flags := read(t, top+"/docs/rules.md"), read(t, top+"/docs/commands.md")+read(t, top+"/docs/limits.md")
+	for rule := range diag.Rules {
+		if !strings.Contains(rules, "\n## `"+rule+"`\n") {
+			t.Errorf("docs/rules.md has no section on %s", rule)
+		}
+	}
+	for _, command := range strings.Fields("test build diff get explain fix kustomize envsubst init") {
+		help, err := exec.Command("preflux", command, "--help").Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(string(help), -1) {
+			if !strings.Contains(flags, flag) && flag != "--help" {
+				t.Errorf("the docs lack %s of %s", flag, command)
+			}
+		}
+	}
+}
+
+func read(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}

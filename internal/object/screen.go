@@ -2,7 +2,9 @@ package object
 
 import (
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // screen finds the end of the block at the start of text, whose lines are
@@ -28,7 +30,19 @@ func screen(text string, parent int, roundTrip bool) (size int, safe bool) {
 		at = min(at+len(line)+1, len(text))
 		size = at
 	}
-	return size, safe && s.endScalar() && len(s.levels) > 1 && !s.levels[1].list && strings.HasSuffix(text[:size], "\n")
+	return size, safe && s.endScalar() && len(s.levels) > 1 && !s.levels[1].list && strings.HasSuffix(text[:size], "\n") && isPrintable(text[:size])
+}
+
+// isPrintable reports whether YAML takes each character of text as it is.
+func isPrintable(text string) bool {
+	var all byte
+	for i := range len(text) {
+		b := text[i]
+		if all |= b; b < ' ' && b != '\n' && b != '\t' || b == 0x7f {
+			return false
+		}
+	}
+	return all < utf8.RuneSelf || SurvivesYAML(text)
 }
 
 // A level is a map or list that is open.
@@ -170,6 +184,8 @@ func (s *screener) flowList(text string) bool {
 
 func (s *screener) plainStart(text string) bool {
 	switch first := text[0]; {
+	case strings.EqualFold(text[1:], ".inf"): // JSON has no infinity, of either sign.
+		return false
 	case isLetter(first):
 		inList := s.style == '[' || s.levels[len(s.levels)-1].list
 		// kustomize refuses a null in a list, and takes yes and no for text.
@@ -210,7 +226,7 @@ func (s *screener) quoted(text string) bool {
 	for i := 0; i < len(text); i++ {
 		switch {
 		case text[i] == '\\' && s.style == '"':
-			if i++; i < len(text) && strings.IndexByte(`\"nt ru`, text[i]) < 0 {
+			if i++; i < len(text) && !isEscape(text[i:]) {
 				return false
 			}
 		case text[i] != s.style:
@@ -222,6 +238,15 @@ func (s *screener) quoted(text string) bool {
 		}
 	}
 	return true
+}
+
+// isEscape reports whether text may follow a backslash.
+func isEscape(text string) bool {
+	if text[0] != 'u' || len(text) < 5 {
+		return strings.IndexByte(`\"nt r`, text[0]) >= 0
+	}
+	code, err := strconv.ParseUint(text[1:5], 16, 16)
+	return err == nil && SurvivesYAML(string(rune(code))) // Half of a surrogate pair does not.
 }
 
 func (s *screener) endScalar() bool {

@@ -11,10 +11,13 @@ package postbuild
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/fluxcd/pkg/envsubst"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/object"
@@ -48,7 +51,7 @@ func OptedOut(fields map[string]any) bool {
 // stand-in, so that the rest of the object can still be looked at.
 func (s *Substitution) Apply(fields map[string]any) (map[string]any, []Problem) {
 	sites := findSites(fields)
-	if len(sites) == 0 && !hasDollarKey(fields) {
+	if len(sites) == 0 && !hasDollarKey(fields) && (s.Typed != nil || !isFragile(fields)) {
 		return throughFloats(fields).(map[string]any), nil
 	}
 	var problems []Problem
@@ -92,10 +95,49 @@ func (s *Substitution) applyToText(fields map[string]any) (map[string]any, error
 	if err != nil {
 		return nil, err
 	}
-	if result, ok := throughFloats(value).(map[string]any); ok {
-		return result, nil
+	result, ok := throughFloats(value).(map[string]any)
+	switch {
+	case !ok:
+		return nil, errNotAnObject
+	case isFragile(result):
+		return readBack(result)
 	}
-	return nil, errNotAnObject
+	return result, nil
+}
+
+// isFragile reports whether a value has a string that kustomize may not read as
+// it printed it.
+func isFragile(value any) bool {
+	switch value := value.(type) {
+	case string:
+		return !object.SurvivesYAML(value) || strings.Contains(value, "\n") && strings.ContainsAny(value[:1], " \t\n")
+	case []any:
+		return slices.ContainsFunc(value, isFragile)
+	case map[string]any:
+		for key, item := range value {
+			if key == "<<" || isFragile(key) || isFragile(item) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// readBack hands the substituted object to kustomize and takes it out again, as
+// Flux does.
+func readBack(fields map[string]any) (result map[string]any, err error) {
+	var node kyaml.RNode
+	data, err := object.EncodeJSON(fields)
+	if err == nil {
+		err = node.UnmarshalJSON(data)
+	}
+	if err == nil {
+		data, err = node.MarshalJSON()
+	}
+	if err == nil {
+		err = kjson.Unmarshal(data, &result)
+	}
+	return result, err
 }
 
 // Expand substitutes into text as Flux does. A variable that strict mode would

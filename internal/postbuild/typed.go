@@ -16,7 +16,7 @@ func (s *Substitution) applyTyped(fields map[string]any, sites []site) map[strin
 			if isQuoted(text) {
 				// The quotes were put there to get a string past Flux's parser.
 				value = text[1 : len(text)-1]
-			} else if s.Typed(fields, site.path, text) && s.Limits.CheckYAML("a value", []byte(text)) == nil {
+			} else if !hasSpaceBetween(site) && s.Typed(fields, site.path, text) && s.Limits.CheckYAML("a value", []byte(text)) == nil {
 				if parsed, err := object.DecodeYAML([]byte(text)); err == nil {
 					value = parsed
 				}
@@ -30,6 +30,17 @@ func (s *Substitution) applyTyped(fields map[string]any, sites []site) map[strin
 func isWholeExpression(site site) bool {
 	last := len(site.expressions) - 1
 	return last >= 0 && site.expressions[0].Start == 0 && site.expressions[last].End == len(site.text)
+}
+
+// hasSpaceBetween reports whether YAML could take the text between a field's
+// expressions for its own syntax, as in "${A} # ${B}".
+func hasSpaceBetween(site site) bool {
+	for i, e := range site.expressions[1:] {
+		if strings.ContainsAny(site.text[site.expressions[i].End:e.Start], " \t\n") {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Substitution) inScalar(text string) string {

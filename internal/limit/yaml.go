@@ -62,9 +62,13 @@ func isNameByte(b byte) bool {
 // nestingBound returns a depth that data cannot exceed: each level takes a
 // bracket, or a column of indentation for at most a map and a list.
 func nestingBound(data []byte) int {
-	indent := 0
-	for line := range bytes.Lines(data) {
-		indent = max(indent, len(line)-len(bytes.TrimLeft(line, " -?:")))
+	// YAML has more line breaks than one, so indentation is looked for everywhere.
+	indent, run := 0, 0
+	for _, b := range data {
+		if run++; b != ' ' && b != '-' && b != '?' && b != ':' && b != '\t' {
+			run = 0
+		}
+		indent = max(indent, run)
 	}
 	return 2*(indent+1) + 2*bytes.Count(data, []byte("[")) + bytes.Count(data, []byte("{"))
 }

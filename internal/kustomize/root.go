@@ -126,7 +126,7 @@ func (l *Layer) merge(t tree.Tree, spec *kustomizev1.KustomizationSpec) error {
 		l.Patches = append(l.Patches, toPatch(patch))
 	}
 	for i, component := range spec.Components {
-		if isURL(component) || path.IsAbs(component) || strings.HasPrefix(component, "git@") || strings.HasPrefix(component, "github.com/") {
+		if !isLocal(component) {
 			return &SpecError{Field: object.Path{"spec", "components"}.Index(i), Message: "a component's path must be local and relative"}
 		}
 		if !spec.IgnoreMissingComponents || tree.KindOf(t, l.Resolve(component)) != tree.Missing {
@@ -144,6 +144,13 @@ func (l *Layer) merge(t tree.Tree, spec *kustomizev1.KustomizationSpec) error {
 		}
 	}
 	return nil
+}
+
+// isLocal is Flux's IsLocalRelativePath, whose package would bring in a whole
+// Kubernetes client.
+func isLocal(ref string) bool {
+	return !slices.ContainsFunc([]string{"/", "file:///", "http://", "https://", "ssh://", "git::", "git@", "gh:", "github.com/", "github.com:"},
+		func(prefix string) bool { return strings.HasPrefix(strings.ToLower(ref), prefix) })
 }
 
 // mergeImage returns the index that the image has in the layer.

@@ -21,12 +21,13 @@ type capabilities struct {
 	KubeVersion common.KubeVersion
 	HelmVersion any
 
-	render *render
-	own    []string // what the chart's crds/ define
+	// Functions hide the render from merge, which follows even unexported pointers.
+	has  func(api string) bool
+	list func() []string
 }
 
 func (r *render) capabilities(chart *chartv2.Chart) (*capabilities, error) {
-	c := &capabilities{KubeVersion: common.DefaultCapabilities.KubeVersion, HelmVersion: common.DefaultCapabilities.HelmVersion, render: r}
+	c := &capabilities{KubeVersion: common.DefaultCapabilities.KubeVersion, HelmVersion: common.DefaultCapabilities.HelmVersion}
 	if r.request.KubeVersion != "" {
 		parsed, err := common.ParseKubeVersion(r.request.KubeVersion)
 		if err != nil {
@@ -40,13 +41,26 @@ func (r *render) capabilities(chart *chartv2.Chart) (*capabilities, error) {
 		failure.Hint = "if the cluster runs another version, say so with --kube-version"
 		return nil, failure
 	}
+	var own []string // what the chart's crds/ define
 	for _, crd := range r.crds {
 		for _, version := range object.List(crd.fields, "spec", "versions") {
 			if object.Bool(version, "served") {
 				groupVersion := object.String(crd.fields, "spec", "group") + "/" + object.String(version, "name")
-				c.own = append(c.own, groupVersion, groupVersion+"/"+object.String(crd.fields, "spec", "names", "kind"))
+				own = append(own, groupVersion, groupVersion+"/"+object.String(crd.fields, "spec", "names", "kind"))
 			}
 		}
+	}
+	c.has = func(api string) bool {
+		has := slices.Contains(own, api)
+		if !has {
+			r.ask(func(cluster Cluster) { has = cluster.HasAPI(api) })
+		}
+		return has
+	}
+	c.list = func() []string {
+		all := slices.Clone(own)
+		r.ask(func(cluster Cluster) { all = append(all, cluster.APIVersions()...) })
+		return all
 	}
 	return c, nil
 }
@@ -65,8 +79,7 @@ func (r *render) ask(question func(Cluster)) {
 // APIVersions returns the whole list, for the few templates that do more with it
 // than call Has.
 func (c *capabilities) APIVersions() common.VersionSet {
-	all := slices.Clone(c.own)
-	c.render.ask(func(cluster Cluster) { all = append(all, cluster.APIVersions()...) })
+	all := c.list()
 	slices.Sort(all)
 	return slices.Compact(all)
 }
@@ -78,6 +91,8 @@ func (c *capabilities) Copy() *common.Capabilities {
 
 func (c *capabilities) MarshalJSON() ([]byte, error) { return json.Marshal(c.Copy()) }
 
+func (c *capabilities) MarshalYAML() (any, error) { return c.Copy(), nil }
+
 func (c *capabilities) String() string { return fmt.Sprint(*c.Copy()) }
 
 // An apiProbe stands in for the list of APIs where a template only calls Has.
@@ -85,13 +100,7 @@ type apiProbe struct{ of *capabilities }
 
 func (p apiProbe) APIVersions() apiProbe { return p }
 
-func (p apiProbe) Has(api string) bool {
-	has := slices.Contains(p.of.own, api)
-	if !has {
-		p.of.render.ask(func(cluster Cluster) { has = cluster.HasAPI(api) })
-	}
-	return has
-}
+func (p apiProbe) Has(api string) bool { return p.of.has(api) }
 
 // probeFunc names [probe] in templates.
 const probeFunc = "_probe"

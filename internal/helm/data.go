@@ -43,7 +43,7 @@ func (r *Renderer) mustToYAML(value any) string { return must(r.encodeYAML(value
 // fromYAML is the function of the given name, whose result is a T. Helm's own
 // deals with text that is anything else.
 func fromYAML[T any](r *Renderer, name, text string) T {
-	decoded, _ := r.decoded.get(text, func() (any, int, error) {
+	decoded, _ := r.decoded.get(source{text: text}, func() (any, int, error) {
 		value, err := object.DecodeYAMLFloats([]byte(text))
 		if err != nil {
 			value = err
@@ -55,7 +55,7 @@ func fromYAML[T any](r *Renderer, name, text string) T {
 		return typed
 	}
 	// The others are few, such as the empty text, and come often.
-	decoded, _ = r.decoded.get("\x00"+name+text, func() (any, int, error) { return callHelm(name, text), 256 + 8*len(text), nil })
+	decoded, _ = r.decoded.get(source{name, text}, func() (any, int, error) { return callHelm(name, text), 256 + 8*len(text), nil })
 	typed, _ := deepCopy(decoded).(T)
 	return typed
 }

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/resource"
@@ -58,6 +59,16 @@ func splitDocuments(text string) iter.Seq2[int, string] {
 				text = " " + text
 			}
 		}
+	}
+}
+
+// splitOutput is splitDocuments for a template's output, where the first dashes
+// may be indented.
+func splitOutput(text string) iter.Seq2[int, string] {
+	trimmed := strings.TrimLeftFunc(text, unicode.IsSpace)
+	skipped := strings.Count(text[:len(text)-len(trimmed)], "\n")
+	return func(yield func(int, string) bool) {
+		splitDocuments(trimmed)(func(line int, part string) bool { return yield(skipped+line, part) })
 	}
 }
 
@@ -171,28 +182,29 @@ func ordinaryScalar(node *yaml.Node, inFlow bool) (any, bool) {
 }
 
 // readUnusual takes a document as far as the first post-renderer does: lists are
-// opened, and anchors are resolved.
-func readUnusual(text string, limits limit.Limits) ([]*kyaml.RNode, error) {
+// opened, and anchors are resolved. It also returns the nodes as Helm has them
+// before it prints them for that.
+func readUnusual(text string, limits limit.Limits) (nodes, unprinted []*kyaml.RNode, err error) {
 	if err := limits.CheckYAML("its output", []byte(text)); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	nodes, err := kio.ParseAll(text)
-	if err != nil {
-		return nil, err
+	if unprinted, err = kio.ParseAll(text); err != nil {
+		return nil, nil, err
 	}
-	for _, node := range nodes {
+	for _, node := range unprinted {
 		if node.YNode().Kind != yaml.MappingNode {
-			return nil, errors.New("a document is not a Kubernetes object")
+			return nil, nil, errors.New("a document is not a Kubernetes object")
 		}
 		if err := node.PipeE(kyaml.SetAnnotation(fileAnnotation, "file")); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	merged, err := kio.StringAll(nodes)
+	merged, err := kio.StringAll(unprinted)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return resource.NewFactory(nil).RNodesFromBytes([]byte(merged))
+	nodes, err = resource.NewFactory(nil).RNodesFromBytes([]byte(merged))
+	return nodes, unprinted, err
 }
 
 // reprint returns a node as the next post-renderer, or Helm, reads it.

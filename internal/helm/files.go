@@ -65,8 +65,14 @@ func unpack(data []byte, b *budget) (files []*chartFile, err error) {
 		if header.FileInfo().IsDir() || header.Typeflag == tar.TypeXGlobalHeader {
 			continue
 		}
-		top, name, _ := strings.Cut(strings.ReplaceAll(header.Name, `\`, "/"), "/")
-		if name = path.Clean(name); top == "Chart.yaml" || name == "." || path.IsAbs(name) || strings.HasPrefix(name, "..") || strings.Index(name, ":/") == 1 {
+		separator := "/"
+		if strings.Contains(header.Name, `\`) {
+			separator = `\`
+		}
+		top, name, _ := strings.Cut(header.Name, separator)
+		name = path.Clean(strings.ReplaceAll(name, separator, "/"))
+		onDrive := strings.Index(name, ":/") == 1 && strings.Contains(letters, name[:1])
+		if top == "Chart.yaml" || name == "." || path.IsAbs(name) || strings.HasPrefix(name, "..") || onDrive {
 			return nil, fmt.Errorf("the chart's archive holds %q, which is outside the chart's directory", header.Name)
 		}
 		content := make([]byte, max(header.Size, 0))

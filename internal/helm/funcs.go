@@ -130,6 +130,9 @@ func borrowed(name string, signature reflect.Type) any {
 		args := make([]any, len(in))
 		for i := range in {
 			args[i] = in[i].Interface()
+			if lazy, isLazy := args[i].(*capabilities); isLazy {
+				args[i] = lazy.Copy()
+			}
 		}
 		return []reflect.Value{reflect.ValueOf(callHelm(name, args...))}
 	}).Interface()

@@ -29,7 +29,7 @@ func (r *render) strategy() helmv2.PostRenderStrategy {
 func (r *render) readOutputs(outputs []output) (documents []*document, err error) {
 	mayDefer := !patchesMayTouchCRDs(r.request.Release)
 	for _, out := range outputs {
-		for line, text := range splitDocuments(out.printed) {
+		for line, text := range splitOutput(out.printed) {
 			if err := r.guard.Check(); err != nil {
 				return nil, err
 			}
@@ -69,7 +69,7 @@ func (r *render) readDocument(from document, text string, mayDefer bool) ([]*doc
 }
 
 func (r *render) parseDocument(from document, text string) (documents []*document, err error) {
-	keepNodes := len(r.request.Release.Spec.PostRenderers) > 0
+	keepNodes := hasPostRenderers(r.request.Release)
 	if node, fields, ok := readOrdinary(text); ok {
 		if fields == nil {
 			return nil, nil
@@ -79,13 +79,16 @@ func (r *render) parseDocument(from document, text string) (documents []*documen
 		}
 		return []*document{&from}, nil
 	}
-	nodes, err := readUnusual(text, r.limits)
+	nodes, unprinted, err := readUnusual(text, r.limits)
 	if err != nil {
 		return nil, err
 	}
-	for _, node := range nodes {
+	for i, node := range nodes {
 		d := from
-		if keepNodes {
+		if keepNodes && len(nodes) == len(unprinted) && node.GetKind() == unprinted[i].GetKind() {
+			// Patching prints it, and each printing adds a line to some folded scalars.
+			d.node = unprinted[i]
+		} else if keepNodes {
 			d.node, node = node, node.Copy()
 		}
 		// A patch may yet mend the object.

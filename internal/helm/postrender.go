@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,10 @@ import (
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/object"
 )
+
+func hasPostRenderers(release *helmv2.HelmRelease) bool {
+	return slices.ContainsFunc(release.Spec.PostRenderers, func(r helmv2.PostRenderer) bool { return r.Kustomize != nil })
+}
 
 // patchesMayTouchCRDs reports whether post-renderers might look inside a CRD.
 // kustomize's image overrides never do.
@@ -38,7 +43,7 @@ func patchesMayTouchCRDs(release *helmv2.HelmRelease) bool {
 // postRender runs spec.postRenderers over one stream of documents.
 func (r *render) postRender(documents []*document) ([]*document, error) {
 	renderers := r.request.Release.Spec.PostRenderers
-	if len(renderers) == 0 {
+	if !hasPostRenderers(r.request.Release) {
 		return documents, nil
 	}
 	nodes := make([]*kyaml.RNode, len(documents))

@@ -26,7 +26,7 @@ type Renderer struct {
 	charts    memo[chartKey, *loaded]
 	templates memo[source, *parsed]
 	schemas   memo[string, *valuesSchema]
-	decoded   memo[string, any]    // what fromYaml has read
+	decoded   memo[source, any]    // what fromYaml has read
 	encoded   memo[string, string] // what toYaml has printed
 	patterns  memo[string, *regexp.Regexp]
 }

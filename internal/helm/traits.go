@@ -100,6 +100,9 @@ func (s *traitScan) template(data []byte) {
 		return
 	}
 	s.AsksAPIs = s.AsksAPIs || strings.Contains(text, "APIVersions")
+	for _, after := range occurrences(text, ".Capabilities") {
+		s.AsksAPIs = s.AsksAPIs || !strings.HasPrefix(after, ".") // Used whole, it holds the list.
+	}
 	for at := 0; ; {
 		i := strings.Index(text[at:], "lookup")
 		if i < 0 {
@@ -107,7 +110,9 @@ func (s *traitScan) template(data []byte) {
 		}
 		start := at + i
 		at = start + len("lookup")
-		if start > 0 && strings.IndexByte("{( \t\n|=", text[start-1]) >= 0 && at < len(text) && text[at] <= ' ' && inAction(text[:start]) {
+		isName := start > 0 && strings.IndexByte("{( \t\n|=", text[start-1]) >= 0 && at+1 < len(text) && text[at] <= ' '
+		// Braces in a string before it mislead inAction.
+		if isName && (inAction(text[:start]) || text[start-1] == '(' && strings.IndexByte(`"$.(`, text[at+1]) >= 0) {
 			s.kinds[lookupKind(text[at:min(len(text), at+256)])] = true
 		}
 	}
@@ -143,7 +148,10 @@ func (s *traitScan) crds(text string) (some bool) {
 	}
 	for _, document := range splitDocuments(text) {
 		for before, after := range occurrences(document, kind) {
-			if strings.Contains(strings.ToLower(before), "kind") && !strings.HasPrefix(strings.TrimSpace(before), "#") && !strings.HasPrefix(after, "s") {
+			onItsOwn := strings.Trim(before+after, " \r\"'") == "" && strings.Contains(document, "apiextensions.k8s.io")
+			quotedInAction := strings.HasSuffix(before, `"`) && strings.Contains(before, ":=")
+			isKind := onItsOwn || quotedInAction || strings.Contains(strings.ToLower(before), "kind")
+			if isKind && !strings.HasPrefix(strings.TrimSpace(before), "#") && !strings.HasPrefix(after, "s") {
 				s.DefinesCRDs, s.groups[crdGroup(document)], some = true, true, true
 			}
 		}

@@ -1,10 +1,12 @@
 package preflux
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
 	"github.com/preflux/preflux/internal/check"
+	"github.com/preflux/preflux/internal/config"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/trace"
@@ -27,8 +29,22 @@ type scope struct {
 	troubled map[*engine.Unit]bool
 }
 
-// narrows reports whether only what a change reaches is wanted.
-func (s *session) narrows() bool { return s.Base != "" || s.PathOrig != "" }
+// narrows reports whether only what a change reaches is wanted. A change to the
+// configuration, or to what that supplies, reaches everything.
+func (s *session) narrows() bool {
+	if s.Base == "" && s.PathOrig == "" {
+		return false
+	}
+	names := append([]string{config.FileName}, s.config.Supply...)
+	for _, cluster := range s.config.Clusters {
+		names = append(names, cluster.Supply...)
+	}
+	return !slices.ContainsFunc(names, func(name string) bool {
+		before, _ := s.base.files.ReadFile(name)
+		after, _ := s.configFrom.ReadFile(name)
+		return !bytes.Equal(before, after)
+	})
+}
 
 // scopeOf converges a cluster. With everything, releases that are not selected
 // are rendered too.

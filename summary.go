@@ -2,6 +2,8 @@ package preflux
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -20,21 +22,25 @@ type summary struct {
 	cluster  Cluster
 	findings []check.Finding
 	standIns []string
+	needed   map[object.ID]bool // the sources, without their group
 	rendered []Rendered
 }
 
 func (sc *scope) summarize(verdict *check.Verdict) *summary {
 	c, root, settings := sc.cluster, sc.cluster.Units[0], sc.cluster.Settings()
-	sum := &summary{findings: sc.relevant(verdict), cluster: Cluster{
+	sum := &summary{needed: map[object.ID]bool{}, findings: sc.relevant(verdict), cluster: Cluster{
 		Name: c.Name, Path: c.Path(), SourceRoot: c.Top, Source: c.OwnSource().String(), Root: "implicit",
 		FluxVersion: settings.Version, KubeVersion: c.KubeVersion, FeatureGates: settings.Gates(),
 	}}
 	if root.Parent != nil {
-		if sum.cluster.Root = engine.Kustomization; root.Parent.Object(root.ID) == nil {
+		if sum.cluster.Root = engine.Kustomization; root.Parent.Object(root.ID) == nil && len(c.List("", engine.OperatorGroup, "FluxInstance")) > 0 {
 			sum.cluster.Root = "FluxInstance"
 		}
 	}
 	for _, u := range c.Units {
+		for _, need := range u.Needs {
+			sum.needed[object.ID{Kind: need.ID.Kind, Namespace: need.ID.Namespace, Name: need.ID.Name}] = true
+		}
 		unit := describe(u)
 		if unit.Status = verdict.Status[u]; !sc.selected(u) {
 			unit.Status = Skipped
@@ -171,6 +177,11 @@ func (s *session) report(summaries []*summary) (*Report, error) {
 	report.Assumed = result.Assumed{Values: len(values), Objects: len(objects), Groups: len(groups)}
 	if report.Failed {
 		return report, nil // A failure may be why a name is not found.
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Sources)) {
+		if id, _ := parseSource(name); !slices.ContainsFunc(summaries, func(sum *summary) bool { return sum.needed[id] }) {
+			return report, fmt.Errorf("a directory is given for %s, but no unit reads that source; preflux get sources lists them", name)
+		}
 	}
 	return report, s.selector.notFound(report.Clusters)
 }

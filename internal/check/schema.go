@@ -103,6 +103,9 @@ func (c *checker) refusal(u *engine.Unit, o *object.Object, problem apiserver.Pr
 		d = failure(diag.RuleSchema, c.tracer.Field(u, o, trace.Query{Path: problem.Path}), "%s: %s", o.ID(), problem.Message).
 			hint("%s", cmp.Or(problem.Hint, "change it: the API server refuses the object as it is"))
 		c.noteTemplate(d, u, o)
+		if u.ID.Kind == engine.ResourceSet && problem.WrongType && strings.Contains(d.spot.Text, "<<") {
+			d.hint("a template's result is read as YAML: pipe it through quote for a string, or int for a number")
+		}
 	}
 	d.Severity, d.stops = diag.Error, stageOf(u, o)
 	if u.Kustomization != nil && u.Variables == nil && strings.Contains(object.String(o.Outline(), problem.Path...), "${") {

@@ -259,7 +259,9 @@ func Substitution(p postbuild.Problem, id object.ID, spot trace.Spot, wanted api
 	s := substituted{Problem: p, spot: spot, object: id, known: known, hidden: true}
 	switch {
 	case p.Cause != postbuild.Retyped:
-		return s.draft().Finding.Finding, true
+		f := s.draft().Finding.Finding
+		f.Hint = strings.Replace(f.Hint, "in postBuild", "in the environment", 1)
+		return f, true
 	case wanted == apiserver.String && p.Got != "null":
 		return s.retyped("and the API server refuses that").Finding.Finding, true
 	}

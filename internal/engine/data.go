@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/preflux/preflux/internal/object"
 )
@@ -99,5 +100,16 @@ func (v *view) credentials(namespace string) func(name string) (map[string][]byt
 			}
 		}
 		return data.Values, len(data.Values) > 0
+	}
+}
+
+// needKubeConfig notes the need of a unit that applies to another cluster.
+func (v *view) needKubeConfig() {
+	if _, name, remote := strings.Cut(v.definition.Target, "/"); remote && !v.definition.Suspended {
+		kind, field := "Secret", "secretRef"
+		if v.definition.Manifest.Contains(`"kubeConfig":{"configMapRef"`) {
+			kind, field = "ConfigMap", "configMapRef"
+		}
+		v.need(kind, name, object.Path{"spec", "kubeConfig", field, "name"}, false)
 	}
 }

@@ -45,6 +45,7 @@ func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rende
 			if err != nil {
 				return err
 			}
+			rendering.Derived = append(rendering.Derived, embeddedSecrets(final, rendering.Copies)...)
 			if id = final.ID(); id != raw.ID() {
 				if rendering.Built == nil {
 					rendering.Built = map[object.ID]object.ID{}
@@ -208,25 +209,4 @@ func (r *kustomizationRun) substitute(s *postbuild.Substitution, fields map[stri
 func decodeJSON(text string) (value any) {
 	_ = json.Unmarshal([]byte(text), &value) // The text is what EncodeJSON made.
 	return value
-}
-
-// noteDerived keeps what expressions such as ${TOKEN:0:8} make of a Secret's
-// value, which must no more be shown than the value itself.
-func (r *kustomizationRun) noteDerived(s *postbuild.Substitution, fields map[string]any, rendering *Rendering) {
-	object.Leaves(fields, func(_ object.Path, leaf any) {
-		for _, e := range postbuild.Expressions(object.String(leaf)) {
-			if !e.Escaped && r.readsSecret(e.Names()) {
-				if text, _, err := s.Expand(e.Text); err == nil && !slices.Contains(rendering.Derived, text) {
-					rendering.Derived = append(rendering.Derived, text)
-				}
-			}
-		}
-	})
-}
-
-func (r *kustomizationRun) readsSecret(names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		source, found := r.outcome.Variables.Find(name)
-		return found && r.isSecret(source, name)
-	})
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -58,9 +59,12 @@ func (v *view) renderRelease(wanted demand) (err error) {
 			return errWaiting
 		}
 	}
-	rendering, err := v.memo.do(task{inputs: outcome.inputs.With(fmt.Sprint(run.request.CRDsOnly)), answer: run.answer, render: run.render, private: func() bool { return outcome.Private }})
+	rendering, err := v.memo.do(task{inputs: outcome.inputs.With(fmt.Sprint(run.request.CRDsOnly), subject(run.secretsInValues()...)), answer: run.answer, render: run.render, private: func() bool { return outcome.Private }})
 	if err == nil {
 		outcome.Rendering = rendering
+		for _, text := range rendering.Derived {
+			v.keepSecret(text)
+		}
 		v.keepFragments()
 	}
 	return err
@@ -73,6 +77,13 @@ func (r *releaseRun) inputs() (cache.Key, error) {
 	specText, err := json.Marshal(spec)
 	return cache.KeyOf("release", r.id.String(), string(specText), string(r.outcome.Values.text), r.chart.identity(),
 		fmt.Sprint(r.request.KubeVersion, r.request.Helm3Defaults, r.request.RemoteSchemas, r.ClosedWorld, r.Limits)), err
+}
+
+func (r *releaseRun) secretsInValues() []string {
+	return slices.DeleteFunc(slices.Clone(r.outcome.Secrets), func(secret string) bool {
+		quoted, _ := object.EncodeJSON(secret) // A string always encodes.
+		return !bytes.Contains(r.outcome.Values.text, quoted[1:len(quoted)-1])
+	})
 }
 
 var fluxVersion = regexp.MustCompile(`fluxcd\.(controlplane\.)?io/v\d`)
@@ -154,6 +165,9 @@ func (r *releaseRun) render(reads *inquiry) (*Rendering, error) {
 	}
 	if result != nil {
 		rendering.take(result)
+		if len(r.secretsInValues()) > 0 {
+			r.Busy(func() { r.noteDerived(request, rendering) })
+		}
 	}
 	return rendering, nil
 }

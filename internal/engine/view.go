@@ -94,6 +94,7 @@ func (c *Cluster) evaluate(ctx context.Context, u *Unit) (outcome *Outcome) {
 	if u.Parent != nil || !u.Root {
 		v.inherit(u.Parent)
 	}
+	v.needKubeConfig()
 	var err error
 	switch most := c.Engine.Limits.Generations; {
 	case u.generation > most:

@@ -166,7 +166,11 @@ func (s *scan) unreached(dirs []string) []string {
 		return reach[from][to] || slices.ContainsFunc(s.cover(to).pointers, func(p pointer) bool { return within(p.file, to) && reach[from][p.file] })
 	}
 	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
-		return slices.ContainsFunc(dirs, func(other string) bool {
+		// A root that was copied and not corrected does not make its model a part of it.
+		bootstrapped := slices.ContainsFunc(s.cover(dir).pointers, func(p pointer) bool {
+			return strings.HasSuffix(p.name, "/flux-system") && within(p.file, dir) && s.target(p) == dir
+		})
+		return !bootstrapped && slices.ContainsFunc(dirs, func(other string) bool {
 			return other != dir && leads(other, dir) && (other < dir || !leads(dir, other))
 		})
 	})

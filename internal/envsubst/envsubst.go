@@ -7,6 +7,7 @@ package envsubst
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -112,20 +113,57 @@ func (s *Stream) substitute(d document) string {
 func (s *Stream) typed(d document, text string) string {
 	var root yaml.Node
 	unquoted := map[string]bool{}
-	if yaml.Unmarshal([]byte(text), &root) == nil {
-		engine.NoteUnquoted(&root, unquoted)
-	}
+	_ = yaml.Unmarshal([]byte(text), &root) // It has been parsed once already.
+	engine.NoteUnquoted(&root, unquoted)
 	typed := *s.substitution
 	typed.Typed = engine.TypedBy(s.Server, unquoted, func(string, string) *object.Object { return nil })
 	fields, problems := typed.Apply(s.decode(text))
 	for _, problem := range problems {
 		s.report(d, problem, 0)
 	}
-	printed, _ := object.EncodeYAML(fields) // What was decoded encodes.
+	var printed strings.Builder
 	if separator.MatchString(d.lines[0]) {
-		return "---\n" + string(printed)
+		printed.WriteString("---\n")
 	}
-	return string(printed)
+	for _, top := range root.Content {
+		s.fill(top, fields)
+	}
+	encoder := yaml.NewEncoder(&printed)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	_ = encoder.Encode(&root) // What was decoded encodes.
+	return printed.String()
+}
+
+// fill puts substituted values into a parsed document, which keeps its comments
+// and the order of its keys.
+func (s *Stream) fill(node *yaml.Node, value any) {
+	switch node.Kind {
+	case yaml.ScalarNode:
+		var filled yaml.Node
+		if strings.Contains(node.Value, "${") && filled.Encode(value) == nil {
+			node.Kind, node.Tag, node.Style, node.Value, node.Content = filled.Kind, filled.Tag, filled.Style, filled.Value, filled.Content
+		}
+	case yaml.SequenceNode:
+		for i, item := range node.Content {
+			inner, _ := object.Get(value, strconv.Itoa(i))
+			s.fill(item, inner)
+		}
+	case yaml.MappingNode:
+		for i := 0; i+1 < len(node.Content); i += 2 {
+			key := node.Content[i]
+			if strings.Contains(key.Value, "${") {
+				name, _, _ := s.substitution.ExpandVerbatim(key.Value)
+				s.fill(key, name)
+			}
+			if inner, found := object.Get(value, key.Value); found {
+				s.fill(node.Content[i+1], inner)
+			} else if key.Value == "<<" {
+				key.Tag = ""
+				s.fill(node.Content[i+1], value)
+			}
+		}
+	}
 }
 
 // report notes a problem on a line of a document, or else at its field.

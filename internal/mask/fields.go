@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // lastApplied is where kubectl keeps a copy of an object, data included.
@@ -20,7 +21,10 @@ func (m *Masker) Fields(fields map[string]any) map[string]any {
 	if fields["kind"] != "Secret" {
 		return masked
 	}
-	for _, section := range []string{"data", "stringData"} {
+	for section := range fields {
+		if !strings.Contains(strings.ToLower(section), "data") || section == "metadata" {
+			continue // The others are data and stringData, however they are spelt.
+		}
 		if data, isMap := fields[section].(map[string]any); isMap {
 			masked[m.Text(section)] = m.fields(data, func(any) any { return Hidden })
 		} else if fields[section] != nil {

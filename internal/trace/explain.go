@@ -52,7 +52,7 @@ func (s *story) show(o *object.Object, at object.Path) func(value any, found boo
 		switch {
 		case !found || len(s.at) == 0:
 			return ""
-		case o.Is("", "Secret") && (at[0] == "data" || at[0] == "stringData"):
+		case o.Is("", "Secret") && !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, at[0]):
 			return hidden
 		}
 		text, _ := object.EncodeJSON(value)

@@ -80,7 +80,28 @@ func (t *Tracer) Unit(u *engine.Unit, q Query) Spot {
 		}
 		return Spot{Pos: diag.Pos{File: entry}}
 	}
+	if u.Parent == u && u.Failed() {
+		return t.lostRoot(u, q)
+	}
 	return t.Field(u.Parent, u.Manifest, q)
+}
+
+// lostRoot finds the definition of a root that fails once it has applied itself,
+// and so has no build that could say where that is.
+func (t *Tracer) lostRoot(u *engine.Unit, q Query) Spot {
+	spot := Spot{Pos: diag.Pos{File: t.cluster.Path()}}
+	_ = tree.Walk(t.cluster.Repository, t.cluster.Path(), func(file string, _ bool) error {
+		data, _ := t.cluster.Repository.ReadFile(file)
+		documents, _ := parse(data)
+		for _, document := range documents {
+			if text(document, "kind") == u.ID.Kind && text(document, "metadata", "name") == u.ID.Name {
+				found := walk(document, q.Path, nil).place(lines(data), q)
+				spot.Pos = diag.Pos{File: file, Line: found.Line, Column: found.Column}
+			}
+		}
+		return nil
+	})
+	return spot
 }
 
 // Object returns a field of any object in the cluster that Flux runs in.
@@ -109,6 +130,8 @@ func (t *Tracer) field(u *engine.Unit, o *object.Object, q Query, depth int) Spo
 	switch {
 	case u == nil || depth > hops:
 		return Spot{}
+	case len(q.Path) == 3 && q.Path[0] == "metadata" && object.String(u.Manifest.Fields(), "spec", "commonMetadata", q.Path[1], q.Path[2]) != "" && u.Parent != u:
+		return t.Unit(u, At("spec", "commonMetadata", q.Path[1], q.Path[2]))
 	case u.Release != nil:
 		return t.inRelease(u, o, q)
 	case u.Kustomization == nil:
@@ -124,6 +147,9 @@ func (t *Tracer) field(u *engine.Unit, o *object.Object, q Query, depth int) Spo
 
 // resolve turns a place in a unit's artifact into one in the repository.
 func (t *Tracer) resolve(u *engine.Unit, p place, depth int) Spot {
+	if p.Spec != nil && u.Parent == u && u.Failed() {
+		return t.lostRoot(u, *p.Spec)
+	}
 	if p.Spec != nil && u.Parent != nil {
 		spot := t.field(u.Parent, u.Manifest, *p.Spec, depth+1)
 		spot.Exact, spot.Text = spot.Exact && p.Exact, p.Text

@@ -115,7 +115,7 @@ func (c *comparer) leaveOut() {
 		for _, u := range unitsOf(sides[0]) {
 			other := sides[1].Unit(u.ID)
 			switch {
-			case u.Failed() && (other != nil || i == 1):
+			case u.Failed() && (other != nil || i == 1 || u.Root && c.cluster != nil):
 				if !engine.Same(u, other) && c.selector.picks(u) && !(i == 1 && u.Suspended) {
 					c.Uncompared = append(c.Uncompared, diff.Uncompared{Cluster: c.name, Unit: u.ID.String(), Side: [...]string{"base", "head"}[i], Reason: check.Cause(sides[0], u)})
 				}
@@ -141,7 +141,11 @@ func (c *comparer) leaveOut() {
 func (c *comparer) cutOff(u *engine.Unit, side, otherSide *engine.Cluster) bool {
 	other := otherSide.Unit(u.ID)
 	if other == nil {
-		return u.Parent != nil && !u.Root && c.left[u.Parent.ID]
+		// A root that fails never gets as far as taking its real name.
+		if u.Root {
+			return otherSide != nil && otherSide.Units[0].Failed()
+		}
+		return u.Parent != nil && c.left[u.Parent.ID]
 	}
 	return slices.ContainsFunc(u.Needs, func(need engine.Need) bool {
 		provider, _ := side.Get("", need.By)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -82,7 +83,7 @@ func TestDocsCoverEveryRuleAndFlag(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(string(help), -1) {
+		for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(string(help[bytes.Index(help, []byte("Flags:")):]), -1) {
 			if !strings.Contains(flags, flag) && flag != "--help" {
 				t.Errorf("the docs lack %s of %s", flag, command)
 			}

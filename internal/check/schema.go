@@ -101,7 +101,7 @@ func (c *checker) refusal(u *engine.Unit, o *object.Object, problem apiserver.Pr
 	}
 	if d == nil {
 		d = failure(diag.RuleSchema, c.tracer.Field(u, o, trace.Query{Path: problem.Path}), "%s: %s", o.ID(), problem.Message).
-			hint("%s", cmp.Or(problem.Hint, "change it: the API server refuses the object as it is"))
+			hint("%s", cmp.Or(problem.Hint, "make the field meet that rule of the API server"))
 		c.noteTemplate(d, u, o)
 		if u.ID.Kind == engine.ResourceSet && problem.WrongType && strings.Contains(d.spot.Text, "<<") {
 			d.hint("a template's result is read as YAML: pipe it through quote for a string, or int for a number")

@@ -153,8 +153,8 @@ func (f *fileSystem) adapt(layer *Layer) (k types.Kustomization, changed bool, e
 	if f.in.Rewrite != nil {
 		before := k
 		f.in.Rewrite(layer.File, &k)
-		if changed = true; k.CheckEmpty() != nil && before.CheckEmpty() == nil {
-			k.MetaData = &types.ObjectMeta{Name: "emptied"} // kustomize refuses a file that says nothing.
+		if changed = true; before.CheckEmpty() == nil {
+			k.MetaData = &types.ObjectMeta{Name: "emptied"} // kustomize refuses a file that says nothing, and an empty list is not printed.
 		}
 	}
 	return k, changed, nil

@@ -328,7 +328,7 @@ func suspectField(layer *kustomize.Layer, message string) string {
 
 var (
 	// kustomize wraps a cause once for each layer above it.
-	wrapping = regexp.MustCompile(`(?s)^.*(?:of path '[^']*'|accumulating resources|while decoding JSON): "?`)
+	wrapping = regexp.MustCompile(`(?s)^.*(?:of path '[^']*'|accumulation err='.*'|accumulating resources|while decoding JSON): "?`)
 	// From these on, a message quotes an object or a patch.
 	quotation = regexp.MustCompile(`(?s)[ :]*(?:\[?\{"|&\{|map\[|\[patch:|\n|\\n).*`)
 )

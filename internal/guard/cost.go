@@ -25,10 +25,13 @@ func costOf(name string) cost {
 		"dig", "list", "tuple", "first", "last", "kindIs", "kindOf", "typeIs", "typeIsLike", "typeOf",
 		"trim", "trimAll", "trimPrefix", "trimSuffix", "trunc", "contains", "hasPrefix", "hasSuffix":
 		return cost{free: true}
-	case "append", "push", "prepend", "rest", "initial", "reverse", "compact", "slice", "chunk", "concat",
+	case "append", "push", "prepend", "rest", "initial", "reverse", "compact", "chunk", "concat",
 		"keys", "values", "pick", "omit", "pluck", "has", "without", "uniq", "deepEqual":
 		// These do not follow a value into itself.
 		return cost{before: func(g *Guard, _ []any) error { return g.Check() }}
+	case "slice":
+		// An index that is not a number is printed.
+		return cost{before: func(g *Guard, args []any) error { return g.Weigh(args[1:]) }}
 	case "dict":
 		return cost{before: checkKeys}
 	case "merge", "mergeOverwrite":

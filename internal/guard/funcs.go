@@ -17,6 +17,7 @@ func (g *Guard) Funcs(funcs template.FuncMap) template.FuncMap {
 	for name, fn := range checked {
 		checked[name] = g.Func(name, fn)
 	}
+	checked["eq"], checked["ne"] = g.equal, g.unequal
 	for name, fn := range funcs {
 		checked[name] = g.Func(name, fn)
 	}

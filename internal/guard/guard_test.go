@@ -52,6 +52,7 @@ func TestLimitsRefuse(t *testing.T) {
 		},
 		"max-nesting": {
 			cycle + `{{ $a }}`, cycle + `{{ toString $a }}`, cycle + `{{ merge $a $a }}`, cycle + `{{ dict $a 1 }}`, cycle + `{{ index (list $a) 0 }}`,
+			cycle + `{{ eq $a $a }}`, cycle + `{{ ne (list) $a }}`, cycle + `{{ slice (list 1) $a }}`,
 			strings.Repeat("{{ if 1 }}", 2000) + strings.Repeat("{{ end }}", 2000),
 		},
 		"max-template-depth": {`{{ tpl . }}`, `{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`},
@@ -83,6 +84,26 @@ func TestChecksChangeNoOutput(t *testing.T) {
 		}
 		if got, err := render(t.Context(), limit.Limits{TemplateDepth: 1}, text); got != want.String() || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", text, got, err, want.String())
+		}
+	}
+}
+
+func TestComparisonsMatchTheBuiltInOnes(t *testing.T) {
+	all := sprig.TxtFuncMap()
+	funcs := template.FuncMap{"dict": all["dict"], "list": all["list"], "int64": all["int64"], "semver": all["semver"]}
+	operands := []string{`"a"`, `"b"`, `1`, `1.0`, `(int64 1)`, `(index "\x01" 0)`, `true`, `nil`, `$d.missing`, `$d.none`, `$d`, `(list)`, `(semver "1.0.0")`}
+	for _, form := range []string{"eq A B", "ne A B", `eq A B "a"`, "B | eq A", "eq A"} {
+		for _, a := range operands {
+			for _, b := range operands {
+				text := `{{ $d := dict "none" nil }}{{ ` + strings.NewReplacer("A", a, "B", b).Replace(form) + ` }}`
+				var want strings.Builder
+				wantErr := template.Must(template.New("main").Funcs(funcs).Parse(text)).Execute(&want, nil)
+				g := &Guard{limits: limit.Default()}
+				got, err := g.Execute(template.Must(template.New("main").Funcs(funcs).Funcs(g.Funcs(nil)).Parse(text)), nil)
+				if got != want.String() || (err == nil) != (wantErr == nil) {
+					t.Errorf("%s: got %q, %v; want %q, %v", text, got, err, want.String(), wantErr)
+				}
+			}
 		}
 	}
 }

@@ -61,7 +61,10 @@ func uses(text string) ([]use, error) {
 	if err != nil {
 		return nil, err
 	}
-	var found []use
+	return usesIn(parsed.Root), nil
+}
+
+func usesIn(root parse.Node) (found []use) {
 	var walk func(parse.Node)
 	walk = func(node parse.Node) {
 		switch node := node.(type) {
@@ -76,8 +79,8 @@ func uses(text string) ([]use, error) {
 			found = append(found, use{node.Param, defaultOperator.MatchString(node.Name)})
 		}
 	}
-	walk(parsed.Root)
-	return found, nil
+	walk(root)
+	return found
 }
 
 // Names returns the variables that an expression reads, or nil if it does not

@@ -10,12 +10,14 @@ package postbuild
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/fluxcd/pkg/envsubst"
+	"github.com/fluxcd/pkg/envsubst/parse"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -62,7 +64,7 @@ func (s *Substitution) Apply(fields map[string]any) (map[string]any, []Problem) 
 		problems = append(problems, s.undefinedInKeys(fields)...)
 		return s.applyTyped(fields, sites), problems
 	}
-	result, err := s.applyToText(fields)
+	result, unset, err := s.applyToText(fields)
 	if err != nil {
 		if !hasSyntaxProblem(problems) {
 			problems = append(problems, s.blame(fields, sites, err)...)
@@ -72,37 +74,49 @@ func (s *Substitution) Apply(fields map[string]any) (map[string]any, []Problem) 
 	for _, site := range sites {
 		problems = append(problems, s.compare(site, result)...)
 	}
-	return result, append(problems, s.undefinedInKeys(fields)...)
+	return result, settle(append(problems, s.undefinedInKeys(fields)...), unset)
+}
+
+// settle makes the failures agree with those of the whole text, which is what Flux
+// reads. An expression can read otherwise there, once it is quoted or folded.
+func settle(problems []Problem, unset []string) []Problem {
+	problems = slices.DeleteFunc(problems, func(p Problem) bool {
+		return p.Cause == BadExpression || p.Cause == Undefined && !slices.Contains(unset, p.Variables[0])
+	})
+	if len(unset) > 0 && !slices.ContainsFunc(problems, func(p Problem) bool { return p.Cause == Undefined }) {
+		problems = append(problems, Problem{Cause: Undefined, Expression: "${" + unset[0] + "}", Variables: unset[:1]})
+	}
+	return problems
 }
 
 var errNotAnObject = errors.New("the result is not a map")
 
 // applyToText is Flux's own sequence. See SubstituteVariables in
 // fluxcd/pkg/kustomize.
-func (s *Substitution) applyToText(fields map[string]any) (map[string]any, error) {
+func (s *Substitution) applyToText(fields map[string]any) (result map[string]any, unset []string, err error) {
 	before, err := object.EncodeYAML(fields)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	after, _, err := s.Expand(string(before))
+	after, unset, err := s.Expand(string(before))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := s.Limits.CheckYAML("the substituted object", []byte(after)); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	value, err := object.DecodeYAML([]byte(after))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	result, ok := throughFloats(value).(map[string]any)
-	switch {
-	case !ok:
-		return nil, errNotAnObject
-	case isFragile(result):
-		return readBack(result)
+	if !ok {
+		return nil, nil, errNotAnObject
 	}
-	return result, nil
+	if isFragile(result) {
+		result, err = readBack(result)
+	}
+	return result, unset, err
 }
 
 // isFragile reports whether a value has a string that kustomize may not read as
@@ -155,18 +169,24 @@ func (s *Substitution) ExpandVerbatim(text string) (result string, unset []strin
 }
 
 func (s *Substitution) expand(text string, prepare func(value string) string) (result string, unset []string, err error) {
-	pending, err := uses(text)
+	parsed, err := parse.Parse(text)
 	if err != nil {
 		return "", nil, err
 	}
-	var size int64
+	if err := s.Limits.CheckFile("the substituted object", int64(s.largest(parsed.Root))); err != nil {
+		return "", nil, err
+	}
+	defer func() {
+		// A length such as that of ${A:1:9223372036854775807} overflows in envsubst.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("an expression cannot be evaluated: %v", cause)
+		}
+	}()
+	pending := usesIn(parsed.Root)
 	result, err = envsubst.Eval(text, func(name string) (string, bool) {
 		current := pending[0]
 		pending = pending[1:]
-		value, set := s.Lookup(name)
-		switch size += int64(len(value)); {
-		case size > s.Limits.FileSize:
-			return "", true
+		switch value, set := s.Lookup(name); {
 		case set || current.hasDefault:
 			return prepare(value), true
 		case s.Open && ValidName(name):
@@ -177,10 +197,34 @@ func (s *Substitution) expand(text string, prepare func(value string) string) (r
 		}
 		return "", true
 	})
-	if err == nil {
-		err = s.Limits.CheckFile("the substituted object", size)
-	}
 	return result, unset, err
+}
+
+// largest returns a bound on the size of what a node gives. Replacements inside
+// replacements multiply it.
+func (s *Substitution) largest(node parse.Node) (size float64) {
+	switch node := node.(type) {
+	case *parse.TextNode:
+		size = float64(len(node.Value))
+	case *parse.ListNode:
+		for _, item := range node.Nodes {
+			size += s.largest(item)
+		}
+	case *parse.FuncNode:
+		value, _ := s.Lookup(node.Param)
+		size = float64(len(value))
+		for i, argument := range node.Args {
+			times := 1
+			if node.Name == "//" && i == 1 {
+				times = len(value) + 1
+				if sought, isText := node.Args[0].(*parse.TextNode); isText && !strings.Contains(value, "\n") {
+					times = strings.Count(value, sought.Value)
+				}
+			}
+			size += float64(max(times, 1)) * s.largest(argument)
+		}
+	}
+	return min(size, 1<<62)
 }
 
 // throughFloats rounds integers as Flux does by reading the substituted object

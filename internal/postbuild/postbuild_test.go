@@ -3,6 +3,7 @@ package postbuild
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -73,6 +74,23 @@ func TestApplyMatchesFlux(t *testing.T) {
 		}
 		appliesAsFlux(t, spec, map[string]any{"A": objecttest.Text(t), "B": objecttest.Text(t)}, objecttest.Pick(t, false, true))
 	})
+}
+
+func TestFluxReadsExpressionsAsTheyArePrinted(t *testing.T) {
+	for _, text := range []string{"${A#\x00}", "${A:=a\n", "$${UNSET:=${UNSET}}"} {
+		appliesAsFlux(t, map[string]any{"a": text, "b": "}"}, map[string]any{"A": "a"}, true)
+	}
+}
+
+func TestExpandRefusesWhatItCannotHold(t *testing.T) {
+	s := substitution(map[string]any{"A": strings.Repeat("a", 1000)}, true)
+	_, _, err := s.Expand("${A//a/${A//a/${A//a/${A}}}}")
+	if _, isLimit := errors.AsType[*limit.Error](err); !isLimit {
+		t.Errorf("nested replacements: got %v", err)
+	}
+	if _, _, err := s.Expand("${A:1:9223372036854775807}"); err == nil {
+		t.Error("a length that overflows gives no error")
+	}
 }
 
 func FuzzApply(f *testing.F) {

@@ -173,7 +173,7 @@ func hasSyntaxProblem(problems []Problem) bool {
 func (s *Substitution) blame(fields map[string]any, sites []site, whole error) (problems []Problem) {
 	if _, pastLimit := errors.AsType[*limit.Error](whole); !pastLimit {
 		for _, site := range sites {
-			if _, err := s.applyToText(alone(fields, site.path).(map[string]any)); err != nil {
+			if _, _, err := s.applyToText(alone(fields, site.path).(map[string]any)); err != nil {
 				problems = append(problems, site.problem(BreaksYAML, err.Error()))
 			}
 		}
@@ -205,7 +205,7 @@ func (s *Substitution) salvage(fields map[string]any, sites []site, problems []P
 			object.Set(rest, p.Path, object.StandIn(strings.Join(p.Variables, "-")))
 		}
 	}
-	if result, err := s.applyToText(rest); err == nil {
+	if result, _, err := s.applyToText(rest); err == nil {
 		return result
 	}
 	for _, site := range sites {
@@ -228,7 +228,7 @@ func (s *Substitution) Compare(fields, result map[string]any) (problems []Proble
 		site.meant, _, _ = s.ExpandVerbatim(site.text)
 		if result != nil {
 			problems = append(problems, s.compare(site, result)...)
-		} else if _, err := s.applyToText(alone(fields, site.path).(map[string]any)); err != nil && !site.broken {
+		} else if _, _, err := s.applyToText(alone(fields, site.path).(map[string]any)); err != nil && !site.broken {
 			problems = append(problems, site.problem(BreaksYAML, err.Error()))
 		}
 	}

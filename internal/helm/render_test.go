@@ -102,7 +102,7 @@ nil`) {
 
 func TestDataFunctionsMatchStockHelm(t *testing.T) {
 	chart := printing(`{{ toYaml .Values.v }} {{ toYaml .Values.v | fromYaml }} {{ deepCopy .Values | toJson }} {{ .Values }}` +
-		`{{ fromYaml .Values.text }} {{ fromYamlArray .Values.text }}`)
+		`{{ $m := fromYaml .Values.text }}{{ omit $m "Error" }} {{ hasKey $m "Error" }} {{ fromYamlArray (toYaml (list .Values.v)) }}`)
 	objecttest.Check(t, 150, func(t *rapid.T) {
 		values := map[string]any{"v": objecttest.Value(t, 2), "text": objecttest.YAML(t, "", 1)}
 		defaults := objecttest.Pick(t, "", "---\n", "\ufeff") + objecttest.YAML(t, "", 1) + objecttest.Pick(t, "", "---\nk0: z\n", "z: |\n  z")

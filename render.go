@@ -108,7 +108,7 @@ func (s *session) rendered(cluster *engine.Cluster, u *engine.Unit) (Rendered, e
 		return r, err
 	}
 	for i, o := range objects {
-		standIns := list.StandIns[i]
+		standIns := slices.Clip(list.StandIns[i])
 		// Any part of a chart's output may depend on values that are not known.
 		if u.Values != nil && len(u.Values.Unknown) > 0 {
 			standIns = append(standIns, object.StandIn(u.Values.Unknown[0].Name))

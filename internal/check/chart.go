@@ -29,6 +29,9 @@ func (c *checker) chartFailure(u *engine.Unit) {
 		spot = trace.Spot{Pos: inChart}
 	}
 	d := failure(diag.RuleChart, spot, "%s: %s", u.ID, e.Message).hint("%s", cmp.Or(e.Hint, "change the values that the message is about; preflux explain hr/"+u.ID.Name+" spec.values shows what sets them"))
+	if e.Stage == helm.Load && e.Hint == "" {
+		d.hint("correct the chart, or the release's reference to it")
+	}
 	if local && spot.Pos != inChart && e.Stage != helm.Schema {
 		d.note(inChart, "the chart fails here")
 	} else if spot.Pos == inChart {

@@ -141,6 +141,7 @@ func (c *checker) unit(u *engine.Unit) {
 	refused := c.schema(u)
 	c.substitutionSurprises(u, refused)
 	c.droppedFields(u)
+	c.droppedDocuments(u)
 	c.ciphertext(u)
 	c.unusedValues(u)
 	c.unmatchedPostRenderers(u)

@@ -50,11 +50,12 @@ type Cluster struct {
 	// AssumedSource says that the own source was guessed from what units ask for.
 	AssumedSource bool
 
-	server *server
-	root   *Unit
-	units  map[object.ID]*Unit
-	state  *state
-	phase  phase
+	server  *server
+	root    *Unit
+	units   map[object.ID]*Unit
+	state   *state
+	phase   phase
+	deepest int // the last generation that was evaluated ahead of the rest
 	// paired says that only differences from another cluster matter.
 	paired     bool
 	wanted     map[object.ID]demand // for units that are out of focus
@@ -143,8 +144,16 @@ func (c *Cluster) staleUnits(ctx context.Context) []*Unit {
 			stale, unsettled[u] = append(stale, u), true
 		}
 	}
+	// Units that make units without end double in number each round. Following one
+	// line ahead of the rest meets the limit before they do.
+	if n := len(stale); n > 0 && stale[n-1].generation > max(c.deepest, usualGenerations) {
+		c.deepest = stale[n-1].generation
+		return stale[n-1:]
+	}
 	return stale
 }
+
+const usualGenerations = 4
 
 func (c *Cluster) round(ctx context.Context, stale []*Unit) {
 	c.Engine.progress(len(stale), 0)
@@ -208,6 +217,9 @@ func (c *Cluster) settle() error {
 		u := c.Units[i]
 		for _, o := range u.Objects {
 			add(u.Target, o, u)
+		}
+		if most := c.Engine.Limits.Generations; u.generation > most {
+			return &limit.Error{What: fmt.Sprintf("%s is made by more than %d generations of units", u.ID, most), Flag: "max-generations"}
 		}
 		if most := c.Engine.Limits.Units; len(c.Units) > most {
 			return &limit.Error{What: fmt.Sprintf("%s brings cluster %s to more than %d units", u.ID, c.Name, most), Flag: "max-units"}

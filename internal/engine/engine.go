@@ -57,6 +57,7 @@ type Engine struct {
 	contents     once.Map[*object.Object, map[string][]byte]
 	interned     once.Map[[32]byte, *object.Object]
 	instances    once.Map[[32]byte, *Instance]
+	remembered   once.Map[cache.Key, any]
 	addresses    once.Map[*object.Object, string]
 	repositories once.Map[*object.Object, *sourcev1.GitRepository]
 }

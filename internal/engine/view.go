@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/source"
 )
@@ -96,9 +95,7 @@ func (c *Cluster) evaluate(ctx context.Context, u *Unit) (outcome *Outcome) {
 	}
 	v.needKubeConfig()
 	var err error
-	switch most := c.Engine.Limits.Generations; {
-	case u.generation > most:
-		err = &limit.Error{What: fmt.Sprintf("units make other units more than %d generations deep", most), Flag: "max-generations"}
+	switch {
 	case u.Release != nil && u.evaluations > releaseEvaluations:
 		last := *u.Outcome
 		last.holds, last.waiting = nil, false

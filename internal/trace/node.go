@@ -222,3 +222,9 @@ func LineOf(data []byte, q Query) int {
 	documents, _ := parse(data)
 	return walk(append(documents, nil)[0], q.Path, nil).place(lines(data), q).Line
 }
+
+// Documents counts those of a file that are not empty.
+func Documents(data []byte) int {
+	documents, _ := parse(data)
+	return len(documents)
+}

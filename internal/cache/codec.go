@@ -49,9 +49,9 @@ func encode[T any](value T) []byte {
 func decode[T any](data []byte, into *T) bool {
 	length, data := binary.BigEndian.Uint32(data), data[4:]
 	pool := decoders.Get(decoderKey{reflect.TypeFor[T](), string(data[:length])}, func() *sync.Pool { return &sync.Pool{} })
-	d, primed := pool.Get().(decoder)
+	d, primed := pool.Get().(*decoder)
 	if !primed {
-		d.input = bytes.NewReader(data[:length])
+		d = &decoder{input: bytes.NewReader(data[:length])}
 		if d.Decoder = gob.NewDecoder(d.input); d.Decode(&box[T]{}) != nil {
 			return false
 		}

@@ -125,6 +125,13 @@ func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdic
 func (c *checker) looksAt(u *engine.Unit) bool { return !c.RenderOnly && (c.Only == nil || c.Only(u)) }
 
 func (c *checker) unit(u *engine.Unit) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			d := failure(diag.RuleBuild, trace.Spot{Pos: diag.Pos{File: c.Path()}}, "checking %s gave up: %v", u.ID, cause)
+			d.Unreachable = true
+			c.report(u, d.hint("this is a fault in Preflux; please report it"))
+		}
+	}()
 	c.obstacle(u)
 	c.buildFailure(u)
 	c.chartFailure(u)

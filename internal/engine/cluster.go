@@ -122,13 +122,12 @@ func (c *Cluster) Converge(ctx context.Context) error {
 }
 
 // release has the chosen units evaluated again.
-func (c *Cluster) release(chosen func(*Unit) bool) (some bool) {
+func (c *Cluster) release(chosen func(*Unit) bool) {
 	for _, u := range c.Units {
 		if chosen(u) {
-			u.holds, some = []func(*state) bool{func(*state) bool { return false }}, true
+			u.Outcome = unevaluated(u.Outcome)
 		}
 	}
-	return some
 }
 
 func (c *Cluster) staleUnits(ctx context.Context) []*Unit {

@@ -29,7 +29,7 @@ func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rende
 	for _, raw := range build.objects {
 		var remarks []Remark
 		fields := r.decrypt(raw, &remarks)
-		if r.spec.PostBuild != nil && (raw.Contains("$") || raw.Kind == "Secret" || r.spec.Decryption != nil || hasLongNumber.Match(raw.JSON())) {
+		if r.spec.PostBuild != nil && (r.spec.Decryption != nil || maySubstitutionChange(raw)) {
 			fields = r.substitute(substitution, fields, rendering, &remarks)
 		}
 		current := &unstructured.Unstructured{Object: fields}
@@ -181,8 +181,14 @@ func TypedBy(server *apiserver.Server, unquoted map[string]bool, crd func(apiVer
 	}
 }
 
-// hasLongNumber matches an integer that substitution may round.
-var hasLongNumber = regexp.MustCompile(`[:,\[]-?\d{16}`)
+var longNumber = regexp.MustCompile(`[:,\[]-?\d{16}`)
+
+// maySubstitutionChange is false for most objects. Even without an expression,
+// the way through text rounds long integers, and fails on a text that begins with
+// a tab.
+func maySubstitutionChange(o *object.Object) bool {
+	return o.Kind == "Secret" || o.Contains("$") || o.Contains(`"\t`) || o.Contains(`\n\t`) || longNumber.Match(o.JSON())
+}
 
 func (r *kustomizationRun) substitute(s *postbuild.Substitution, fields map[string]any, rendering *Rendering, remarks *[]Remark) map[string]any {
 	problems := s.Skipped(fields, r.substitutes)

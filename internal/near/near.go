@@ -16,6 +16,9 @@ func Typo(name string, candidates []string) string {
 			continue
 		}
 		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if swapped(name, candidate) {
+			distance = 1
+		}
 		if distance < least && strings.Map(notDigit, name) != strings.Map(notDigit, candidate) {
 			best, least = candidate, distance
 		}
@@ -28,4 +31,13 @@ func notDigit(r rune) rune {
 		return -1
 	}
 	return r
+}
+
+// swapped reports whether two names differ only in the order of two neighbours.
+func swapped(a, b string) bool {
+	i := 0
+	for i < min(len(a), len(b)) && a[i] == b[i] {
+		i++
+	}
+	return len(a) == len(b) && i+1 < len(a) && a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]
 }

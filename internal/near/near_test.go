@@ -12,3 +12,9 @@ func TestTypo(t *testing.T) {
 		}
 	}
 }
+
+func TestSwappedLettersAreOneSlip(t *testing.T) {
+	if got := Typo("HOTS", []string{"HATE", "HOST"}); got != "HOST" {
+		t.Errorf("got %q", got)
+	}
+}

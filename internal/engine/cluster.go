@@ -161,6 +161,12 @@ func (c *Cluster) round(ctx context.Context, stale []*Unit) {
 	for i, u := range stale {
 		group.Go(func() {
 			outcomes[i] = c.evaluate(ctx, u)
+			// Settling needs these, and has only one core.
+			for _, o := range outcomes[i].Objects {
+				if o.Is(OperatorGroup, "FluxInstance") {
+					c.Engine.Instance(Placed{o, &Unit{Outcome: outcomes[i]}})
+				}
+			}
 			c.Engine.progress(0, 1)
 		})
 	}

@@ -68,7 +68,7 @@ func TestDeferredSchemasMatchAFullParse(t *testing.T) {
 }
 
 func FuzzCutSchemas(f *testing.F) {
-	for _, seed := range []string{"a: |\n  b\n\nc: [d, 'e']", "a:\n- b: \"c\\n\n    d\"\n- -1.5", "a: >-\n  b\n   c\n# d\ne: {}"} {
+	for _, seed := range []string{"a: |2-\n\n   b\n  c\nd: e", "a: |\n  b\n\nc: [d, 'e']", "a:\n- b: \"c\\n\n    d\"\n- -1.5", "a: >-\n  b\n   c\n# d\ne: {}"} {
 		f.Add(seed, uint8(1))
 	}
 	f.Fuzz(func(t *testing.T, lines string, shift uint8) {

@@ -149,6 +149,11 @@ func (s *screener) value(text string) bool {
 	s.opens, s.style, s.closed, s.margin = false, text[0], false, 0
 	switch text[0] {
 	case '|', '>':
+		// Text that begins with a space has its indentation stated.
+		if top := s.levels[len(s.levels)-1]; (text == "|2" || text == "|2-") && !s.roundTrip && !top.list {
+			s.margin = top.column + 2
+			return true
+		}
 		return len(text) == 1 || text[1:] == "-"
 	case '"', '\'':
 		return s.quoted(text[1:])

@@ -92,6 +92,13 @@ func (s *session) rendered(cluster *engine.Cluster, u *engine.Unit) (Rendered, e
 			objects = append(objects, o)
 		}
 	}
+	if !s.WithYAML {
+		for _, o := range objects {
+			if err := o.Err(); err != nil { // This parses a CRD's schemas, here on every core.
+				return r, err
+			}
+		}
+	}
 	list, err := engine.Remember(s.engine, u, fmt.Sprint("listing", s.SkipKinds, s.ShowSecrets, s.WithYAML), func() (list listing, err error) {
 		for _, o := range objects {
 			var text []byte

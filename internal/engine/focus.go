@@ -36,7 +36,7 @@ const (
 )
 
 func (c *Cluster) demandFor(u *Unit) demand {
-	if u.focused || u.Release == nil && !c.paired {
+	if u.focused {
 		return forItself
 	}
 	return c.wanted[u.ID]
@@ -49,10 +49,13 @@ func (c *Cluster) widen() bool {
 		return false
 	}
 	sought := slices.Clone(c.sought)
-	for _, u := range c.Units {
-		if c.demandFor(u) < forItself {
+	matters, some := map[*Unit]bool{}, slices.ContainsFunc(c.Units, func(u *Unit) bool { return u.focused })
+	// Parents come first, so going backwards reaches all that a unit is made from.
+	for _, u := range slices.Backward(c.Units) {
+		if !matters[u] && c.demandFor(u) < forItself && (some || c.paired || u.Release != nil) {
 			continue
 		}
+		matters[u.Parent] = !c.paired
 		sought = append(sought, u.sought...)
 		for _, need := range u.Needs {
 			if !need.Found() && need.ID.Group == "" {

@@ -62,10 +62,11 @@ func Same(a, b *Unit) bool {
 	if a.Aside || b.Aside {
 		return a.Release != nil || a.Aside == b.Aside
 	}
-	if a.Failed() || b.Failed() {
-		return a.key == b.key && (a.Obstacle == nil || a.Obstacle.Message == b.Obstacle.Message)
+	if a.Obstacle != nil {
+		return a.Obstacle.Message == b.Obstacle.Message
 	}
-	return a.Rendering == b.Rendering || len(a.Remarks) == len(b.Remarks) && slices.EqualFunc(a.Objects, b.Objects, (*object.Object).SameAs)
+	// An edit may leave the objects as they were, and still bring a finding.
+	return a.key == b.key && slices.EqualFunc(a.Objects, b.Objects, (*object.Object).SameAs)
 }
 
 // changes sum up how two sides differ in what a chart can learn of them.

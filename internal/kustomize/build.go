@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -69,19 +70,26 @@ var errOwnSchema = errors.New("the build needs an OpenAPI schema of its own")
 // on first use, but then writes maps that other builds read without a lock.
 var loadSchema = sync.OnceFunc(func() { openapi.Schema() })
 
+var builtBefore atomic.Bool
+
 func run(in Input, alone bool) (out *Output, err error) {
-	if alone {
+	switch {
+	case alone:
 		schemaLock.Lock()
 		defer schemaLock.Unlock()
 		defer func() {
 			openapi.ResetOpenAPI()
 			openapi.Schema()
 		}()
-	} else {
+		loadSchema()
+	// Many builds need no schema, and a small repository has only one.
+	case !builtBefore.Swap(true) && schemaLock.TryLock():
+		defer schemaLock.Unlock()
+	default:
 		schemaLock.RLock()
 		defer schemaLock.RUnlock()
+		loadSchema()
 	}
-	loadSchema()
 
 	files := newFileSystem(in, alone)
 	defer func() {

@@ -137,7 +137,7 @@ func (b *build) run(without []edit) *outcome {
 		return result
 	}
 	for _, resource := range out.Resources.Resources() {
-		m := made{id: object.ID{Group: resource.GetGvk().Group, Kind: resource.GetKind(), Namespace: resource.GetNamespace(), Name: resource.GetName()}}
+		m := made{id: object.ID{Group: object.GroupOf(resource.GetApiVersion()), Kind: resource.GetKind(), Namespace: resource.GetNamespace(), Name: resource.GetName()}}
 		if origin, _ := resource.GetOrigin(); origin != nil {
 			m.generated = origin.ConfiguredIn != ""
 			m.origin = path.Join(root, origin.Path+origin.ConfiguredIn)

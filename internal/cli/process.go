@@ -71,7 +71,7 @@ func (fatalCatcher) Write(message []byte) (int, error) {
 // much, and by default would spend a third of its time collecting. The room grows
 // with each collection, so that a run from the cache stays small.
 func tuneCollector() {
-	const step, most, leastPercent, runtimeMinimum = 24 << 20, 120 << 20, 50, 4 << 20
+	const step, most, leastPercent, runtimeMinimum = 12 << 20, 120 << 20, 50, 4 << 20
 	room := uint64(0)
 	if os.Getenv("GOGC") != "" {
 		return

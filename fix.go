@@ -123,9 +123,12 @@ func (t *trial) affected(remedies ...check.Finding) map[*engine.Unit]bool {
 // isWantedAsItIs reports whether an expression that is to be escaped is also read
 // by a unit that has no trouble with it.
 func (t *trial) isWantedAsItIs(f check.Finding) bool {
+	if f.Remedy.Kind != check.Escape {
+		return false
+	}
 	affected := t.affected(f)
 	for _, u := range t.units {
-		if f.Remedy.Kind == check.Escape && !affected[u] && u.Files != nil &&
+		if !affected[u] && u.Files != nil &&
 			slices.ContainsFunc(u.Read(), func(name string) bool { return path.Join(u.Files.Top, name) == f.File }) {
 			return true
 		}
@@ -203,6 +206,6 @@ func (t *trial) improvedBy(next *trial, remedies []check.Finding) bool {
 	}
 	return !slices.ContainsFunc(next.findings, func(f check.Finding) bool {
 		return f.Severity == Error && f.Remedy == nil && errorsIn(t, f.Cluster, f.Unit) == 0 &&
-			slices.ContainsFunc(remedies, func(r check.Finding) bool { return r.File == f.File && r.Line == f.Line })
+			slices.ContainsFunc(remedies, func(r check.Finding) bool { return sameLine(r, f) })
 	})
 }

@@ -39,7 +39,7 @@ func (sc *scope) summarize(verdict *check.Verdict) *summary {
 	}
 	for _, u := range c.Units {
 		for _, need := range u.Needs {
-			sum.needed[object.ID{Kind: need.ID.Kind, Namespace: need.ID.Namespace, Name: need.ID.Name}] = true
+			sum.needed[need.ID.Ungrouped()] = true
 		}
 		unit := describe(u)
 		if unit.Status = verdict.Status[u]; !sc.selected(u) {
@@ -112,7 +112,7 @@ func (sc *scope) sources() (all []result.Source) {
 	slices.SortFunc(ids, object.ID.Compare)
 	for _, id := range slices.Compact(ids) {
 		source := result.Source{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name, UsedBy: users[id]}
-		source.Local = id == c.OwnSource() || c.Sources[object.ID{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}] != nil
+		source.Local = id == c.OwnSource() || c.Sources[id.Ungrouped()] != nil
 		if placed, found := c.Get("", id); found {
 			source.URL, source.Ref = location(placed)
 		}

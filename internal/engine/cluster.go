@@ -47,8 +47,6 @@ type Cluster struct {
 	Engine *Engine
 	// Units are in the order of discovery, parents first.
 	Units []*Unit
-	// AssumedSource says that the own source was guessed from what units ask for.
-	AssumedSource bool
 
 	server  *server
 	root    *Unit
@@ -65,6 +63,7 @@ type Cluster struct {
 	// them, as they would be in a cluster.
 	ownSource   object.ID
 	ownManifest *object.Object
+	ownGuessed  bool // from what units ask for
 }
 
 // A phase decides which units go ahead. Phases only save work: each unit is
@@ -98,7 +97,7 @@ func (c *Cluster) Unit(id object.ID) *Unit {
 }
 
 // Converge evaluates units until nothing changes. It fails only if ctx ends or
-// the cluster has too many units; a unit's own failure is in its outcome.
+// the cluster has too many units or generations of them; a unit's own failure is in its outcome.
 func (c *Cluster) Converge(ctx context.Context) error {
 	defer c.background.Wait()
 	for {

@@ -60,8 +60,7 @@ func (c *Cluster) Declared(id object.ID) bool {
 
 // IsExternal reports whether the user says that an object is in the cluster.
 func (c *Cluster) IsExternal(id object.ID) bool {
-	id.Group = ""
-	return slices.ContainsFunc(c.External, func(external External) bool { return external.ID == id })
+	return slices.ContainsFunc(c.External, func(external External) bool { return external.ID == id.Ungrouped() })
 }
 
 // IsThere reports whether an object is in the cluster before Flux does anything.

@@ -87,11 +87,8 @@ func (v *view) renderKustomization() (err error) {
 	if err != nil {
 		return err
 	}
-	v.outcome.Rendering = rendering
 	v.useVariables(rendering.asked)
-	for _, text := range rendering.Derived {
-		v.keepSecret(text)
-	}
+	v.adopt(rendering)
 	return nil
 }
 

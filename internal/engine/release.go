@@ -22,6 +22,7 @@ type releaseRun struct {
 	*view
 	chart   *locatedChart
 	request helm.Request
+	secrets []string        // those that are in the values
 	apis    map[string]bool // those already asked for
 }
 
@@ -59,12 +60,15 @@ func (v *view) renderRelease(wanted demand) (err error) {
 			return errWaiting
 		}
 	}
-	rendering, err := v.memo.do(task{inputs: outcome.inputs.With(fmt.Sprint(run.request.CRDsOnly), subject(run.secretsInValues()...)), answer: run.answer, render: run.render, private: func() bool { return outcome.Private }})
+	run.secrets = run.secretsInValues()
+	rendering, err := v.memo.do(task{
+		inputs:  outcome.inputs.With(fmt.Sprint(run.request.CRDsOnly), subject(run.secrets...)),
+		answer:  run.answer,
+		render:  run.render,
+		private: func() bool { return outcome.Private },
+	})
 	if err == nil {
-		outcome.Rendering = rendering
-		for _, text := range rendering.Derived {
-			v.keepSecret(text)
-		}
+		v.adopt(rendering)
 		v.keepFragments()
 	}
 	return err
@@ -165,7 +169,7 @@ func (r *releaseRun) render(reads *inquiry) (*Rendering, error) {
 	}
 	if result != nil {
 		rendering.take(result)
-		if len(r.secretsInValues()) > 0 {
+		if len(r.secrets) > 0 {
 			r.Busy(func() { r.noteDerived(request, rendering) })
 		}
 	}

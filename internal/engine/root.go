@@ -126,7 +126,7 @@ func (e *Engine) Instance(placed Placed) *Instance {
 // working tree, where nothing says what the root's source is called and no unit
 // uses the usual name. Terraform and cloud add-ons make such clusters.
 func (c *Cluster) guessOwnSource() bool {
-	if c.Engine.ClosedWorld || c.AssumedSource || c.root.Parent != nil || c.ownManifest != nil || c.Source != (object.ID{}) {
+	if c.Engine.ClosedWorld || c.ownGuessed || c.root.Parent != nil || c.ownManifest != nil || c.Source != (object.ID{}) {
 		return false
 	}
 	votes := map[object.ID]int{}
@@ -147,7 +147,7 @@ func (c *Cluster) guessOwnSource() bool {
 	if len(votes) == 0 {
 		return false
 	}
-	c.ownSource, c.AssumedSource = best, true
+	c.ownSource, c.ownGuessed = best, true
 	c.defineRoot(c.implicitRoot())
 	return true
 }

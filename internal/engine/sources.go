@@ -101,7 +101,7 @@ func (v *view) artifact(ref reference) (*Files, error) {
 }
 
 func (v *view) localSource(id object.ID) (tree.Tree, bool) {
-	files, found := v.cluster.Sources[object.ID{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}]
+	files, found := v.cluster.Sources[id.Ungrouped()]
 	return files, found
 }
 

@@ -68,6 +68,14 @@ func (v *view) inherit(owner *Unit) {
 	}
 }
 
+// adopt makes a rendering the unit's, with the secrets that were derived in it.
+func (v *view) adopt(rendering *Rendering) {
+	v.outcome.Rendering = rendering
+	for _, text := range rendering.Derived {
+		v.keepSecret(text)
+	}
+}
+
 func (v *view) keepSecret(text string) {
 	if text != "" && !object.HasStandIn(text) && !slices.Contains(v.outcome.Secrets, text) {
 		v.outcome.Secrets = append(v.outcome.Secrets, text)

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"text/template"
@@ -16,6 +15,8 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/preflux/preflux/internal/guard"
 )
 
 // sharedFuncs returns the template functions that need nothing of a render:
@@ -37,7 +38,7 @@ var sharedFuncs = sync.OnceValue(func() template.FuncMap {
 	maps.Copy(funcs, template.FuncMap{
 		"fromJson": fromJSON, "fromJsonArray": fromJSONArray,
 		"deepCopy": deepCopy, "mustDeepCopy": func(value any) (any, error) { return deepCopy(value), nil },
-		"keys": sortedKeys, "values": sortedValues, "required": required,
+		"keys": guard.SortedKeys, "values": guard.SortedValues, "required": required,
 		"fail":          func(message string) (string, error) { return "", refusal(message) },
 		"getHostByName": func(string) string { return "" },
 	})
@@ -171,23 +172,6 @@ func fromJSONArray(text string) []any {
 	values := []any{}
 	if json.Unmarshal([]byte(text), &values) != nil {
 		values, _ = callHelm("fromJsonArray", text).([]any)
-	}
-	return values
-}
-
-// sortedKeys and sortedValues stand for sprig's, which follow the map's random order.
-func sortedKeys(dicts ...map[string]any) []string {
-	keys := []string{}
-	for _, dict := range dicts {
-		keys = append(keys, slices.Sorted(maps.Keys(dict))...)
-	}
-	return keys
-}
-
-func sortedValues(dict map[string]any) []any {
-	values := make([]any, 0, len(dict))
-	for _, key := range sortedKeys(dict) {
-		values = append(values, dict[key])
 	}
 	return values
 }

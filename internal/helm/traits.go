@@ -21,7 +21,6 @@ type Traits struct {
 	AsksAPIs      bool     // through .Capabilities.APIVersions
 	LookupKinds   []string // "*" means any kind
 	Namespaces    []string // those that it names itself
-	Size          int      // bytes, unpacked
 }
 
 // Traits scans a chart's bytes, without parsing or rendering them. Its errors are
@@ -33,7 +32,6 @@ func (r *Renderer) Traits(c Chart) (Traits, error) {
 		if err != nil {
 			return err
 		}
-		s.Size = l.size
 		l.each(func(l *loaded) {
 			s.template(l.valuesText)
 			for _, file := range l.chart.Templates {

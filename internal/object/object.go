@@ -33,6 +33,12 @@ func (id ID) String() string {
 	return id.Kind + "/" + id.Namespace + "/" + id.Name
 }
 
+// Ungrouped returns the ID as users write it in flags and configuration.
+func (id ID) Ungrouped() ID {
+	id.Group = ""
+	return id
+}
+
 // Compare orders IDs by group, kind, namespace and name.
 func (id ID) Compare(other ID) int {
 	return cmp.Or(strings.Compare(id.Group, other.Group), strings.Compare(id.Kind, other.Kind),

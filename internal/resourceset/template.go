@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -42,7 +41,7 @@ func newRenderer(g *guard.Guard, limits limit.Limits, inputs []input) *renderer 
 		"slugify": slugify, "mustToYaml": toYAML,
 		"toYaml": func(value any) string { text, _ := toYAML(value); return text },
 		// These would differ from run to run.
-		"keys": sortedKeys, "values": sortedValues, "randInt": func(least, _ int) int { return least },
+		"keys": guard.SortedKeys, "values": guard.SortedValues, "randInt": func(least, _ int) int { return least },
 	})
 	r := &renderer{guard: g, limits: limits, funcs: g.Funcs(funcs), inputs: inputs, stepOf: map[identity]int{}}
 	r.funcs["inputs"] = func() input { return r.current }
@@ -52,22 +51,6 @@ func newRenderer(g *guard.Guard, limits limit.Limits, inputs []input) *renderer 
 func toYAML(value any) (string, error) {
 	text, err := object.EncodeYAML(value)
 	return strings.TrimSuffix(string(text), "\n"), err
-}
-
-func sortedKeys(dicts ...map[string]any) []string {
-	keys := []string{}
-	for _, dict := range dicts {
-		keys = append(keys, slices.Sorted(maps.Keys(dict))...)
-	}
-	return keys
-}
-
-func sortedValues(dict map[string]any) []any {
-	values := []any{}
-	for _, key := range sortedKeys(dict) {
-		values = append(values, dict[key])
-	}
-	return values
 }
 
 // slugify makes a label value. It cuts the slug itself, since the library's

@@ -149,6 +149,7 @@ func (c *checker) unit(u *engine.Unit) {
 	c.substitutionSurprises(u, refused)
 	c.droppedFields(u)
 	c.droppedDocuments(u)
+	c.untracked(u)
 	c.ciphertext(u)
 	c.unusedValues(u)
 	c.unmatchedPostRenderers(u)

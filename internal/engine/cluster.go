@@ -238,7 +238,7 @@ func (c *Cluster) settle() error {
 	}
 	if s.ownSource, s.settings = c.ownSource, c.readSettings(s); c.ownManifest != nil {
 		s.ownAddress = c.Engine.address(c.ownManifest)
-		if spec := c.Engine.gitRepository(c.ownManifest).Spec; spec.Ignore != nil || len(spec.Include)+len(spec.SparseCheckout) > 0 {
+		if spec := c.Engine.gitRepository(c.ownManifest).Spec; spec.Ignore != nil || spec.RecurseSubmodules || len(spec.Include)+len(spec.SparseCheckout) > 0 {
 			s.ownRules = c.ownManifest
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -44,21 +43,8 @@ func (v *view) renderRelease(wanted demand) (err error) {
 	if outcome.inputs, err = run.inputs(); err != nil {
 		return err
 	}
-	// Only rendering shows which files a chart in a checkout is made of.
-	if !run.chart.unpacked {
-		outcome.traits = v.traitsOf(run.chart)
-		if run.mayEmitFlux() {
-			wanted = max(wanted, forObjects)
-		}
-		if wanted == forCRDs && (outcome.traits.TemplatedCRDs || mentions(v.definition, values, crdKind)) {
-			wanted = forObjects
-		}
-		if outcome.Aside, run.request.CRDsOnly = wanted < forObjects, wanted == forCRDs; wanted == unwanted {
-			return nil
-		}
-		if v.phase == charts && outcome.traits.AsksAPIs && !outcome.traits.DefinesCRDs {
-			return errWaiting
-		}
+	if proceed, err := run.scope(wanted); !proceed {
+		return err
 	}
 	run.secrets = run.secretsInValues()
 	rendering, err := v.memo.do(task{
@@ -87,32 +73,6 @@ func (r *releaseRun) secretsInValues() []string {
 	return slices.DeleteFunc(slices.Clone(r.outcome.Secrets), func(secret string) bool {
 		quoted, _ := object.EncodeJSON(secret) // A string always encodes.
 		return !bytes.Contains(r.outcome.Values.text, quoted[1:len(quoted)-1])
-	})
-}
-
-var fluxVersion = regexp.MustCompile(`fluxcd\.(controlplane\.)?io/v\d`)
-
-// mayEmitFlux reports whether a release may make units or sources, which no
-// focus can do without.
-func (r *releaseRun) mayEmitFlux() bool {
-	return r.outcome.traits.MayEmitFlux || fluxVersion.Match(r.outcome.Values.text)
-}
-
-// traitsOf takes a chart that does not load to be capable of anything, so that
-// it is rendered and its failure is seen.
-func (e *Engine) traitsOf(chart *locatedChart) helm.Traits {
-	return e.traits.Get(chart.Digest+subject(chart.ValuesFiles...), func() helm.Traits {
-		key := cache.KeyOf("traits", chart.Digest, subject(chart.ValuesFiles...))
-		traits, found := cache.Load[helm.Traits](e.Cache, cache.Renders, key)
-		if found {
-			return traits
-		}
-		var err error
-		if e.Busy(func() { traits, err = e.helm.Traits(chart.Chart) }); err != nil {
-			return helm.Traits{DefinesCRDs: true, MayEmitFlux: true}
-		}
-		cache.Store(e.Cache, cache.Renders, key, traits)
-		return traits
 	})
 }
 

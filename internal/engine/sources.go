@@ -132,7 +132,7 @@ func (v *view) checkout(ref reference, manifest *object.Object, files tree.Tree,
 		files tree.Tree
 		rules string
 	}
-	rules := fmt.Sprintf("%q %t %q %q %v %v", top, spec.Ignore == nil, *cmp.Or(spec.Ignore, new(string)), spec.SparseCheckout, spec.Include, pointers(includes))
+	rules := fmt.Sprintf("%q %t %t %q %q %v %v", top, spec.RecurseSubmodules, spec.Ignore == nil, *cmp.Or(spec.Ignore, new(string)), spec.SparseCheckout, spec.Include, pointers(includes))
 	result, err := v.files.Do(key{files, rules}, func() (*Files, error) {
 		composed, err := source.Compose(tree.Sub(files, cmp.Or(top, ".")), spec, includes)
 		if err != nil {

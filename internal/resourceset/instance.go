@@ -20,7 +20,13 @@ type Instance struct {
 	// ControllerArgs are the arguments that the multitenant profile and the
 	// patches add to kustomize-controller and helm-controller.
 	ControllerArgs []string
-	Components     []string
+	// Args has the arguments of each controller, after the operator's profiles and
+	// the patches, by the name of its Deployment: "kustomize-controller", or
+	// "kustomize-controller-shard1" for a shard. Flags that only tune a controller,
+	// such as those of spec.cluster.size, are left out.
+	Args       map[string][]string
+	Shards     []string // the names in spec.sharding
+	Components []string
 }
 
 // Sync reads a FluxInstance. Its error is an [*Error].
@@ -32,7 +38,10 @@ func Sync(instance *object.Object) (*Instance, error) {
 	var typed struct {
 		Spec struct {
 			Components []string `json:"components"`
-			Kustomize  struct {
+			Sharding   struct {
+				Shards []string `json:"shards"`
+			} `json:"sharding"`
+			Kustomize struct {
 				Patches []fluxkustomize.Patch `json:"patches"`
 			} `json:"kustomize"`
 		} `json:"spec"`
@@ -41,28 +50,24 @@ func Sync(instance *object.Object) (*Instance, error) {
 		return nil, &Error{Field: object.Path{"spec"}, Message: err.Error()}
 	}
 	spec := object.Map(instance.Fields(), "spec")
-	result := &Instance{Version: object.String(spec, "distribution", "version"), Components: typed.Spec.Components}
+	result := &Instance{
+		Version:    object.String(spec, "distribution", "version"),
+		Args:       map[string][]string{},
+		Shards:     typed.Spec.Sharding.Shards,
+		Components: typed.Spec.Components,
+	}
 	if len(result.Components) == 0 {
-		result.Components = []string{"source-controller", "kustomize-controller", "helm-controller", "notification-controller"}
+		result.Components = []string{sourceController, kustomizeController, helmController, notificationController}
 	}
 
-	objects := syncObjects(instance.Namespace, spec)
-	for _, component := range result.Components {
-		if component == "kustomize-controller" || component == "helm-controller" {
-			objects = append(objects, controller(component, spec))
-		}
-	}
+	objects := append(syncObjects(instance.Namespace, spec), result.controllers(spec)...)
 	objects, err := patchAll(objects, typed.Spec.Kustomize.Patches)
 	if err != nil {
 		return nil, err
 	}
 	for _, fields := range objects {
 		if fields["kind"] == "Deployment" {
-			for _, arg := range object.List(fields, "spec", "template", "spec", "containers", "0", "args") {
-				if text := object.String(arg); !slices.Contains(usualArgs(), arg) && !slices.Contains(result.ControllerArgs, text) {
-					result.ControllerArgs = append(result.ControllerArgs, text)
-				}
-			}
+			result.readArgs(fields)
 			continue
 		}
 		setCommonMetadata([]*unstructured.Unstructured{{Object: fields}}, spec)
@@ -112,46 +117,6 @@ func syncObjects(namespace string, spec map[string]any) []map[string]any {
 	return []map[string]any{manifest("source.toolkit.fluxcd.io/v1", kind, source), manifest("kustomize.toolkit.fluxcd.io/v1", "Kustomization", root)}
 }
 
-func usualArgs() []any {
-	return []any{"--events-addr=", "--watch-all-namespaces=true", "--log-level=info", "--log-encoding=json", "--enable-leader-election"}
-}
-
-// controller returns the outline of a Deployment, with the fields that JSON
-// patches commonly replace or append to.
-func controller(name string, spec map[string]any) map[string]any {
-	type fields = map[string]any
-	args := usualArgs()
-	if object.Bool(spec, "cluster", "multitenant") {
-		account := cmp.Or(object.String(spec, "cluster", "tenantDefaultServiceAccount"), "default")
-		args = append(args, "--no-cross-namespace-refs=true", "--default-service-account="+account)
-		if name == "kustomize-controller" {
-			args = append(args, "--no-remote-bases=true")
-		}
-	}
-	metadata := func() fields {
-		return fields{
-			"name": name, "annotations": fields{"prometheus.io/scrape": "true"},
-			"labels": fields{"app": name, "control-plane": "controller", "app.kubernetes.io/component": name, "app.kubernetes.io/part-of": "flux"},
-		}
-	}
-	amounts := func() fields { return fields{"cpu": "1", "memory": "1Gi"} }
-	return fields{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata(), "spec": fields{
-		"replicas": 1,
-		"template": fields{"metadata": metadata(), "spec": fields{
-			"nodeSelector":    fields{"kubernetes.io/os": "linux"},
-			"securityContext": fields{"fsGroup": 1337},
-			"volumes":         []any{fields{"name": "temp", "emptyDir": fields{}}},
-			"containers": []any{fields{
-				"name": "manager", "image": name, "args": args,
-				"env":             []any{fields{"name": "RUNTIME_NAMESPACE"}},
-				"volumeMounts":    []any{fields{"name": "temp", "mountPath": "/tmp"}},
-				"resources":       fields{"limits": amounts(), "requests": amounts()},
-				"securityContext": fields{"runAsNonRoot": true, "seccompProfile": fields{"type": "RuntimeDefault"}},
-			}},
-		}},
-	}}
-}
-
 func patchAll(objects []map[string]any, patches []fluxkustomize.Patch) ([]map[string]any, error) {
 	if patched, err := patch(objects, patches); err == nil {
 		return patched, nil
@@ -180,6 +145,9 @@ func patch(objects []map[string]any, patches []fluxkustomize.Patch) (patched []m
 	nodes := make([]*kyaml.RNode, len(objects))
 	for i, fields := range objects {
 		if nodes[i], err = kyaml.FromMap(fields); err != nil {
+			return nil, err
+		}
+		if err := rememberComponent(nodes[i]); err != nil {
 			return nil, err
 		}
 	}

@@ -233,7 +233,7 @@ func TestSyncPatches(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []string{"--no-cross-namespace-refs=true", "--default-service-account=default", "--no-remote-bases=true", "--feature-gates=A=false"}
+	want := []string{"--no-cross-namespace-refs=true", "--no-remote-bases=true", "--default-service-account=default", "--feature-gates=A=false"}
 	if diff := cmp.Diff(want, instance.ControllerArgs); diff != "" {
 		t.Error(diff)
 	}
@@ -244,5 +244,37 @@ func TestSyncPatches(t *testing.T) {
 	_, err = Sync(parse(t, "FluxInstance", "name: flux", spec+`    - {target: {kind: GitRepository}, patch: '[{"op": "remove", "path": "/spec/nope"}]'}`))
 	if failure, ok := errors.AsType[*Error](err); !ok || failure.Field.String() != "spec.kustomize.patches[5]" {
 		t.Errorf("a patch that does not fit the source gives %v", err)
+	}
+}
+
+func TestSyncArgs(t *testing.T) {
+	instance, err := Sync(parse(t, "FluxInstance", "name: flux", `spec:
+  components: [source-controller, helm-controller, notification-controller, source-watcher]
+  sharding: {key: shard, shards: [a]}
+  kustomize:
+    patches:
+    - target: {kind: Deployment, name: helm-controller}
+      patch: '[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--all"}]'
+    - target: {kind: Deployment, name: helm-controller-a}
+      patch: '[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--one"}]'
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]string{}
+	for name, args := range instance.Args {
+		got[name] = strings.Join(args[len(usualArgs()):], " ")
+	}
+	want := map[string]string{
+		"source-controller":       "--watch-label-selector=!shard",
+		"source-controller-a":     "--watch-label-selector=shard=a",
+		"helm-controller":         "--watch-label-selector=!shard --feature-gates=ExternalArtifact=true --all",
+		"helm-controller-a":       "--watch-label-selector=shard=a --feature-gates=ExternalArtifact=true --all --one",
+		"notification-controller": "",
+		"source-watcher":          "--watch-label-selector=!shard",
+		"source-watcher-a":        "--watch-label-selector=shard=a",
+	}
+	if diff := cmp.Diff(want, got); diff != "" || !cmp.Equal(instance.Shards, []string{"a"}) {
+		t.Errorf("shards %q: %s", instance.Shards, diff)
 	}
 }

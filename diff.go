@@ -21,8 +21,7 @@ type Difference struct {
 }
 
 // Diff compares the working tree with [Options.Base], [Options.PathOrig] or else
-// the merge base. It renders only what the change can reach. Its findings are
-// those that the change brings.
+// the merge base. Its findings are those that the change brings.
 func Diff(ctx context.Context, options Options) (*Difference, error) {
 	s, err := open(ctx, options, purpose{compares: true})
 	if err != nil {
@@ -35,11 +34,11 @@ func Diff(ctx context.Context, options Options) (*Difference, error) {
 	}
 	parts, err := each(pairs, func(p pair) (*comparer, error) {
 		// A suspended unit's objects stay in the cluster, so they are rendered.
-		sc, err := s.compared(ctx, p, anyUnit)
+		sc, err := s.convergeBoth(ctx, p, anyUnit)
 		if err != nil {
 			return nil, err
 		}
-		sc.onlyNovel = true
+		sc.narrowToChange()
 		c := &comparer{scope: sc, left: map[object.ID]bool{}}
 		return c, c.compare(ctx)
 	})
@@ -49,12 +48,16 @@ func Diff(ctx context.Context, options Options) (*Difference, error) {
 	all := &Difference{Comparison: Comparison{Base: s.base.label, Several: len(pairs) > 1}}
 	var clusters []Cluster
 	for _, part := range parts {
-		all.Changes, all.Images = append(all.Changes, part.Changes...), append(all.Images, part.Images...)
-		all.Findings, all.Uncompared = append(all.Findings, part.Findings...), append(all.Uncompared, part.Uncompared...)
-		all.Failed, all.Incomplete = all.Failed || part.Failed, all.Incomplete || part.Incomplete
+		all.Changes = append(all.Changes, part.Changes...)
+		all.Images = append(all.Images, part.Images...)
+		all.Findings = append(all.Findings, part.Findings...)
+		all.Uncompared = append(all.Uncompared, part.Uncompared...)
+		all.Failed = all.Failed || part.Failed
+		all.Incomplete = all.Incomplete || part.Incomplete
 		clusters = append(clusters, Cluster{Units: part.units})
 	}
-	if slices.SortStableFunc(all.Findings, Finding.Compare); all.Failed {
+	slices.SortStableFunc(all.Findings, Finding.Compare)
+	if all.Failed {
 		return all, nil
 	}
 	return all, s.selector.notFound(clusters)
@@ -71,17 +74,13 @@ type comparer struct {
 
 func (c *comparer) compare(ctx context.Context) error {
 	c.name = cmp.Or(c.cluster, c.before).Name
-	if c.cluster != nil {
-		if err := c.prepareChecks(ctx); err != nil {
-			return err
-		}
-	}
 	c.leaveOut()
 	options := diff.Options{NoStrip: c.NoStrip, StripAttrs: c.StripAttrs, StripFields: c.StripFields, SkipKinds: c.SkipKinds}
 	options.CRD = func(apiVersion, kind string) *object.Object {
 		return append(cmp.Or(c.cluster, c.before).API("", apiVersion, kind), engine.Served{})[0].CRD.Object
 	}
-	found, err := diff.Compare(c.name, c.side(c.before), c.side(c.cluster), options)
+	base, head := c.side(c.before), c.side(c.cluster)
+	found, err := diff.Compare(c.name, diff.WithCopies(base, head), head, options)
 	if err != nil {
 		return err
 	}
@@ -92,7 +91,9 @@ func (c *comparer) compare(ctx context.Context) error {
 			c.units = append(c.units, Unit{Kind: u.ID.Kind, Namespace: u.ID.Namespace, Name: u.ID.Name})
 		}
 	}
-	c.Changes = slices.DeleteFunc(found.Changes, func(change Change) bool { return !picked[change.Unit] && !picked[change.MovedFrom] })
+	c.Changes = slices.DeleteFunc(found.Changes, func(change Change) bool {
+		return !picked[change.Unit] && !picked[change.MovedFrom]
+	})
 	c.Images = slices.DeleteFunc(found.Images, func(change diff.ImageChange) bool { return !picked[change.Unit] })
 	c.place(slices.DeleteFunc(found.Dangers, func(danger diff.Danger) bool { return !picked[danger.Unit.String()] }))
 	if c.cluster != nil {
@@ -116,11 +117,14 @@ func (c *comparer) leaveOut() {
 			other := sides[1].Unit(u.ID)
 			switch {
 			case u.Failed() && (other != nil || i == 1 || u.Root && c.cluster != nil):
-				if !engine.Same(u, other) && c.selector.picks(u) && !(i == 1 && u.Suspended) {
-					c.Uncompared = append(c.Uncompared, diff.Uncompared{Cluster: c.name, Unit: u.ID.String(), Side: [...]string{"base", "head"}[i], Reason: check.Cause(sides[0], u)})
+				if c.changed[u.ID] && c.selector.picks(u) && !(i == 1 && u.Suspended) {
+					c.Uncompared = append(c.Uncompared, diff.Uncompared{
+						Cluster: c.name, Unit: u.ID.String(), Side: [...]string{"base", "head"}[i],
+						Reason: check.Cause(sides[0], u),
+					})
 				}
 				c.left[u.ID] = true
-			case i == 1 && u.Suspended, u.Aside:
+			case i == 1 && u.Suspended:
 				c.left[u.ID] = true
 			}
 		}
@@ -188,15 +192,13 @@ func (c *comparer) place(dangers []diff.Danger) {
 }
 
 func (c *comparer) findings() {
-	if !slices.ContainsFunc(c.cluster.Units, c.reached) && len(c.Changes) == 0 {
-		return
-	}
-	found := slices.DeleteFunc(c.novel(c.judge(false).Findings), func(f check.Finding) bool { return !c.selector.picks(f.Of) })
+	found := slices.DeleteFunc(c.novel(c.judge(false)), func(f check.Finding) bool { return !c.selector.picks(f.Of) })
 	// An error that keeps the change from being seen is told even if it is old.
 	for _, f := range c.relevant(c.judge(true)) {
 		if !f.Of.Suspended {
 			c.Failed, c.Incomplete = true, c.Incomplete || f.Unreachable
-			if !slices.ContainsFunc(found, func(known check.Finding) bool { return known.Pos == f.Pos && known.Message == f.Message }) {
+			same := func(known check.Finding) bool { return known.Pos == f.Pos && known.Message == f.Message }
+			if !slices.ContainsFunc(found, same) {
 				found = append(found, f)
 			}
 		}

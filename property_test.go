@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 
 	"github.com/preflux/preflux"
 	"github.com/preflux/preflux/internal/testserver"
@@ -141,7 +142,7 @@ func TestCacheAndDiffAgreeWithFreshBuilds(t *testing.T) {
 	}
 }
 
-func checkDiff(t *testing.T, before, after map[string][]map[string]any, got *preflux.Difference) {
+func checkDiff(t rapid.TB, before, after map[string][]map[string]any, got *preflux.Difference) {
 	t.Helper()
 	want, found := map[string]string{}, map[string]string{}
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {

@@ -46,7 +46,8 @@ func (s *selector) notFound(clusters []Cluster) error {
 	hint := ""
 	for _, cluster := range clusters {
 		for _, u := range cluster.Units {
-			switch names = append(names, u.Name); {
+			names = append(names, u.Name)
+			switch {
 			case u.Name != s.Name:
 			case cmp.Or(s.Kind, u.Kind) == u.Kind && cmp.Or(s.Namespace, u.Namespace) == u.Namespace:
 				return nil
@@ -55,8 +56,9 @@ func (s *selector) notFound(clusters []Cluster) error {
 			}
 		}
 	}
-	if slices.Sort(names); hint == "" && near.Typo(s.Name, names) != "" {
-		hint = "; did you mean " + near.Typo(s.Name, names) + "?"
+	slices.Sort(names)
+	if nearest := near.Typo(s.Name, names); hint == "" && nearest != "" {
+		hint = "; did you mean " + nearest + "?"
 	}
 	return fmt.Errorf("there is no %s %s%s", cmp.Or(s.Kind, "unit"), strings.TrimPrefix(s.Namespace+"/"+s.Name, "/"), hint)
 }

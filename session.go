@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -26,11 +25,16 @@ import (
 // A session is what one call of the library has open.
 type session struct {
 	Options
+	purpose    purpose
 	selector   *selector
 	config     *config.File
 	configFrom tree.Tree
-	head, base *checkout // base is nil unless there is something to compare with
-	engine     *engine.Engine
+	// pathFromConfig says that the caller named no directory to look at.
+	pathFromConfig bool
+	head, base     *checkout // base is nil unless there is something to compare with
+	// onBase is the session in which the base is rendered and judged.
+	onBase *session
+	engine *engine.Engine
 	// trusted, once set, has the only hosts that may be contacted.
 	trusted atomic.Pointer[[]string]
 }
@@ -42,7 +46,7 @@ type purpose struct {
 }
 
 func open(ctx context.Context, options Options, why purpose) (_ *session, err error) {
-	s := &session{Options: options}
+	s := &session{Options: options, purpose: why}
 	defer func() {
 		if err != nil {
 			s.close()
@@ -60,36 +64,50 @@ func open(ctx context.Context, options Options, why purpose) (_ *session, err er
 			return nil, err
 		}
 	}
-	if err := s.configure(why); err != nil {
+	if err := s.configure(); err != nil {
 		return nil, err
 	}
 	s.start()
-	if s.Untrusted {
+	s.onBase = s
+	switch {
+	case s.Untrusted:
+		if err := s.checkHeadConfig(); err != nil {
+			return nil, err
+		}
 		err = s.learnHosts(ctx)
+	case s.base != nil:
+		s.configureBase(options.ClosedWorld)
 	}
 	return s, err
 }
 
-func (s *session) configure(why purpose) (err error) {
-	if s.configFrom = s.head.files; s.Untrusted {
+func (s *session) configure() (err error) {
+	s.configFrom = s.head.files
+	if s.Untrusted {
 		s.configFrom = s.base.files
 	}
 	if s.config, err = config.Load(s.configFrom, s.Limits); err != nil {
 		return err
 	}
-	if s.Path == "" && s.head.dir == "." && s.config.Path != "" {
-		if s.head.dir = s.config.Path; s.base != nil {
+	s.pathFromConfig = s.Path == "" && s.head.dir == "."
+	if s.pathFromConfig && s.config.Path != "" {
+		s.head.dir = s.config.Path
+		if s.base != nil {
 			s.base.dir = s.config.Path
 		}
 	}
-	if why.predicts && s.Substitution == "typed" {
-		return errors.New("typed substitution is for build and envsubst: this command predicts Flux, which substitutes in text")
-	} else if !why.predicts && !why.compares {
+	if s.purpose.predicts && s.Substitution == "typed" {
+		return errors.New("typed substitution is for build and envsubst: " +
+			"this command predicts Flux, which substitutes in text")
+	}
+	if !s.purpose.predicts && !s.purpose.compares {
 		s.Substitution = cmp.Or(s.Substitution, s.config.Substitution)
 	}
-	s.ClosedWorld, s.FailOn = s.ClosedWorld || s.config.ClosedWorld, cmp.Or(s.FailOn, s.config.FailOn, string(Error))
+	s.ClosedWorld = s.ClosedWorld || s.config.ClosedWorld
+	s.FailOn = cmp.Or(s.FailOn, s.config.FailOn, string(Error))
 	s.SkipKinds = slices.Concat(s.SkipKinds, s.config.SkipKinds)
-	s.StripAttrs, s.StripFields = slices.Concat(s.StripAttrs, s.config.StripAttrs), slices.Concat(s.StripFields, s.config.StripFields)
+	s.StripAttrs = slices.Concat(s.StripAttrs, s.config.StripAttrs)
+	s.StripFields = slices.Concat(s.StripFields, s.config.StripFields)
 	if s.FailOn != string(Error) && s.FailOn != string(Warning) {
 		return fmt.Errorf("cannot fail on %q: the severities are error and warning", s.FailOn)
 	}
@@ -145,12 +163,12 @@ func (s *session) close() {
 
 // learnHosts follows the base to its sources, and then allows no others.
 func (s *session) learnHosts(ctx context.Context) error {
-	jobs, err := s.jobs(s.base)
-	if err != nil && !isAbsent(err) {
+	jobs, err := s.jobsIfAny(s.base)
+	if err != nil {
 		return err
 	}
 	for _, job := range jobs {
-		job.Focus, job.Resume = noUnit, anyUnit
+		job.Resume = anyUnit
 		if _, err := s.converge(ctx, job); err != nil {
 			return err
 		}
@@ -175,40 +193,6 @@ func (s *session) checkOptions() check.Options {
 	return check.Options{Silenced: func(f diag.Finding) bool {
 		return slices.ContainsFunc(s.config.Ignore, func(ignore config.Ignore) bool { return ignore.Matches(f) })
 	}}
-}
-
-// A pair is one cluster on both sides. One side is nil if the cluster is only
-// on the other, or if nothing is compared.
-type pair struct{ base, head *engine.Job }
-
-func (s *session) pairs() ([]pair, error) {
-	var bases []engine.Job
-	if s.base != nil {
-		var err error
-		if bases, err = s.jobs(s.base); err != nil && !isAbsent(err) {
-			return nil, fmt.Errorf("on %s: %w", s.base.label, err)
-		}
-	}
-	heads, err := s.jobs(s.head)
-	if err != nil && (!isAbsent(err) || len(bases) == 0) {
-		return nil, err
-	}
-	var pairs []pair
-	for i, head := range heads {
-		// What is left when the last cluster goes is not a new one.
-		if !head.WithoutFlux || len(bases) == 0 || bases[0].WithoutFlux || slices.ContainsFunc(bases, func(base engine.Job) bool { return base.Path() == head.Path() }) {
-			pairs = append(pairs, pair{head: &heads[i]})
-		}
-	}
-	below := func(side *checkout, job *engine.Job) string { return path.Join(".", relative(job.Path(), side.dir)) }
-	for i := range bases {
-		at := slices.IndexFunc(pairs, func(p pair) bool { return p.head != nil && below(s.head, p.head) == below(s.base, &bases[i]) })
-		if at < 0 {
-			at, pairs = len(pairs), append(pairs, pair{})
-		}
-		pairs[at].base = &bases[i]
-	}
-	return pairs, nil
 }
 
 // clustersAtOnce keeps the cores busy while one cluster waits for its slowest

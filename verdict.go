@@ -28,11 +28,7 @@ func (s *session) test(ctx context.Context, inspect func(*engine.Cluster)) ([]*s
 		return nil, err
 	}
 	return each(pairs, func(p pair) (*summary, error) {
-		// Any release may define a CRD or a namespace that a selected unit needs.
 		sc, err := s.scopeOf(ctx, p, true)
-		if err == nil {
-			err = sc.prepareChecks(ctx)
-		}
 		if err != nil {
 			return nil, err
 		}
@@ -41,7 +37,7 @@ func (s *session) test(ctx context.Context, inspect func(*engine.Cluster)) ([]*s
 		}
 		verdict := sc.judge(false)
 		if sc.narrowed {
-			sc.novel(verdict.Findings)
+			sc.novel(verdict)
 		}
 		if inspect != nil {
 			inspect(sc.cluster)
@@ -54,11 +50,12 @@ func (s *session) test(ctx context.Context, inspect func(*engine.Cluster)) ([]*s
 // listDormant adds the units that only a suspended Kustomization defines. A new
 // cluster never gets them, but a running one may have them from before.
 func (sc *scope) listDormant(ctx context.Context, sum *summary) error {
-	if sc.ClosedWorld || sc.narrowed || !slices.ContainsFunc(sc.cluster.Units, func(u *engine.Unit) bool { return u.Kustomization != nil && u.Aside }) {
+	suspended := func(u *engine.Unit) bool { return u.Kustomization != nil && u.Aside }
+	if sc.ClosedWorld || sc.narrowed || !slices.ContainsFunc(sc.cluster.Units, suspended) {
 		return ctx.Err()
 	}
 	job := sc.cluster.Job
-	job.Focus, job.Resume = noUnit, func(u *engine.Unit) bool { return u.Kustomization != nil }
+	job.Resume = func(u *engine.Unit) bool { return u.Kustomization != nil }
 	resumed, err := sc.converge(ctx, job)
 	if err != nil {
 		return err
@@ -85,7 +82,8 @@ func List(ctx context.Context, options Options) (*Report, error) {
 		sum.cluster.Sources = sc.sources()
 		s.inParallel(len(sc.cluster.Units), func(i int) {
 			if u := sc.cluster.Units[i]; sc.selected(u) {
-				sum.cluster.Units[i].Images, _ = engine.Remember(s.engine, u, "images", func() ([]string, error) { return images(u), nil })
+				list := func() ([]string, error) { return images(u), nil }
+				sum.cluster.Units[i].Images, _ = engine.Remember(s.engine, u, "images", list)
 			}
 		})
 		return nil

@@ -13,6 +13,8 @@ import (
 	"github.com/preflux/preflux/internal/tree"
 )
 
+const crdKind = "CustomResourceDefinition"
+
 // A Job describes one cluster.
 type Job struct {
 	entry.Cluster
@@ -35,8 +37,7 @@ type Job struct {
 
 	// Resume, if set, picks suspended units to render all the same.
 	Resume func(*Unit) bool
-	// Focus, if set, picks the units that matter. Releases that it leaves out
-	// are rendered only if they can affect those.
+	// Focus has no effect: any release can bear on any unit, so all are rendered.
 	Focus func(*Unit) bool
 }
 
@@ -48,16 +49,12 @@ type Cluster struct {
 	// Units are in the order of discovery, parents first.
 	Units []*Unit
 
-	server  *server
-	root    *Unit
-	units   map[object.ID]*Unit
-	state   *state
-	phase   phase
-	deepest int // the last generation that was evaluated ahead of the rest
-	// paired says that only differences from another cluster matter.
-	paired     bool
-	wanted     map[object.ID]demand // for units that are out of focus
-	sought     []object.ID
+	server     *server
+	root       *Unit
+	units      map[object.ID]*Unit
+	state      *state
+	phase      phase
+	deepest    int // the last generation that was evaluated ahead of the rest
 	background sync.WaitGroup
 	// ownSource and its manifest are kept even if the root later stops rendering
 	// them, as they would be in a cluster.
@@ -73,7 +70,6 @@ type phase uint8
 const (
 	patient  phase = iota // Kustomizations wait for variables that may yet appear
 	eager                 // they go ahead without; releases wait
-	charts                // releases go ahead, unless they ask for APIs and define none
 	complete              // nothing waits
 )
 
@@ -83,7 +79,7 @@ func (e *Engine) Open(job Job) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Job: job, Engine: e, server: server, units: map[object.ID]*Unit{}, wanted: map[object.ID]demand{}}
+	c := &Cluster{Job: job, Engine: e, server: server, units: map[object.ID]*Unit{}}
 	c.plantRoot()
 	return c, nil
 }
@@ -111,7 +107,7 @@ func (c *Cluster) Converge(ctx context.Context) error {
 		case c.phase < complete:
 			c.phase++
 			c.release(func(u *Unit) bool { return u.waiting })
-		case !c.widen() && !c.guessOwnSource():
+		case !c.guessOwnSource():
 			return ctx.Err()
 		}
 		if ctx.Err() != nil {
@@ -134,7 +130,7 @@ func (c *Cluster) staleUnits(ctx context.Context) []*Unit {
 	unsettled := map[*Unit]bool{}
 	for _, u := range c.Units {
 		switch {
-		case u.Release != nil && c.phase < charts:
+		case u.Release != nil && c.phase < complete:
 			c.prefetch(ctx, u)
 		case !u.Root && unsettled[u.Parent]: // Its definition is about to change.
 			unsettled[u] = true
@@ -258,6 +254,5 @@ func (c *Cluster) enlist(u *Unit, manifest *object.Object, parent *Unit) {
 	if u.Parent, u.generation = parent, 1; parent != nil {
 		u.generation = parent.generation + 1
 	}
-	u.focused = c.Focus == nil || c.Focus(u)
 	c.Units, c.units[u.ID] = append(c.Units, u), u
 }

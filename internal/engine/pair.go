@@ -1,115 +1,145 @@
 package engine
 
 import (
-	"context"
-	"errors"
+	"cmp"
+	"path"
 	"slices"
-	"sync"
 
 	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/source"
+	"github.com/preflux/preflux/internal/tree"
 )
 
-// ConvergePair converges two revisions of one cluster far enough that every
-// release still put aside is certain to render alike on both sides. Either may
-// be nil. Both must have a Focus.
-func ConvergePair(ctx context.Context, base, head *Cluster) error {
-	sides := slices.DeleteFunc([]*Cluster{base, head}, func(c *Cluster) bool { return c == nil })
-	for _, side := range sides {
-		side.paired = true
+// Changed returns the units that are not certain to do the same in two revisions
+// of a converged cluster. Either may be nil.
+func Changed(base, head *Cluster) map[object.ID]bool {
+	changed := map[object.ID]bool{}
+	if base == nil || head == nil {
+		for _, u := range cmp.Or(base, head).Units {
+			changed[u.ID] = true
+		}
+		return changed
 	}
-	for more := true; more; {
-		failures := make([]error, len(sides))
-		var group sync.WaitGroup
-		for i, side := range sides {
-			group.Go(func() { failures[i] = side.Converge(ctx) })
-		}
-		if group.Wait(); errors.Join(failures...) != nil {
-			return errors.Join(failures...)
-		}
-		// A release that one side has rendered for another's sake is no difference.
-		more = false
-		for _, side := range sides {
-			more = side.want(func(u *Unit) demand { return max(base.wantedFor(u), head.wantedFor(u)) }) || more
-		}
-		if more {
-			continue
-		}
-		changed := changesBetween(base, head)
-		for _, side := range sides {
-			more = side.want(func(u *Unit) demand {
-				if !Same(base.Unit(u.ID), head.Unit(u.ID)) {
-					return forItself
-				}
-				return changed.demandFor(u)
-			}) || more
+	r := &revisions{base: base, head: head, repository: filePair{base.repositoryFiles(), head.repositoryFiles()}}
+	for _, u := range slices.Concat(base.Units, head.Units) {
+		if _, known := changed[u.ID]; !known {
+			changed[u.ID] = !r.same(base.Unit(u.ID), head.Unit(u.ID))
 		}
 	}
-	return nil
+	return changed
 }
 
-func (c *Cluster) wantedFor(u *Unit) demand {
-	if c == nil {
-		return unwanted
-	}
-	return c.wanted[u.ID]
+// revisions are one cluster before and after a change.
+type revisions struct {
+	base, head *Cluster
+	repository filePair
 }
 
-// Same reports whether a unit is certain to do the same on two sides.
-func Same(a, b *Unit) bool {
-	if a == nil || b == nil || !a.Manifest.SameAs(b.Manifest) || a.inputs != b.inputs || (a.Obstacle == nil) != (b.Obstacle == nil) {
+func (c *Cluster) repositoryFiles() *Files {
+	return &Files{Artifact: source.FromTree(tree.Sub(c.Repository, c.Top), "")}
+}
+
+func (r *revisions) same(a, b *Unit) bool {
+	switch {
+	case a == nil || b == nil:
+		return false
+	case !a.Manifest.SameAs(b.Manifest) || a.Aside != b.Aside || a.Failed() != b.Failed():
+		return false
+	case a.key != b.key: // An edit may leave the objects as they were, and still bring a finding.
+		return false
+	case a.Failed():
+		// A render that stops has not read all its inputs, so equal answers prove nothing.
+		return obstacleText(a) == obstacleText(b) && a.inputs == b.inputs && r.sameNeeds(a, b) && r.sameFiles(a, b)
+	}
+	return slices.EqualFunc(a.Objects, b.Objects, (*object.Object).SameAs)
+}
+
+func obstacleText(u *Unit) string {
+	if u.Obstacle == nil {
+		return ""
+	}
+	return u.Obstacle.Message
+}
+
+// sameNeeds compares the sources, variables and values that a unit names.
+func (r *revisions) sameNeeds(a, b *Unit) bool {
+	return slices.EqualFunc(a.Needs, b.Needs, func(x, y Need) bool {
+		before, _ := r.base.Get("", x.By)
+		after, _ := r.head.Get("", y.By)
+		return x.ID == y.ID && x.By == y.By && before.SameAs(after.Object)
+	})
+}
+
+// sameFiles compares the files that a failed unit could have come to.
+func (r *revisions) sameFiles(a, b *Unit) bool {
+	files := filePair{a.Files, b.Files}
+	switch {
+	case a.Kustomization == nil && a.Release == nil: // A ResourceSet may define any unit.
+		return r.repository.sameBelow(".")
+	case a.Files == nil && b.Files == nil:
+		if r.head.stoppedAtRemoteSource(b) {
+			return true
+		}
+		files = r.repository
+	case a.Files == nil || b.Files == nil:
 		return false
 	}
-	if a.Aside || b.Aside {
-		return a.Release != nil || a.Aside == b.Aside
-	}
-	if a.Obstacle != nil {
-		return a.Obstacle.Message == b.Obstacle.Message
-	}
-	// An edit may leave the objects as they were, and still bring a finding.
-	return a.key == b.key && slices.EqualFunc(a.Objects, b.Objects, (*object.Object).SameAs)
-}
-
-// changes sum up how two sides differ in what a chart can learn of them.
-type changes struct {
-	kinds map[string]bool
-	apis  bool
-}
-
-func changesBetween(base, head *Cluster) changes {
-	found := changes{kinds: map[string]bool{}}
-	if base == nil || head == nil {
-		return found
-	}
-	found.apis = !slices.Equal(base.APIVersions, head.APIVersions)
-	for _, pair := range [][2]*state{{base.state, head.state}, {head.state, base.state}} {
-		for target, here := range pair[0].places {
-			there := pair[1].place(target)
-			for id, placed := range here.objects {
-				if !found.kinds[id.Kind] && !placed.SameAs(there.objects[id].Object) {
-					found.kinds[id.Kind] = true
-				}
-			}
-			for name, served := range here.apis() {
-				other := there.apis()[name]
-				found.apis = found.apis || len(other) == 0 || served[0].Namespaced != other[0].Namespaced
-			}
-		}
-	}
-	return found
-}
-
-// demandFor says how much of a release with equal inputs has to be rendered to
-// see whether the changes alter it.
-func (c changes) demandFor(u *Unit) demand {
-	changed := func(kind string) bool { return c.kinds[kind] || kind == "*" && len(c.kinds) > 0 }
+	inputs := inputComparison{filePair: files, limits: r.head.Engine.Limits, seen: map[string]bool{}}
 	switch {
-	case u.Values == nil:
-		return unwanted
-	// Any chart may hold a custom resource, whose scope its CRD decides.
-	case c.apis || slices.ContainsFunc(u.sought, func(id object.ID) bool { return id.Kind != crdKind && changed(id.Kind) }):
-		return forItself
-	case slices.ContainsFunc(u.traits.LookupKinds, changed) || changed("*") && mentions(u.Definition, u.Values, "lookup "):
-		return forObjects
+	case a.Release != nil && files.sameDigest():
+	case a.Release != nil:
+		inputs.chart(a.Release, a.Files != nil)
+	case a.Files == nil && a.SourceID().Kind == "ExternalArtifact": // Its path says nothing of the repository's.
+		inputs.unbounded = true
+	default:
+		inputs.kustomization(a.Kustomization.Spec.Path, a.Kustomization.Spec.Components)
 	}
-	return unwanted
+	return !inputs.differ && (!inputs.unbounded || r.repository.sameBelow(".") && files.sameBelow("."))
+}
+
+// stoppedAtRemoteSource reports whether a unit has no files because of a source
+// that is not the repository.
+func (c *Cluster) stoppedAtRemoteSource(u *Unit) bool {
+	if u.Obstacle.Kind == Unreachable || u.Obstacle.Kind == Unknowable {
+		return true
+	}
+	manifest, found := c.Get("", u.Obstacle.Of)
+	if !found || manifest.Group() != SourceGroup || manifest.ID() == c.ownSource {
+		return false
+	}
+	return manifest.Kind == "Bucket" || c.Engine.address(manifest.Object) != c.state.ownAddress
+}
+
+// A filePair is one artifact before and after a change.
+type filePair struct{ before, after *Files }
+
+func (p filePair) sameDigest() bool {
+	return p.after.Digest() != "" && p.before.Digest() == p.after.Digest()
+}
+
+func (p filePair) sameAnswer(about topic, name string) bool {
+	q := question{about, name}
+	return p.before.answer(q) == p.after.answer(q)
+}
+
+// sameBelow compares a file, or a directory and all that is in it.
+func (p filePair) sameBelow(name string) bool {
+	if p.sameDigest() {
+		return true
+	}
+	files, err := p.after.Tree()
+	if err != nil || !p.sameAnswer(aboutKind, name) {
+		return false
+	}
+	switch tree.KindOf(files, name) {
+	case tree.Missing:
+		return true
+	case tree.File:
+		return p.sameAnswer(aboutFile, name)
+	case tree.Directory:
+	}
+	entries, _ := files.ReadDir(name) // An error is part of the answer.
+	return p.sameAnswer(aboutListing, name) && !slices.ContainsFunc(entries, func(entry tree.Entry) bool {
+		return !p.sameBelow(path.Join(name, entry.Name))
+	})
 }

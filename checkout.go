@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/config"
@@ -42,12 +41,15 @@ func openCheckout(dir string, limits Limits) (*checkout, error) {
 		return nil, fmt.Errorf("%s is not a directory", dir)
 	}
 	c := &checkout{label: dir, commit: func() string { return "" }}
-	switch c.git, err = gitrev.Open(absolute, limits); {
+	c.git, err = gitrev.Open(absolute, limits)
+	switch {
 	case err == nil:
-		c.root, c.files, c.commit = c.git.Root(), c.git.Files(), sync.OnceValue(c.git.Head)
+		c.root, c.files, c.commit = c.git.Root(), c.git.Files(), c.git.Head
+		c.git.SetOffline(true) // until the options are applied
 	case errors.Is(err, gitrev.ErrNotRepository):
 		workDir, _ := resolve(".") // Without one, the root is found from dir alone.
-		if c.root, err = entry.Root(absolute, cmp.Or(workDir, absolute), config.FileName, limits); err != nil {
+		c.root, err = entry.Root(absolute, cmp.Or(workDir, absolute), config.FileName, limits)
+		if err != nil {
 			return nil, err
 		}
 		c.files = tree.Dir(c.root, limits)
@@ -77,11 +79,18 @@ func (s *session) openBase(ctx context.Context) (*checkout, error) {
 		return nil, errors.New("give either a base revision or a directory to compare with, not both")
 	case s.PathOrig != "":
 		base, err := openCheckout(s.PathOrig, s.Limits)
+		if err != nil {
+			return nil, err
+		}
+		// A copy to compare with is often kept where Git ignores it.
+		if tree.StatusOf(base.files, base.dir) == tree.Ignored {
+			base.files = tree.OnDisk(base.files)
+		}
 		// The other directory may be the top of a copy, and not its entry.
-		if err == nil && base.dir == "." && tree.KindOf(base.files, s.head.dir) == tree.Directory {
+		if base.dir == "." && tree.KindOf(base.files, s.head.dir) == tree.Directory {
 			base.dir = s.head.dir
 		}
-		return base, err
+		return base, nil
 	case s.head.git == nil:
 		return nil, fmt.Errorf("%s is not in a Git checkout: give a directory to compare with, by -P", s.head.label)
 	}
@@ -107,6 +116,9 @@ func relative(name, dir string) string {
 
 // jobs describes each cluster of a checkout.
 func (s *session) jobs(side *checkout) ([]engine.Job, error) {
+	if side.git != nil {
+		side.git.SetOffline(s.Offline)
+	}
 	clusters, err := s.clusters(side)
 	if err != nil {
 		return nil, err
@@ -138,13 +150,15 @@ func (s *session) jobs(side *checkout) ([]engine.Job, error) {
 }
 
 func (s *session) apply(job *engine.Job, settings config.Settings) error {
-	job.KubeVersion, job.APIVersions = cmp.Or(settings.KubeVersion, job.KubeVersion), slices.Concat(job.APIVersions, settings.APIVersions)
+	job.KubeVersion = cmp.Or(settings.KubeVersion, job.KubeVersion)
+	job.APIVersions = slices.Concat(job.APIVersions, settings.APIVersions)
 	maps.Copy(job.FeatureGates, settings.FeatureGates)
 	for _, external := range settings.External {
-		job.External = append(job.External, engine.External{ID: object.ID{Kind: external.Kind, Namespace: external.Namespace, Name: external.Name}, Keys: external.Keys})
+		id := object.ID{Kind: external.Kind, Namespace: external.Namespace, Name: external.Name}
+		job.External = append(job.External, engine.External{ID: id, Keys: external.Keys})
 	}
 	for _, name := range settings.Supply {
-		data, err := s.configFrom.ReadFile(name)
+		data, err := config.ReadFile(s.configFrom, name)
 		if err != nil {
 			return fmt.Errorf("%s: supply: %w", config.FileName, err)
 		}
@@ -169,6 +183,12 @@ func (s *session) stated(dir string) config.Cluster {
 // them, so that a new cluster is never left untested. If it lists none below the
 // directory, all are found.
 func (s *session) clusters(side *checkout) ([]entry.Cluster, error) {
+	switch tree.StatusOf(side.files, side.dir) {
+	case tree.Ignored:
+		return nil, fmt.Errorf("%w in %s: Git ignores its files, so Flux never gets them", entry.ErrNoManifests, side.dir)
+	case tree.Empty:
+		return nil, fmt.Errorf("%w in %s", entry.ErrNoManifests, side.dir)
+	}
 	found, err := entry.Find(side.files, side.dir, s.Limits)
 	var listed []string
 	for _, stated := range s.config.Clusters {
@@ -197,7 +217,8 @@ func (s *session) clusters(side *checkout) ([]entry.Cluster, error) {
 			i, clusters = len(clusters), append(clusters, cluster)
 		}
 		stated, cluster := s.stated(dir), &clusters[i]
-		if cluster.Name = cmp.Or(stated.Name, cluster.Name); stated.SourceRoot != "" {
+		cluster.Name = cmp.Or(stated.Name, cluster.Name)
+		if stated.SourceRoot != "" {
 			cluster.Top, cluster.Dir = stated.SourceRoot, relative(dir, stated.SourceRoot)
 		}
 		if id, ok := parseSource(stated.Source); ok {
@@ -218,11 +239,24 @@ func parseSource(name string) (object.ID, bool) {
 	return object.ID{Kind: kinds[i], Namespace: parts[1], Name: parts[2]}, true
 }
 
+// mappedSource returns a directory that the configuration gives for a source. It
+// may be a clone or a download that is no part of any commit, and then serves
+// both sides of a diff.
+func (s *session) mappedSource(side *checkout, dir string) tree.Tree {
+	listing, err := s.head.files.ReadDir(dir)
+	// A clone that .gitmodules does not list has no files in Git's view.
+	isClone := len(listing) == 0 && (err == nil || isAbsent(err)) && tree.SubmoduleOf(s.head.files, dir) != ""
+	if isClone || tree.StatusOf(s.head.files, dir) == tree.Ignored {
+		return tree.Sub(tree.OnDisk(s.head.files), dir)
+	}
+	return tree.Sub(side.files, dir)
+}
+
 func (s *session) localSources(side *checkout) (map[object.ID]tree.Tree, error) {
 	sources := map[object.ID]tree.Tree{}
 	for name, dir := range s.config.Sources {
 		id, _ := parseSource(name) // Loading the file has checked it.
-		sources[id] = tree.Sub(side.files, dir)
+		sources[id] = s.mappedSource(side, dir)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Sources)) {
 		id, ok := parseSource(name)

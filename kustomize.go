@@ -27,7 +27,8 @@ func Kustomize(ctx context.Context, options Options, rootOnly bool) ([]byte, *Re
 		return nil, nil, fmt.Errorf("%s has no kustomization.yaml", s.head.label)
 	}
 	cluster, err := s.converge(ctx, engine.Job{
-		Cluster: entry.Cluster{Top: ".", Dir: s.head.dir}, Repository: files, KubeVersion: apiserver.DefaultVersion, Plain: true, RootOnly: rootOnly,
+		Cluster: entry.Cluster{Top: ".", Dir: s.head.dir}, Repository: files,
+		KubeVersion: apiserver.DefaultVersion, Plain: true, RootOnly: rootOnly,
 	})
 	if err != nil {
 		return nil, nil, err

@@ -45,7 +45,13 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	root.SetArgs(args)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
-	err := errors.Join(root.ExecuteContext(ctx), a.stdout.Flush())
+	err := root.ExecuteContext(ctx)
+	// The writer keeps its first error, and gives it again at every step.
+	if lost := a.stdout.Flush(); lost != nil && errors.Is(err, lost) {
+		err = lost
+	} else {
+		err = errors.Join(err, lost)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return exitInterrupted

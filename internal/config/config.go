@@ -97,16 +97,42 @@ func (i Ignore) Matches(f diag.Finding) bool {
 		(len(i.Units) == 0 || slices.ContainsFunc(i.Units, ofUnit))
 }
 
-// Load reads the file at the top of a tree. If there is none, it returns an empty File.
+// Load reads the file at the top of a tree. If there is none, it returns an empty
+// File. Flux does not need the file, so it counts even if Git ignores it.
 func Load(files tree.Tree, limits limit.Limits) (*File, error) {
-	data, err := files.ReadFile(FileName)
+	if tree.StatusOf(files, FileName) == tree.Link {
+		return nil, fmt.Errorf("%s is a symbolic link, which Preflux does not follow: put the file itself there", FileName)
+	}
+	data, err := ReadFile(files, FileName)
 	if errors.Is(err, fs.ErrNotExist) {
-		return &File{}, nil
+		return &File{}, checkMisnamed(files)
 	} else if err != nil {
 		return nil, err
 	}
 	file, _, err := parse(data, limits.OrDefault())
-	return file, err
+	if err != nil {
+		return nil, err
+	}
+	return file, checkMisnamed(files)
+}
+
+// ReadFile reads the configuration or a file that it supplies, from the disk if
+// Git leaves it out.
+func ReadFile(files tree.Tree, name string) ([]byte, error) {
+	if tree.KindOf(files, name) == tree.Missing {
+		files = tree.OnDisk(files)
+	}
+	return files.ReadFile(name)
+}
+
+// checkMisnamed refuses a file whose settings would be passed over.
+func checkMisnamed(files tree.Tree) error {
+	const misnamed = ".preflux.yml"
+	_, err := ReadFile(files, misnamed)
+	if err == nil || tree.StatusOf(files, misnamed) == tree.Link {
+		return fmt.Errorf("%s is not read: its settings belong in %s", misnamed, FileName)
+	}
+	return nil
 }
 
 // parse returns a file's content and its top map, which is nil if it is empty.

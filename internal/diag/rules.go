@@ -20,6 +20,7 @@ const (
 	RuleDuplicateOwner        = "duplicate-owner"
 	RuleNamespaceRenamed      = "namespace-renamed"
 	RuleSOPSCiphertext        = "sops-ciphertext"
+	RuleUntracked             = "untracked"
 	RuleAssumed               = "assumed"
 	RulePrune                 = "prune"
 	RuleImmutable             = "immutable"
@@ -45,6 +46,7 @@ var Rules = map[string]string{
 	RuleDuplicateOwner:        "Two units apply one object",
 	RuleNamespaceRenamed:      "targetNamespace renames a Namespace object",
 	RuleSOPSCiphertext:        "SOPS ciphertext would be applied as it is",
+	RuleUntracked:             "A build needs a file that Git does not track yet",
 	RuleAssumed:               "Something is taken to exist in the cluster",
 	RulePrune:                 "Merging deletes something that holds data",
 	RuleImmutable:             "Merging changes a field that cannot be updated",

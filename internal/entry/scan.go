@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -57,9 +58,9 @@ func newScan(files tree.Tree, dir string, limits limit.Limits) (*scan, error) {
 	return s, tree.Walk(files, dir, func(name string, isDir bool) error {
 		base, extension := path.Base(name), path.Ext(name)
 		switch {
-		case isDir && (base == "node_modules" || base == ".github" || tree.KindOf(files, name+"/Chart.yaml") == tree.File):
-			return fs.SkipDir
-		case isDir, base == ".preflux.yaml", base == ".sops.yaml":
+		case isDir:
+			return s.enter(name)
+		case base == ".preflux.yaml", base == ".sops.yaml":
 		case kustomize.IsKustomizationFile(name):
 			s.manifests = append(s.manifests, name)
 		case extension == ".yaml" || extension == ".yml":
@@ -67,6 +68,25 @@ func newScan(files tree.Tree, dir string, limits limit.Limits) (*scan, error) {
 		}
 		return nil
 	})
+}
+
+// enter returns [fs.SkipDir] for a directory in which no cluster is looked for.
+func (s *scan) enter(dir string) error {
+	base := path.Base(dir)
+	if base == "node_modules" || base == ".github" || tree.StatusOf(s.files, dir) == tree.Submodule {
+		return fs.SkipDir
+	}
+	if _, err := s.files.ReadDir(dir); err != nil {
+		// A unit that uses the directory fails by itself, but a cluster would be lost.
+		if base == "clusters" || inClusters(dir) || !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+		return fs.SkipDir
+	}
+	if tree.KindOf(s.files, dir+"/Chart.yaml") == tree.File {
+		return fs.SkipDir
+	}
+	return nil
 }
 
 // outline is the little of a document that discovery looks at.
@@ -94,7 +114,13 @@ func (s *scan) read(name string) {
 		s.manifests = append(s.manifests, name)
 	}
 	kustomizations := has("kustomize.toolkit.fluxcd.io/v")
-	if !kustomizations && !has(" sync:") && !has("GitRepository") || s.limits.CheckYAML(name, data) != nil {
+	if !kustomizations && !has(" sync:") && !has("GitRepository") {
+		return
+	}
+	if len(data) > mostParsed {
+		data = excerpt(data)
+	}
+	if s.limits.CheckYAML(name, data) != nil {
 		return
 	}
 	add := func(p pointer) {
@@ -126,6 +152,26 @@ func (s *scan) read(name string) {
 			add(pointer{kind: fromChart, path: tree.Clean(doc.Spec.Chart.Spec.Chart)})
 		}
 	}
+}
+
+// mostParsed is how much of one file is parsed to look for clusters. The API
+// server takes no object that is larger.
+const mostParsed = 3 << 20
+
+// excerpt returns those documents of a large file that may name a path, up to
+// [mostParsed] bytes. Such a file is mostly a dump that no unit reads, and one
+// that does read it builds all of it.
+func excerpt(data []byte) (kept []byte) {
+	const separator = "\n---"
+	for document := range bytes.SplitSeq(data, []byte(separator)) {
+		has := func(word string) bool { return bytes.Contains(document, []byte(word)) }
+		namesPath := has("kustomize.toolkit.fluxcd.io/v") && has("sourceRef") || has(" sync:") ||
+			has("HelmRelease") && has("GitRepository")
+		if namesPath && len(kept)+len(document) <= mostParsed {
+			kept = append(append(kept, separator+"\n"...), document...)
+		}
+	}
+	return kept
 }
 
 // target returns the directory that a pointer most likely means, or "". Every
@@ -174,7 +220,8 @@ func (s *scan) cover(dir string) *cover {
 		if c.names[name] || kind == tree.Missing {
 			return
 		}
-		if c.names[name] = true; kind == tree.File {
+		c.names[name] = true
+		if kind == tree.File {
 			c.pointers = append(c.pointers, s.byFile[name]...)
 			return
 		}
@@ -200,6 +247,17 @@ func (s *scan) layer(dir string) *kustomize.Layer {
 		_ = sigsyaml.Unmarshal(data, &layer.Kustomization)
 	}
 	return layer
+}
+
+// Reach returns the files and directories that the builds of dirs would read, and
+// those of the Kustomizations in them, as far as raw files show.
+func Reach(files tree.Tree, dirs []string, limits limit.Limits) (map[string]bool, error) {
+	s, err := newScan(files, ".", limits)
+	names := map[string]bool{}
+	for _, dir := range dirs {
+		maps.Copy(names, s.reach(dir))
+	}
+	return names, err
 }
 
 // reach returns all that Flux would come to read, starting from dir.

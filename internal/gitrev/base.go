@@ -16,7 +16,7 @@ import (
 // What the clone lacks is fetched; if it cannot be, the error gives the command
 // to run. Offline also keeps later reads of a partial clone from the network.
 func (r *Repository) Base(ctx context.Context, rev string, offline bool, getenv func(string) string) (commit, label string, err error) {
-	r.offline.Store(offline)
+	r.SetOffline(offline)
 	if strings.HasPrefix(rev, "-") || strings.Contains(rev, "..") {
 		return "", "", fmt.Errorf("base %q is not one revision: give a branch, a tag or a commit", rev)
 	}

@@ -163,7 +163,7 @@ func TestBase(t *testing.T) {
 			commit, _, err := r.Base(t.Context(), "", offline, noEnv)
 			return must(r.Tree(must(commit, err))).ReadFile("a.yaml")
 		}
-		if _, err := read(true); err == nil || errors.Is(err, os.ErrNotExist) || !strings.Contains(err.Error(), "lacks the base's a.yaml") {
+		if _, err := read(true); err == nil || errors.Is(err, os.ErrNotExist) || !strings.Contains(err.Error(), "lacks the content of a.yaml") {
 			t.Errorf("offline: %v", err)
 		}
 		if data, err := read(false); string(data) != "fork" {

@@ -1,8 +1,10 @@
-// Package gitrev reads the other side of a diff from a Git checkout.
+// Package gitrev reads a Git checkout as Flux would get it: the working tree as
+// it would be committed, and the other side of a diff.
 //
-// [Open] the checkout, find the commit with [Repository.Base], and read it with
-// [Repository.Tree]. The working tree, the index and the branches are never
-// changed; at most, commits that a shallow clone lacks are fetched.
+// [Open] the checkout and read [Repository.Files]. Find a commit with
+// [Repository.Base], and read it with [Repository.Tree]. The working tree, the
+// index and the local branches are never changed; at most, what the clone lacks
+// is fetched.
 //
 // It runs the git program, which alone knows every form that a checkout takes
 // and how the user reaches its remote.
@@ -35,7 +37,8 @@ var ErrNotRepository = errors.New("not in a Git repository")
 type Repository struct {
 	root    string
 	limits  limit.Limits
-	files   tree.Tree
+	work    *workTree // nil for a submodule
+	bare    bool      // root is the Git directory of a submodule that is not checked out
 	head    func() string
 	offline *atomic.Bool // shared with submodules
 	trees   once.Map[string, tree.Tree]
@@ -45,7 +48,8 @@ type Repository struct {
 	stop context.CancelFunc
 }
 
-// Open returns the checkout that holds dir. It starts no process.
+// Open returns the checkout that holds dir. It starts to list the files, and does
+// not wait for that.
 func Open(dir string, limits limit.Limits) (*Repository, error) {
 	root, err := filepath.Abs(dir)
 	if err == nil {
@@ -59,11 +63,13 @@ func Open(dir string, limits limit.Limits) (*Repository, error) {
 			return nil, fmt.Errorf("%s: %w", dir, ErrNotRepository)
 		}
 	}
-	return newRepository(context.Background(), root, limits.OrDefault(), new(atomic.Bool)), nil
+	r := newRepository(context.Background(), root, limits.OrDefault(), new(atomic.Bool))
+	r.work = newWorkTree(r)
+	return r, nil
 }
 
 func newRepository(ctx context.Context, root string, limits limit.Limits, offline *atomic.Bool) *Repository {
-	r := &Repository{root: root, limits: limits, files: tree.Dir(root, limits), offline: offline}
+	r := &Repository{root: root, limits: limits, offline: offline}
 	r.ctx, r.stop = context.WithCancel(ctx)
 	r.head = sync.OnceValue(func() string {
 		commit, _ := r.commit(r.ctx, "HEAD")
@@ -84,9 +90,12 @@ func isCheckout(dir string) bool {
 // Root returns the top of the checkout, with symbolic links resolved.
 func (r *Repository) Root() string { return r.root }
 
-// Files returns the working tree. A commit's [Repository.Tree] reads unchanged
-// files through it, so the two sides of a diff share one copy of each.
-func (r *Repository) Files() tree.Tree { return r.files }
+// Files returns what git add -A would commit. A commit's [Repository.Tree] reads
+// unchanged files through it, so the two sides of a diff share one copy of each.
+func (r *Repository) Files() tree.Tree { return r.work }
+
+// SetOffline says whether what the clone lacks is to stay unfetched.
+func (r *Repository) SetOffline(offline bool) { r.offline.Store(offline) }
 
 // Head returns the commit that is checked out, or "" if Git does not say.
 func (r *Repository) Head() string { return r.head() }
@@ -109,7 +118,11 @@ func (r *Repository) ask(ctx context.Context, args ...string) (string, error) {
 }
 
 func (r *Repository) command(ctx context.Context, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, "git", args...)
+	options := []string{"-c", "core.fsmonitor=false"} // It is a hook, or starts a daemon.
+	if r.bare {
+		options = append(options, "--git-dir=.", "--work-tree=.")
+	}
+	command := exec.CommandContext(ctx, "git", append(options, args...)...)
 	command.Dir, command.WaitDelay = r.root, time.Second
 	// Inside a hook these are set, and may name another repository than root's.
 	command.Env = slices.DeleteFunc(command.Environ(), func(setting string) bool {
@@ -119,7 +132,7 @@ func (r *Repository) command(ctx context.Context, args ...string) *exec.Cmd {
 	command.Env = append(command.Env, "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never",
 		"GIT_HTTP_LOW_SPEED_LIMIT=1", fmt.Sprintf("GIT_HTTP_LOW_SPEED_TIME=%.0f", max(r.limits.Stall.Seconds(), 1)))
 	if r.offline.Load() { // A partial clone would fetch what it lacks unasked.
-		command.Env = append(command.Env, "GIT_ALLOW_PROTOCOL=none", "GIT_LFS_SKIP_SMUDGE=1")
+		command.Env = append(command.Env, "GIT_ALLOW_PROTOCOL=none")
 	}
 	return command
 }

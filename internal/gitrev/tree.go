@@ -1,152 +1,189 @@
 package gitrev
 
 import (
-	"bytes"
-	"crypto/sha1" //nolint:gosec // Git's object ids
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/preflux/preflux/internal/once"
 	"github.com/preflux/preflux/internal/tree"
 )
 
-// Tree returns the files of a commit as a checkout here would have them: with
-// this machine's line ends and filters, and with the submodules that are
-// checked out. Otherwise a diff would show changes that nobody made.
+// Tree returns the files of a commit as Git stores them, which is how Flux gets
+// them. Submodules are read when they are first asked for.
 func (r *Repository) Tree(commit string) (tree.Tree, error) {
 	return r.trees.Do(commit, func() (tree.Tree, error) {
-		listing, err := run(r.command(r.ctx, "ls-tree", "-r", "-t", "-z", "--full-tree", "--end-of-options", commit))
+		listing, err := run(r.command(r.ctx, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit))
 		if err != nil {
 			return nil, fmt.Errorf("commit %s: %w", commit, err)
 		}
-		return r.newCommitTree(string(listing)), nil
+		entries := map[string]entry{}
+		for line := range strings.SplitSeq(string(listing), "\x00") {
+			head, name, _ := strings.Cut(line, "\t")
+			if fields := strings.Fields(head); len(fields) == 3 {
+				entries[name] = entry{kind: kindOfMode(fields[0]), id: fields[2]}
+			}
+		}
+		return r.newSnapshot(entries, r.readStored), nil
 	})
 }
 
-type commitTree struct {
+// An entry is a name in a commit or in the index.
+type entry struct {
+	kind entryKind
+	id   string // of the blob, or of a submodule's commit; "" if Git does not track it
+	// onDisk says that git add would take the content from the working tree.
+	onDisk bool
+	size   int64 // on disk
+}
+
+type entryKind uint8
+
+const (
+	regular entryKind = iota
+	link
+	submodule
+	unreadable // a directory
+)
+
+func kindOfMode(mode string) entryKind {
+	switch mode {
+	case "120000":
+		return link
+	case "160000":
+		return submodule
+	}
+	return regular
+}
+
+// A snapshot is a commit, or one that git add -A would lead to. A directory
+// exists only by what is in it.
+type snapshot struct {
 	repository *Repository
-	blobs      map[string]string // ids, by name
+	entries    map[string]entry
 	dirs       map[string][]tree.Entry
-	submodules map[string]func() (tree.Tree, error)
-	converted  func() (map[string]bool, error)
+	read       func(name string, e entry) ([]byte, error)
 	contents   once.Map[string, []byte]
+	submodules once.Map[string, tree.Tree]
 }
 
-func (r *Repository) newCommitTree(listing string) *commitTree {
-	t := &commitTree{
-		repository: r, blobs: map[string]string{}, dirs: map[string][]tree.Entry{".": nil},
-		submodules: map[string]func() (tree.Tree, error){},
-	}
-	for line := range strings.SplitSeq(listing, "\x00") {
-		head, name, _ := strings.Cut(line, "\t")
-		mode, id := head[:max(strings.IndexByte(head, ' '), 0)], head[strings.LastIndexByte(head, ' ')+1:]
-		parent, base := path.Dir(name), path.Base(name)
-		// Git stores names that it would refuse to check out.
-		if _, listed := t.dirs[parent]; !listed || !filepath.IsLocal(name) || path.Clean(name) != name || base == ".git" || base == "." {
+func (r *Repository) newSnapshot(entries map[string]entry, read func(string, entry) ([]byte, error)) *snapshot {
+	s := &snapshot{repository: r, entries: entries, dirs: map[string][]tree.Entry{".": nil}, read: read}
+	for name, e := range entries {
+		if !isCheckedOut(name) {
+			delete(entries, name)
 			continue
 		}
-		switch mode {
-		case "120000": // a symbolic link
-			continue
-		case "160000":
-			t.submodules[name] = sync.OnceValues(func() (tree.Tree, error) { return r.submodule(name, id) })
-		case "040000":
-			t.dirs[name] = nil
-		default:
-			t.blobs[name] = id
-		}
-		t.dirs[parent] = append(t.dirs[parent], tree.Entry{Name: base, IsDir: t.blobs[name] == ""})
-	}
-	for _, entries := range t.dirs { // Git sorts a directory as if its name ended in a slash.
-		slices.SortFunc(entries, func(a, b tree.Entry) int { return strings.Compare(a.Name, b.Name) })
-	}
-	t.converted = sync.OnceValues(func() (map[string]bool, error) { return r.converted(t.blobs) })
-	go t.converted() //nolint:errcheck // The first changed file needs the answer, and gets the error.
-	return t
-}
-
-// submodule returns a submodule's files, or none if it is not checked out.
-func (r *Repository) submodule(name, commit string) (tree.Tree, error) {
-	root := filepath.Join(r.root, filepath.FromSlash(name))
-	if tree.KindOf(r.files, name) != tree.Directory || !isCheckout(root) {
-		return tree.Files(nil), nil
-	}
-	sub := newRepository(r.ctx, root, r.limits, r.offline)
-	s, err := sub.newSearch(r.ctx)
-	if err == nil {
-		_, err = s.revision(commit)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("in submodule %s: %w", name, err)
-	}
-	return sub.Tree(commit)
-}
-
-// inSubmodule returns the submodule that is or holds name, and the name there.
-func (t *commitTree) inSubmodule(name string) (tree.Tree, string, error) {
-	for dir, open := range t.submodules {
-		if strings.HasPrefix(name+"/", dir+"/") {
-			sub, err := open()
-			return sub, tree.Clean(name[len(dir):]), err
+		switch dir := path.Dir(name); e.kind {
+		case regular:
+			s.addDir(dir)
+			s.dirs[dir] = append(s.dirs[dir], tree.Entry{Name: path.Base(name)})
+		case link:
+			s.addDir(dir)
+		case submodule, unreadable:
+			s.addDir(name)
 		}
 	}
-	return nil, "", tree.NotExist(name)
+	for _, listing := range s.dirs {
+		slices.SortFunc(listing, func(a, b tree.Entry) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return s
 }
 
-func (t *commitTree) ReadDir(name string) ([]tree.Entry, error) {
-	if entries, found := t.dirs[name]; found {
-		return entries, nil
+// isCheckedOut is false for the names that Git stores, but refuses to check out.
+func isCheckedOut(name string) bool {
+	return filepath.IsLocal(name) && path.Clean(name) == name && name != "." && !strings.Contains("/"+name+"/", "/.git/")
+}
+
+func (s *snapshot) addDir(name string) {
+	if _, known := s.dirs[name]; known {
+		return
 	}
-	sub, rest, err := t.inSubmodule(name)
+	s.dirs[name] = nil
+	parent := path.Dir(name)
+	s.addDir(parent)
+	s.dirs[parent] = append(s.dirs[parent], tree.Entry{Name: path.Base(name), IsDir: true})
+}
+
+// boundary returns the submodule or unreadable directory that is or holds name, or "".
+func (s *snapshot) boundary(name string) string {
+	for ; name != "." && name != "/"; name = path.Dir(name) {
+		if kind := s.entries[name].kind; kind == submodule || kind == unreadable {
+			return name
+		}
+	}
+	return ""
+}
+
+// beyond returns the files past a boundary.
+func (s *snapshot) beyond(dir string) (tree.Tree, error) {
+	if s.entries[dir].kind == unreadable {
+		return nil, tree.NotPermitted(dir)
+	}
+	return s.submodules.Do(dir, func() (tree.Tree, error) { return s.openSubmodule(dir) })
+}
+
+func (s *snapshot) ReadDir(name string) ([]tree.Entry, error) {
+	if dir := s.boundary(name); dir != "" {
+		files, err := s.beyond(dir)
+		if err != nil {
+			return nil, err
+		}
+		return files.ReadDir(tree.Clean(name[len(dir):]))
+	}
+	if listing, found := s.dirs[name]; found {
+		return listing, nil
+	}
+	return nil, tree.NotExist(name)
+}
+
+func (s *snapshot) ReadFile(name string) ([]byte, error) {
+	if e, found := s.entries[name]; found && e.kind == regular {
+		return s.contents.Do(name, func() ([]byte, error) { return s.read(name, e) })
+	}
+	dir := s.boundary(path.Dir(name))
+	if dir == "" {
+		return nil, tree.NotExist(name)
+	}
+	files, err := s.beyond(dir)
 	if err != nil {
 		return nil, err
 	}
-	return sub.ReadDir(rest)
+	return files.ReadFile(tree.Clean(name[len(dir):]))
 }
 
-func (t *commitTree) ReadFile(name string) ([]byte, error) {
-	if id, found := t.blobs[name]; found {
-		return t.contents.Do(name, func() ([]byte, error) { return t.read(name, id) })
+func (s *snapshot) Status(name string) tree.Status {
+	if e, found := s.entries[name]; found {
+		switch {
+		case e.kind == submodule:
+			return tree.Submodule
+		case e.kind == link:
+			return tree.Link
+		case e.kind == regular && e.id == "":
+			return tree.Untracked
+		}
+		return tree.Ordinary
 	}
-	sub, rest, err := t.inSubmodule(name)
+	dir := s.boundary(name)
+	if dir == "" {
+		return tree.Ordinary
+	}
+	files, err := s.beyond(dir)
 	if err != nil {
-		return nil, err
+		return tree.Ordinary
 	}
-	return sub.ReadFile(rest)
+	return tree.StatusOf(files, tree.Clean(name[len(dir):]))
 }
 
-func (t *commitTree) read(name, id string) ([]byte, error) {
-	// Nearly every file is the same on both sides, and hashing the working
-	// tree's is quicker than asking Git.
-	r := t.repository
-	current, err := r.files.ReadFile(name)
-	if err == nil && hasID(current, id) {
-		return current, nil
+// readStored returns a blob. Nearly every file is the same on both sides of a
+// diff, and the working tree has then read it already.
+func (r *Repository) readStored(name string, e entry) ([]byte, error) {
+	if r.work != nil {
+		if data, same := r.work.holds(name, e.id); same {
+			return data, nil
+		}
 	}
-	converted, err := t.converted()
-	switch {
-	case err != nil:
-		return nil, err
-	case !converted[name]:
-		return r.blob(name, id)
-	case len(current) > 0 && hasID(bytes.ReplaceAll(current, []byte("\r\n"), []byte("\n")), id):
-		return current, nil
-	}
-	return r.convertedBlob(name, id)
-}
-
-func hasID(data []byte, id string) bool {
-	hash := sha1.New() //nolint:gosec // Git's object ids
-	if len(id) == 2*sha256.Size {
-		hash = sha256.New()
-	}
-	_, _ = fmt.Fprintf(hash, "blob %d\x00", len(data))
-	hash.Write(data)
-	return hex.EncodeToString(hash.Sum(nil)) == id
+	return r.blob(name, e.id)
 }

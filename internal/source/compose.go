@@ -16,6 +16,9 @@ import (
 // and the artifact of each entry of spec.include. It reads only the listings
 // that show whether the paths in the spec exist.
 func Compose(t tree.Tree, spec *sourcev1.GitRepositorySpec, includes []*Artifact) (tree.Tree, error) {
+	if !spec.RecurseSubmodules {
+		t = tree.WithoutSubmodules(t)
+	}
 	if len(spec.SparseCheckout) > 0 {
 		view := sparse{whole: t}
 		for _, dir := range spec.SparseCheckout {

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -31,7 +32,7 @@ type disk struct {
 func (d *disk) ReadFile(name string) ([]byte, error) {
 	return d.files.Do(name, func() ([]byte, error) {
 		if KindOf(d, name) != File {
-			return nil, NotExist(name)
+			return nil, d.whyNot(name)
 		}
 		onDisk := filepath.Join(d.root, filepath.FromSlash(name))
 		info, err := os.Stat(onDisk)
@@ -48,7 +49,7 @@ func (d *disk) ReadFile(name string) ([]byte, error) {
 func (d *disk) ReadDir(name string) ([]Entry, error) {
 	return d.listings.Do(name, func() ([]Entry, error) {
 		if KindOf(d, name) != Directory {
-			return nil, NotExist(name)
+			return nil, d.whyNot(name)
 		}
 		found, err := os.ReadDir(filepath.Join(d.root, filepath.FromSlash(name)))
 		entries := make([]Entry, 0, len(found))
@@ -62,6 +63,28 @@ func (d *disk) ReadDir(name string) ([]Entry, error) {
 		}
 		return entries, err
 	})
+}
+
+// whyNot returns the error for a name that is not listed. Below a directory that
+// cannot be read, it is not known to be missing.
+func (d *disk) whyNot(name string) error {
+	if name != "." && fs.ValidPath(name) {
+		if _, err := d.ReadDir(path.Dir(name)); errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	return NotExist(name)
+}
+
+func (d *disk) Status(name string) Status {
+	if !fs.ValidPath(name) || KindOf(d, name) != Missing || KindOf(d, path.Dir(name)) != Directory {
+		return Ordinary
+	}
+	info, err := os.Lstat(filepath.Join(d.root, filepath.FromSlash(name)))
+	if err == nil && info.Mode().Type() == fs.ModeSymlink {
+		return Link
+	}
+	return Ordinary
 }
 
 // follow returns what a link leads to, or the link if that is nothing below the root.

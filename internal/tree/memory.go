@@ -53,6 +53,10 @@ func (o *overlay) ReadFile(name string) ([]byte, error) {
 	return o.base.ReadFile(name)
 }
 
+func (o *overlay) Status(name string) Status { return StatusOf(o.base, name) }
+
+func (o *overlay) OnDisk() Tree { return OnDisk(o.base) }
+
 func (o *overlay) ReadDir(name string) ([]Entry, error) {
 	below, err := o.base.ReadDir(name)
 	above, topErr := o.top.ReadDir(name)

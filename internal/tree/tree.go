@@ -67,7 +67,8 @@ func KindOf(t Tree, name string) Kind {
 // Clean turns a path from a manifest into a name. Like Flux, it stops ".." at
 // the top.
 func Clean(name string) string {
-	if name = path.Clean("/" + name)[1:]; name == "" {
+	name = path.Clean("/" + name)[1:]
+	if name == "" {
 		return "."
 	}
 	return name
@@ -112,6 +113,13 @@ func (s subtree) ReadFile(name string) ([]byte, error) {
 
 func (s subtree) ReadDir(name string) ([]Entry, error) {
 	return s.whole.ReadDir(path.Join(s.dir, Clean(name)))
+}
+
+func (s subtree) Status(name string) Status { return StatusOf(s.whole, path.Join(s.dir, Clean(name))) }
+
+// NotPermitted returns the error that a [Tree] gives for a name that it may not read.
+func NotPermitted(name string) error {
+	return &fs.PathError{Op: "open", Path: name, Err: fs.ErrPermission}
 }
 
 // NotExist returns the error that a [Tree] gives for a missing name.

@@ -3,9 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -23,10 +20,10 @@ func (a *app) build() *cobra.Command {
   preflux build ks apps | kubectl apply --server-side -f -
   preflux build --output-dir rendered`,
 	}
-	var outputDir string
+	var dir string
 	set := cmd.Flags()
 	a.outputFlag(cmd, "yaml or json")
-	set.StringVar(&outputDir, "output-dir", "", "write a file for each object below this `directory`, by cluster and unit")
+	set.StringVar(&dir, "output-dir", "", "write a file for each object below this `directory`, by cluster and unit")
 	set.BoolVar(&a.options.ShowSecrets, "show-secrets", false, "print Secrets too")
 	set.BoolVar(&a.options.AllowUnknown, "allow-unknown", false, "print objects that hold stand-ins for values that only the cluster has")
 	set.StringSliceVar(&a.options.SkipKinds, "skip-kinds", nil, "leave out these `kinds`")
@@ -37,17 +34,19 @@ func (a *app) build() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.options.WithYAML, a.options.OneCluster = format == "yaml", outputDir == ""
+		a.options.WithYAML, a.options.OneCluster = format == "yaml", dir == ""
 		built, err := call(a, cmd, preflux.Render)
 		if _, several := errors.AsType[*preflux.SeveralClustersError](err); several {
 			return hintedError{err, "choose one with -p, or write them all with --output-dir"}
 		} else if err != nil {
 			return err
 		}
-		if outputDir == "" {
+		if dir == "" {
 			err = report.Build(a.stdout, format, built)
 		} else {
-			err = writeObjects(outputDir, format, built)
+			options := a.options
+			options.Select.Labels = strings.Join(a.labels, ",")
+			err = writeObjects(dir, format, built, options)
 		}
 		if err != nil {
 			return err
@@ -75,7 +74,8 @@ func (a *app) tellOfOmissions(built *preflux.Build) {
 	}
 	if withheld > 0 {
 		slices.Sort(standIns)
-		if standIns = slices.Compact(standIns); len(standIns) > 5 {
+		standIns = slices.Compact(standIns)
+		if len(standIns) > 5 {
 			standIns = append(standIns[:5], "…")
 		}
 		a.say("withheld %s with values that only the cluster has (%s)", count(withheld, "object"), strings.Join(standIns, ", "))
@@ -89,51 +89,4 @@ func count(n int, thing string) string {
 		thing += "s"
 	}
 	return fmt.Sprintf("%d %s", n, thing)
-}
-
-// writeObjects writes CLUSTER/KIND_NAMESPACE_NAME/KIND_NAMESPACE_NAME.FORMAT for
-// each unit and object.
-func writeObjects(dir, format string, built *preflux.Build) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	taken := map[string]int{}
-	for _, unit := range built.Units {
-		unitDir := path.Join(path.Clean("/" + unit.Cluster)[1:], fileName(unit.Unit.String()))
-		if err := root.MkdirAll(unitDir, 0o755); err != nil {
-			return err
-		}
-		for i, o := range unit.Objects {
-			name, mode := path.Join(unitDir, fileName(o.ID().String())), os.FileMode(0o644)
-			// Two groups may have a kind of one name, and some disks ignore case.
-			if taken[strings.ToLower(name)]++; taken[strings.ToLower(name)] > 1 {
-				name += fmt.Sprint("~", taken[strings.ToLower(name)])
-			}
-			if o.Is("", "Secret") {
-				mode = 0o600
-			}
-			var data []byte
-			if format == "yaml" {
-				data = unit.YAML[i]
-			} else {
-				data = append(slices.Clip(o.JSON()), '\n')
-			}
-			if err := root.WriteFile(name+"."+format, data, mode); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// fileName makes one step of a path, valid on every system, of an identity.
-func fileName(id string) string {
-	const longest = 200
-	name := url.QueryEscape(strings.ReplaceAll(id, "/", "_"))
-	return name[:min(len(name), longest)]
 }

@@ -5,44 +5,140 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/preflux/preflux/internal/config"
+	"github.com/preflux/preflux/internal/gitrev"
 )
 
-// Apply writes edits, each file atomically. It writes none if any file has
-// changed since its edit was made.
+// Apply writes edits. It writes none if any file has changed since its edit was
+// made, is a symbolic link or may not be written. If a write fails all the same,
+// the error says which files have changed.
+//
+// A file is written in place, so it keeps its owner, mode and hard links. A
+// new one that a build needs is made known to Git, as by git add --intent-to-add.
 func Apply(edits []Edit) error {
-	names := make([]string, len(edits))
-	for i, edit := range edits {
-		names[i] = filepath.Join(edit.Root, filepath.FromSlash(edit.File))
-		data, err := os.ReadFile(names[i])
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if string(data) != edit.Before {
-			return fmt.Errorf("%s has changed meanwhile, so nothing was written", edit.File)
+	var created, existing []Edit
+	for _, edit := range edits {
+		exists, err := checkEdit(edit)
+		switch {
+		case err != nil:
+			return fmt.Errorf("%w, so nothing was written", err)
+		case exists:
+			existing = append(existing, edit)
+		default:
+			created = append(created, edit)
 		}
 	}
-	for i, edit := range edits {
-		if err := replaceFile(names[i], edit.After); err != nil {
-			return err
+	var changed []string
+	// New files go first, so that no file is left referring to one that is missing.
+	for i, edit := range slices.Concat(created, existing) {
+		write := overwrite
+		if i < len(created) {
+			write = create
+		}
+		err := write(edit)
+		switch {
+		case err != nil && len(changed) == 0:
+			return fmt.Errorf("%w; no other file was changed", err)
+		case err != nil:
+			return fmt.Errorf("%w; only these were changed: %s", err, strings.Join(changed, ", "))
+		}
+		changed = append(changed, edit.File)
+		if i < len(created) && edit.File != config.FileName {
+			announce(edit)
 		}
 	}
 	return nil
 }
 
-func replaceFile(name, text string) error {
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(name); err == nil {
-		mode = info.Mode().Perm()
+// announce has Git track a new file that other edits refer to, so that git commit -a
+// does not take those without it. If that fails, test reports the file as untracked.
+func announce(edit Edit) {
+	repository, err := gitrev.Open(edit.Root, Limits{})
+	if err != nil {
+		return
 	}
-	file, err := os.CreateTemp(filepath.Dir(name), ".preflux-*")
+	defer repository.Close()
+	if name, err := filepath.Abs(onDisk(edit.Root, edit.File)); err == nil {
+		_ = repository.IntendToAdd(name)
+	}
+}
+
+func onDisk(root, name string) string { return filepath.Join(root, filepath.FromSlash(name)) }
+
+func checkEdit(edit Edit) (exists bool, err error) {
+	if !filepath.IsLocal(edit.File) {
+		return false, fmt.Errorf("%s is outside the repository", edit.File)
+	}
+	for name := path.Clean(edit.File); name != "."; name = path.Dir(name) {
+		if info, err := os.Lstat(onDisk(edit.Root, name)); err == nil && info.Mode().Type() == fs.ModeSymlink {
+			return false, fmt.Errorf("%s is a symbolic link", name)
+		}
+	}
+	name := onDisk(edit.Root, edit.File)
+	data, err := os.ReadFile(name)
+	exists = err == nil
+	switch {
+	case !exists && !errors.Is(err, fs.ErrNotExist):
+		return false, err
+	case string(data) != edit.Before:
+		return false, fmt.Errorf("%s has changed meanwhile", edit.File)
+	case !exists:
+		return false, nil
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY, 0)
+	if err != nil {
+		return false, err
+	}
+	return true, file.Close()
+}
+
+func create(edit Edit) error {
+	name := onDisk(edit.Root, edit.File)
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) //nolint:gosec // The umask decides, as for Git.
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
-	_, err = file.WriteString(text)
-	if err := errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
+	giveToDirectoryOwner(file)
+	_, err = file.WriteString(edit.After)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return errors.Join(fmt.Errorf("%s was not made: %w", edit.File, err), os.Remove(name))
+	}
+	return nil
+}
+
+func overwrite(edit Edit) error {
+	file, err := os.OpenFile(onDisk(edit.Root, edit.File), os.O_WRONLY, 0)
+	if err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), name)
+	defer file.Close() // Sync has reported any failure.
+	// The part that needs more room goes first: on a full disk, the old text is
+	// then still whole.
+	old := min(len(edit.Before), len(edit.After))
+	if _, err := file.WriteAt([]byte(edit.After[old:]), int64(old)); err != nil {
+		if file.Truncate(int64(len(edit.Before))) == nil {
+			return fmt.Errorf("%s is left as it was: %w", edit.File, err)
+		}
+		return fmt.Errorf("%s is partly written: %w", edit.File, err)
+	}
+	err = setText(file, edit.After)
+	switch {
+	case err == nil:
+		return nil
+	case setText(file, edit.Before) == nil:
+		return fmt.Errorf("%s is left as it was: %w", edit.File, err)
+	}
+	return fmt.Errorf("%s is partly written: %w", edit.File, err)
+}
+
+func setText(file *os.File, text string) error {
+	if _, err := file.WriteAt([]byte(text), 0); err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(int64(len(text))), file.Sync())
 }

@@ -3,61 +3,86 @@ package preflux
 import (
 	"context"
 	"maps"
-	"path"
 	"slices"
-	"sync"
 
 	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/fix"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/internal/tree"
 )
 
 // Fix returns the mechanical edits after which Flux itself gets it right, and
-// what [Test] reports once they are made. Each edit is verified by rendering
-// again. Nothing is written until the edits are given to [Apply].
+// what [Test] reports once they are made. Nothing is written until the edits are
+// given to [Apply]. They hold whole files, Secrets included: to show them, use
+// [PlanFix].
+//
+// Each edit is verified by rendering every cluster of the repository again, and
+// kept only if nothing else changes.
 func Fix(ctx context.Context, options Options) ([]Edit, *Report, error) {
+	plan, err := PlanFix(ctx, options)
+	if plan == nil {
+		return nil, nil, err
+	}
+	return plan.Edits, plan.Left, err
+}
+
+// A FixPlan is what [Fix] returns, with a form of the edits that is safe to show.
+type FixPlan struct {
+	Edits []Edit
+	// Preview has the same edits without the lines that may hold a Secret's value.
+	// It has no Root, and is not for [Apply].
+	Preview []Edit
+	Left    *Report
+}
+
+// PlanFix is [Fix] for a caller that shows the edits.
+func PlanFix(ctx context.Context, options Options) (*FixPlan, error) {
 	s, err := open(ctx, options, purpose{predicts: true})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer s.close()
-	f := &fixer{session: s, original: s.head.files, fixed: map[string][]Finding{}, tried: map[attempt]bool{}}
-	if f.current, err = f.try(ctx, map[string][]byte{}); err != nil {
-		return nil, nil, err
+	f := &fixer{
+		session: s, editable: newEditable(s.head),
+		edited: map[string][]byte{}, fixed: map[string][]Finding{},
+		failures: map[attempt]int{}, abandoned: map[attempt]bool{},
 	}
 	// One edit uncovers the next: in the layer below, or further on in a script.
-	for rounds, more := 0, true; more && rounds < mostRounds; rounds++ {
-		if more, err = f.round(ctx); err != nil {
-			return nil, nil, err
+	for round := 0; ; round++ {
+		s.head.files = f.editable.committed(f.edited)
+		summaries, err := s.test(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		offered := f.offered(summaries)
+		if len(offered) == 0 || round == mostRounds {
+			return f.plan(summaries)
+		}
+		if f.clusters == nil {
+			if f.clusters, err = f.judgeAll(ctx, f.edited); err != nil {
+				return nil, err
+			}
+			if err := f.editable.protect(f.clusters, s.Limits); err != nil {
+				return nil, err
+			}
+		}
+		if err := f.keepSound(ctx, offered); err != nil {
+			return nil, err
 		}
 	}
-	var edits []Edit
-	for _, name := range slices.Sorted(maps.Keys(f.current.files)) {
-		before, _ := f.original.ReadFile(name) // A new file has no text before.
-		edits = append(edits, Edit{Root: s.head.root, File: name, Before: string(before), After: string(f.current.files[name]), Fixes: f.fixed[name]})
-	}
-	report, err := s.report(f.current.summaries)
-	return edits, report, err
 }
 
 const mostRounds = 200
 
 type fixer struct {
 	*session
-	original tree.Tree
-	current  *trial
-	fixed    map[string][]Finding // by file
-	tried    map[attempt]bool
-}
-
-// A trial is the repository with some files changed, and what comes of it.
-type trial struct {
-	files     map[string][]byte
-	summaries []*summary
-	findings  []check.Finding
-	units     map[[2]string]*engine.Unit // by cluster and name
+	editable  *editable
+	edited    map[string][]byte    // as they are to be on disk
+	clusters  []fix.Judged         // all of the repository's, with those edits
+	fixed     map[string][]Finding // by file
+	failures  map[attempt]int      // how many edits for a finding were dropped
+	abandoned map[attempt]bool
 }
 
 // An attempt identifies a finding from one trial to the next.
@@ -70,142 +95,120 @@ func attemptOf(f check.Finding) attempt {
 	return attempt{f.Cluster, f.Unit, f.Rule, f.File, f.Message, f.Line}
 }
 
-func (f *fixer) try(ctx context.Context, files map[string][]byte) (_ *trial, err error) {
-	t := &trial{files: files, units: map[[2]string]*engine.Unit{}}
-	f.head.files = tree.Overlay(f.original, files)
-	var mutex sync.Mutex
-	t.summaries, err = f.test(ctx, func(cluster *engine.Cluster) {
-		mutex.Lock()
-		defer mutex.Unlock()
-		for _, u := range cluster.Units {
-			t.units[[2]string{cluster.Name, u.ID.String()}] = u
-		}
-	})
-	for _, sum := range t.summaries {
-		if sum != nil {
-			t.findings = append(t.findings, sum.findings...)
-		}
+func (f *fixer) plan(summaries []*summary) (*FixPlan, error) {
+	names := slices.Sorted(maps.Keys(f.edited))
+	censor := fix.NewCensor(f.clusters, names)
+	plan := &FixPlan{}
+	for _, name := range names {
+		before, _ := f.editable.disk.ReadFile(name) // A new file has no text before.
+		edit := Edit{Root: f.head.root, File: name, Before: string(before), After: string(f.edited[name]), Fixes: f.fixed[name]}
+		shown := Edit{File: name, Fixes: edit.Fixes}
+		shown.Before, shown.After = censor.Texts(name, edit.Before, edit.After)
+		plan.Edits, plan.Preview = append(plan.Edits, edit), append(plan.Preview, shown)
 	}
-	return t, err
+	var err error
+	plan.Left, err = f.report(summaries)
+	return plan, err
 }
 
-// round tries the remedies on offer, of one kind and one for a line, and reports
-// whether there were any.
-func (f *fixer) round(ctx context.Context) (bool, error) {
-	var offered []check.Finding
-	for _, finding := range f.current.findings {
-		clashes := func(other check.Finding) bool {
-			return sameLine(other, finding) || other.Remedy.Kind != finding.Remedy.Kind
-		}
-		if finding.Remedy != nil && !f.tried[attemptOf(finding)] && !slices.ContainsFunc(offered, clashes) && !f.current.isWantedAsItIs(finding) {
-			offered = append(offered, finding)
-		}
-	}
-	return len(offered) > 0, f.keepSound(ctx, offered)
-}
-
-func sameLine(a, b check.Finding) bool { return a.File == b.File && a.Line == b.Line }
-
-// affected returns the units with a finding on the line of a remedy, and those
-// that define them.
-func (t *trial) affected(remedies ...check.Finding) map[*engine.Unit]bool {
-	units := map[*engine.Unit]bool{}
-	for _, f := range t.findings {
-		if f.Remedy != nil && slices.ContainsFunc(remedies, func(r check.Finding) bool { return sameLine(r, f) }) {
-			for _, u := range append(f.Of.Ancestors(), f.Of) {
-				units[u] = true
+// offered returns the remedies to try next: of one kind, and one for a line.
+func (f *fixer) offered(summaries []*summary) (offered []check.Finding) {
+	for _, sum := range summaries {
+		for _, finding := range sum.findings {
+			clashes := func(other check.Finding) bool {
+				return fix.SameLine(other, finding) || other.Remedy.Kind != finding.Remedy.Kind
+			}
+			if finding.Remedy != nil && !f.abandoned[attemptOf(finding)] && !slices.ContainsFunc(offered, clashes) {
+				offered = append(offered, finding)
 			}
 		}
 	}
-	return units
+	return offered
 }
 
-// isWantedAsItIs reports whether an expression that is to be escaped is also read
-// by a unit that has no trouble with it.
-func (t *trial) isWantedAsItIs(f check.Finding) bool {
-	if f.Remedy.Kind != check.Escape {
-		return false
-	}
-	affected := t.affected(f)
-	for _, u := range t.units {
-		if !affected[u] && u.Files != nil &&
-			slices.ContainsFunc(u.Read(), func(name string) bool { return path.Join(u.Files.Top, name) == f.File }) {
-			return true
+// judgeAll renders every unit of every cluster with some files edited, whatever
+// is selected or suspended. The clusters always come in the same order.
+func (f *fixer) judgeAll(ctx context.Context, edited map[string][]byte) ([]fix.Judged, error) {
+	var jobs []engine.Job
+	for _, dir := range slices.Compact([]string{f.head.dir, "."}) {
+		side := *f.head
+		side.dir, side.files = dir, f.editable.committed(nil)
+		found, err := f.jobs(&side)
+		if err != nil && !isAbsent(err) {
+			return nil, err
+		}
+		for _, job := range found {
+			if !slices.ContainsFunc(jobs, func(known engine.Job) bool { return known.Path() == job.Path() }) {
+				jobs = append(jobs, job)
+			}
 		}
 	}
-	return false
+	side := *f.head
+	side.files = f.editable.committed(edited)
+	sources, err := f.localSources(&side)
+	if err != nil {
+		return nil, err
+	}
+	return each(jobs, func(job engine.Job) (fix.Judged, error) {
+		job.Repository, job.Sources, job.Resume = side.files, sources, anyUnit
+		cluster, err := f.converge(ctx, job)
+		if err != nil {
+			return fix.Judged{}, err
+		}
+		return fix.Judged{Cluster: cluster, Findings: check.Run(cluster, trace.New(cluster), f.checkOptions()).Findings}, nil
+	})
 }
 
 // keepSound keeps all the remedies if they hold together, or else those of each
 // half that do.
 func (f *fixer) keepSound(ctx context.Context, remedies []check.Finding) error {
-	if len(remedies) == 0 {
-		return nil
-	}
-	files := maps.Clone(f.current.files)
-	touched := map[string][]Finding{}
+	edited, touched := maps.Clone(f.edited), map[string][]Finding{}
+	var made []check.Finding
 	for _, finding := range remedies {
-		for name, data := range fix.Apply(tree.Overlay(f.original, files), finding) {
-			files[name], touched[name] = data, append(touched[name], finding.Finding)
+		changes := fix.Apply(tree.Overlay(f.editable.disk, edited), finding, f.failures[attemptOf(finding)])
+		if len(changes) == 0 || !f.editable.mayWrite(changes) {
+			f.abandoned[attemptOf(finding)] = true
+			continue
+		}
+		made = append(made, finding)
+		for name, data := range changes {
+			edited[name], touched[name] = data, append(touched[name], finding.Finding)
 		}
 	}
-	next, err := f.try(ctx, files)
+	if len(made) == 0 {
+		return nil
+	}
+	next, err := f.judgeAll(ctx, edited)
 	switch {
 	case err != nil:
 		return err
-	case f.current.improvedBy(next, remedies):
+	case f.isSound(next, made, slices.Collect(maps.Keys(touched))):
 		for name, findings := range touched {
 			f.fixed[name] = append(f.fixed[name], findings...)
 		}
-		f.current = next
+		f.edited, f.clusters = edited, next
 		return nil
-	case len(remedies) == 1:
-		f.tried[attemptOf(remedies[0])] = true
+	case len(made) == 1:
+		f.failures[attemptOf(made[0])]++
 		return nil
 	}
-	if err := f.keepSound(ctx, remedies[:len(remedies)/2]); err != nil {
+	if err := f.keepSound(ctx, made[:len(made)/2]); err != nil {
 		return err
 	}
-	return f.keepSound(ctx, remedies[len(remedies)/2:])
+	return f.keepSound(ctx, made[len(made)/2:])
 }
 
-// improvedBy reports whether the remedies' findings are gone from the next trial,
-// and nothing else has suffered.
-func (t *trial) improvedBy(next *trial, remedies []check.Finding) bool {
-	errorsIn := func(of *trial, cluster, unit string) (count int) {
-		for _, f := range of.findings {
-			if f.Severity == Error && f.Remedy == nil && f.Cluster == cluster && f.Unit == unit {
-				count++
-			}
-		}
-		return count
-	}
-	remedied := t.affected(remedies...)
-	for _, f := range next.findings {
-		if slices.ContainsFunc(remedies, func(r check.Finding) bool { return attemptOf(r) == attemptOf(f) }) {
+// isSound reports whether the remedies' findings are gone from the next clusters,
+// and nothing else has changed.
+func (f *fixer) isSound(next []fix.Judged, remedies []check.Finding, files []string) bool {
+	left := map[attempt]bool{}
+	for i, after := range next {
+		if !fix.Harmless(f.clusters[i], after, remedies, files) {
 			return false
+		}
+		for _, finding := range after.Findings {
+			left[attemptOf(finding)] = true
 		}
 	}
-	for key, u := range t.units {
-		after := next.units[key]
-		if after == nil || after.Failed() && !u.Failed() {
-			return false
-		}
-		// A file may be shared with a unit that had nothing wrong with it.
-		line := append(u.Ancestors(), u)
-		affected := remedied[u] || slices.ContainsFunc(line, func(above *engine.Unit) bool {
-			return slices.ContainsFunc(remedies, func(r check.Finding) bool { return r.Of.ID == above.ID })
-		})
-		retyped := remedies[0].Remedy.Kind == check.Quote && slices.ContainsFunc(line, engine.Retypes)
-		if !affected && !retyped && !slices.EqualFunc(u.Objects, after.Objects, (*object.Object).SameAs) {
-			return false
-		}
-		if !affected && errorsIn(next, key[0], key[1]) > errorsIn(t, key[0], key[1]) {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(next.findings, func(f check.Finding) bool {
-		return f.Severity == Error && f.Remedy == nil && errorsIn(t, f.Cluster, f.Unit) == 0 &&
-			slices.ContainsFunc(remedies, func(r check.Finding) bool { return sameLine(r, f) })
-	})
+	return !slices.ContainsFunc(remedies, func(r check.Finding) bool { return left[attemptOf(r)] })
 }

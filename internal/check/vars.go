@@ -29,7 +29,7 @@ func (c *checker) unreplacedVars(u *engine.Unit) {
 				d := warning(diag.RuleVarUnreplaced, spot, "%s stays as it is in %s of %s: kustomize replaces vars only in the fields that a varReference lists", use, at, o.ID()).
 					hint("add a varReference for kind %s and path %s to a configurations file", o.Kind, VarPath(field))
 				if file := c.tracer.InRepository(u.Files, variable.File); file != "" {
-					d.Remedy = &Remedy{Kind: AddVarReference, File: file, ObjectKind: o.Kind, Field: field}
+					d.Remedy = &Remedy{Kind: AddVarReference, Text: use, File: file, ObjectKind: o.Kind, Field: field}
 				}
 				c.report(u, d)
 			})

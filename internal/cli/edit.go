@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/preflux/preflux"
@@ -15,23 +13,23 @@ func (a *app) fix() *cobra.Command {
 		Short: "Make the mechanical edits after which Flux gets it right",
 		Long: `Make the mechanical edits after which Flux itself gets it right: for a string
 that substitution turns into another type, a script's own ${X}, and a missing
-varReference. Each edit is verified by rendering again.`,
+varReference. An edit is kept only if nothing else changes in any cluster.`,
 		Example: "  preflux fix --dry-run\n  preflux fix",
 	}
 	var dryRun bool
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the edits, and write nothing")
 	a.repositoryFlags(cmd)
 	a.takeSubject(cmd, func(string) error {
-		var edits []preflux.Edit
-		left, err := call(a, cmd, func(ctx context.Context, options preflux.Options) (left *preflux.Report, err error) {
-			edits, left, err = preflux.Fix(ctx, options)
-			return left, err
-		})
-		if err == nil && !dryRun {
+		plan, err := call(a, cmd, preflux.PlanFix)
+		if err != nil {
+			return err
+		}
+		edits, left := plan.Edits, plan.Left
+		if !dryRun {
 			err = preflux.Apply(edits)
 		}
 		if err == nil {
-			err = report.Edits(a.stdout, edits, styleOf(a.Out))
+			err = report.Edits(a.stdout, plan.Preview, styleOf(a.Out))
 		}
 		switch {
 		case err != nil:
@@ -45,10 +43,11 @@ varReference. Each edit is verified by rendering again.`,
 		}
 		for _, f := range left.Findings {
 			if f.Fixable {
-				a.say("%s is left: the edit would not have its effect, or would change another unit that shares the file", f.Pos)
+				a.say("%s is left: the edit would not have its effect, might change something else, or is to a file that fix never writes", f.Pos)
 			}
 		}
-		if a.judge(left.Failed, left.Incomplete); left.Failed {
+		a.judge(left.Failed, left.Incomplete)
+		if left.Failed {
 			a.say("errors remain that need a person; preflux test lists them")
 		}
 		return nil
@@ -73,7 +72,8 @@ func (a *app) init() *cobra.Command {
 			if err := preflux.Apply([]preflux.Edit{edit}); err != nil {
 				return err
 			}
-			if a.say("wrote %s", edit.File); len(edit.Fixes) > 0 {
+			a.say("wrote %s", edit.File)
+			if len(edit.Fixes) > 0 {
 				a.say("it declares %s to be in the cluster; remove any that is not", count(len(edit.Fixes), "thing"))
 			}
 			return nil

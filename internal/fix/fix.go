@@ -1,7 +1,8 @@
 // Package fix turns remedies into edits of files.
 //
 // Call [Apply]. It works on text, so comments, layout and line ends stay as they
-// are. Whether an edit has its effect is for the caller to find out by rendering.
+// are. The caller renders the result, and asks [Harmless] whether to keep it. A
+// [Censor] makes it fit to be shown.
 package fix
 
 import (
@@ -10,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/postbuild"
@@ -18,18 +20,24 @@ import (
 
 // Apply returns the files that a finding's remedy changes or makes, or nil if
 // the text is not as the finding has it.
-func Apply(files tree.Tree, f check.Finding) map[string][]byte {
+//
+// A value may stand on its line several times. Choice says which to take, from 0;
+// past the last, the result is nil.
+func Apply(files tree.Tree, f check.Finding, choice int) map[string][]byte {
+	if f.Remedy.Kind != check.Quote && choice > 0 {
+		return nil
+	}
 	if f.Remedy.Kind == check.AddVarReference {
 		return addVarReference(files, f.Remedy)
 	}
 	data, _ := files.ReadFile(f.File)
 	lines := strings.SplitAfter(string(data), "\n")
-	if f.Line < 1 || f.Line > len(lines) {
+	if !isLiteral(f.Remedy.Text) || f.Line < 1 || f.Line > len(lines) {
 		return nil
 	}
 	line := lines[f.Line-1]
 	if f.Remedy.Kind == check.Quote {
-		lines[f.Line-1] = quote(line, f.Remedy.Text, f.Column)
+		lines[f.Line-1] = quote(line, f.Remedy.Text, f.Column, choice)
 	} else {
 		lines[f.Line-1] = escape(line, f.Remedy.Text)
 	}
@@ -38,6 +46,10 @@ func Apply(files tree.Tree, f check.Finding) map[string][]byte {
 	}
 	return map[string][]byte{f.File: []byte(strings.Join(lines, ""))}
 }
+
+// isLiteral reports whether a regular expression can match exactly this text. To
+// one, the replacement character stands for any byte that is not UTF-8.
+func isLiteral(text string) bool { return text != "" && !strings.ContainsRune(text, utf8.RuneError) }
 
 // withDollars matches a text, and the dollars that carry it past outer layers.
 func withDollars(text string) *regexp.Regexp {
@@ -61,11 +73,15 @@ func escape(line, expression string) string {
 	})
 }
 
-// quote wraps the occurrence of a value that reaches the given column.
-func quote(line, value string, column int) string {
+// quote wraps one of the occurrences of a value that reach the given column.
+func quote(line, value string, column, choice int) string {
 	for _, match := range withDollars(value).FindAllStringIndex(line, -1) {
 		before, written, after := line[:match[0]], line[match[0]:match[1]], line[match[1]:]
 		if len([]rune(before+written)) < column {
+			continue
+		}
+		if choice > 0 {
+			choice--
 			continue
 		}
 		mark := '\''
@@ -103,7 +119,8 @@ func addVarReference(files tree.Tree, remedy *check.Remedy) map[string][]byte {
 		return nil
 	}
 	changed := map[string][]byte{name: []byte(ended(string(entries)) + entry)}
-	switch block, flow := blockConfigurations.FindStringSubmatchIndex(text), flowConfigurations.FindStringIndex(text); {
+	block, flow := blockConfigurations.FindStringSubmatchIndex(text), flowConfigurations.FindStringIndex(text)
+	switch {
 	case strings.Contains(text, configurationFile):
 	case block != nil:
 		changed[remedy.File] = []byte(text[:block[3]] + "- " + configurationFile + newline + text[block[2]:])

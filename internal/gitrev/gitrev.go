@@ -2,9 +2,9 @@
 // it would be committed, and the other side of a diff.
 //
 // [Open] the checkout and read [Repository.Files]. Find a commit with
-// [Repository.Base], and read it with [Repository.Tree]. The working tree, the
-// index and the local branches are never changed; at most, what the clone lacks
-// is fetched.
+// [Repository.Base], and read it with [Repository.Tree]. Reading changes neither the
+// working tree, the index nor a local branch; at most, what the clone lacks is
+// fetched.
 //
 // It runs the git program, which alone knows every form that a checkout takes
 // and how the user reaches its remote.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -77,46 +78,114 @@ func TestTreeIsLikeACheckout(t *testing.T) {
 	}
 }
 
-func TestTreeConvertsAsACheckoutDoes(t *testing.T) {
+// Git itself says what is right: the working tree must equal what git add -A stages.
+func TestFilesAreWhatGitAddStages(t *testing.T) {
 	t.Parallel()
-	for name, test := range map[string]struct{ attributes, key, value, want string }{
-		"autocrlf":  {"", "core.autocrlf", "yes", `"a\r\nb\r\n"`},
-		"eol":       {"*.env eol=crlf", "core.autocrlf", "false", `"a\r\nb\r\n"`},
-		"core.eol":  {"*.env text", "core.eol", "crlf", `"a\r\nb\r\n"`},
-		"forced LF": {"* text=auto eol=lf", "core.autocrlf", "true", `"a\nb\n"`},
-		"filter":    {"*.env filter=upper", "filter.upper.smudge", "tr a-z A-Z", `"A\nB\n"`},
+	for name, test := range map[string]struct{ attributes, key, value string }{
+		"plain":       {"", "core.autocrlf", "false"},
+		"autocrlf":    {"", "core.autocrlf", "yes"},
+		"input":       {"", "core.autocrlf", "input"},
+		"eol":         {"*.env eol=crlf", "core.autocrlf", "false"},
+		"text":        {"*.env text", "core.eol", "crlf"},
+		"auto":        {"* text=auto eol=lf", "core.autocrlf", "false"},
+		"binary":      {"*.env binary", "core.autocrlf", "true"},
+		"ident":       {"*.env ident", "core.autocrlf", "false"},
+		"no such one": {"*.env filter=absent", "core.symlinks", "false"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			local := testserver.NewRepository(t, t.TempDir())
-			local.Commit(map[string]string{".gitattributes": test.attributes, "changed.env": "a\nb\n", "same.env": "a\nb\n"})
+			local.Commit(map[string]string{
+				"changed.env": "a\n", "same.env": "a\n", "crlf.env": "a\r\n", "forced.local": "kept", "gone/a": "",
+				"linked/a": "", "was-file": "", "was-dir/a": "", "assumed": "old", "out/side": "sparse",
+			})
 			local.Git("config", test.key, test.value)
-			local.Git("rm", "-qf", "changed.env", "same.env")
-			local.Git("reset", "-q", "--hard")
-			files := wantLikeCheckout(t, local, func() { local.Write(map[string]string{"changed.env": "c\r\n"}) })
-			if !strings.Contains(files[1], test.want) {
-				t.Errorf("the checkout has %s, want %s", files[1], test.want)
+			local.Git("update-index", "--assume-unchanged", "assumed")
+			local.Git("update-index", "--skip-worktree", "out/side")
+			for _, name := range []string{"gone/a", "linked", "was-file", "was-dir", "out"} {
+				must(0, os.RemoveAll(filepath.Join(local.Dir, name)))
+			}
+			local.Write(map[string]string{
+				".gitattributes": test.attributes, ".gitignore": "*.local\n", "only/ignored.local": "", "assumed": "new",
+				"changed.env": "b\r\nc\n", "same.env": "a\r\n", "crlf.env": "bc\r\n", "new/é x.env": "$Id: 1 $\r\n",
+				"nul.env": "\x00\r\n", "cr.env": "a\rb\r\n", "was-file/a": "", "was-dir": "",
+			})
+			if err := os.Symlink("was-file", filepath.Join(local.Dir, "linked")); err != nil {
+				t.Skip(err)
+			}
+			files := open(t, local.Dir).Files()
+			got := dump(t, files)
+			for name, want := range map[string]tree.Status{
+				"nul.env": tree.Untracked, "only": tree.Ignored, "only/ignored.local": tree.Ignored, "gone": tree.Empty,
+				"linked": tree.Link, "forced.local": tree.Ordinary, "absent": tree.Ordinary,
+			} {
+				if status := tree.StatusOf(files, name); status != want {
+					t.Errorf("the status of %s is %d, want %d", name, status, want)
+				}
+			}
+			local.Git("add", "-A")
+			// This repository has no working tree, so every blob comes from Git.
+			r := newRepository(t.Context(), local.Dir, limit.Default(), new(atomic.Bool))
+			if diff := cmp.Diff(dump(t, must(r.Tree(local.Git("write-tree")))), got); diff != "" {
+				t.Error(diff)
 			}
 		})
 	}
 }
 
-func TestTreeHasSubmodulesThatAreCheckedOut(t *testing.T) {
+func TestFiltersAreNeverRun(t *testing.T) {
 	t.Parallel()
 	local := testserver.NewRepository(t, t.TempDir())
-	sub := testserver.NewRepository(t, filepath.Join(local.Dir, "vendor", "lib"))
-	old := sub.Commit(map[string]string{"base/a.yaml": "old"})
-	absent := filepath.Join(local.Dir, "absent")
-	if err := os.Mkdir(absent, 0o700); err != nil {
-		t.Fatal(err)
+	local.Git("config", "filter.upper.clean", "touch ran; tr a-z A-Z")
+	local.Commit(map[string]string{".gitattributes": "*.env filter=upper\n*.bin filter=lfs", "same.env": "a", "changed.env": "a"})
+	local.Git("config", "filter.lfs.clean", "touch ran")
+	must(0, os.Remove(filepath.Join(local.Dir, "ran")))
+	// The id is that of "abc" in FIPS 180.
+	const pointer = "version https://git-lfs.github.com/spec/v1\n" +
+		"oid sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad\nsize 3\n"
+	local.Write(map[string]string{"changed.env": "bc", "large.bin": "abc", "pointer.bin": pointer})
+	r := open(t, local.Dir)
+	for name, want := range map[string]string{"same.env": "A", "large.bin": pointer, "pointer.bin": pointer} {
+		if data, err := r.Files().ReadFile(name); string(data) != want {
+			t.Errorf("%s: got %q, %v", name, data, err)
+		}
 	}
-	local.Git("update-index", "--add", "--cacheinfo", "160000,"+old+",vendor/lib", "--cacheinfo", "160000,"+old+",absent")
-	local.Commit(map[string]string{"vendor/library": "not in the submodule"})
-	wantLikeCheckout(t, local, func() { sub.Commit(map[string]string{"base/a.yaml": "new", "b.yaml": ""}) })
+	if _, err := r.Files().ReadFile("changed.env"); err == nil || !strings.Contains(err.Error(), "git add") {
+		t.Errorf("a changed file: got %v", err)
+	}
+	must(0, r.IntendToAdd("large.bin"))
+	if _, err := os.Stat(filepath.Join(local.Dir, "ran")); err == nil {
+		t.Error("a filter was run")
+	}
+}
+
+func TestSubmodulesAreAtTheirCommit(t *testing.T) {
+	t.Parallel()
+	upstream := testserver.NewRepository(t, t.TempDir())
+	upstream.Commit(map[string]string{"a": "old"})
+	local := testserver.NewRepository(t, t.TempDir())
+	local.Git("-c", "protocol.file.allow=always", "submodule", "add", "-q", upstream.Dir, "vendor/lib")
+	base := local.Commit(nil)
+	want := func(what string, files tree.Tree, text string) {
+		t.Helper()
+		if data, err := files.ReadFile("vendor/lib/a"); string(data) != text {
+			t.Errorf("%s: got %q, %v", what, data, err)
+		}
+	}
+	sub := testserver.OpenRepository(t, filepath.Join(local.Dir, "vendor", "lib"))
+	sub.Commit(map[string]string{"a": "new"})
+	sub.Write(map[string]string{"a": "not committed"})
+	want("moved", open(t, local.Dir).Files(), "new")
+	want("the base", must(open(t, local.Dir).Tree(base)), "old")
+	want("not recursed", tree.WithoutSubmodules(open(t, local.Dir).Files()), "")
+	local.Git("submodule", "deinit", "-qf", "vendor/lib")
+	want("not checked out", open(t, local.Dir).Files(), "old")
+	local.Git("rm", "-qf", "vendor/lib")
+	want("the base of a removal", must(open(t, local.Dir).Tree(base)), "old")
 
 	// A commit that cannot be had must not look like an empty directory.
-	local.Git("update-index", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",vendor/lib")
-	_, err := must(open(t, local.Dir).Tree(local.Commit(nil))).ReadDir("vendor/lib")
+	must(0, os.RemoveAll(filepath.Join(local.Dir, ".git", "modules")))
+	_, err := must(open(t, local.Dir).Tree(base)).ReadDir("vendor/lib")
 	if err == nil || errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), "vendor/lib") {
 		t.Errorf("got %v", err)
 	}

@@ -233,6 +233,23 @@ func hasID(data []byte, id string) bool {
 	return hex.EncodeToString(hash.Sum(nil)) == id
 }
 
+// IntendToAdd has Git track a file without staging its content.
+func (r *Repository) IntendToAdd(file string) error {
+	settings, err := r.work.settings()
+	if err != nil {
+		return err
+	}
+	// Writing the index runs a hook, and the filters of files that changed lately.
+	args := []string{"--literal-pathspecs", "-c", "core.hooksPath=" + os.DevNull}
+	for key := range settings {
+		if strings.HasPrefix(key, "filter.") {
+			args = append(args, "-c", key+"=", "-c", key[:strings.LastIndex(key, ".")]+".required=false")
+		}
+	}
+	_, err = run(r.command(r.ctx, append(args, "add", "--intent-to-add", "--", file)...))
+	return err
+}
+
 // Ignores reports whether Git would leave out a new file of this name.
 func (r *Repository) Ignores(name string) (bool, error) {
 	out, err := r.ask(r.ctx, "check-ignore", "--", "./"+name)

@@ -1,0 +1,29 @@
+package preflux
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestSuppliedFiles(t *testing.T) {
+	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a, namespace: b}\n"
+	const list = "apiVersion: v1\nkind: List\nitems: []\n"
+	for text, want := range map[string]string{
+		secret + "stringData: {k: abc}\n":    `"data":{"k":"YWJj"}`,
+		secret + "data:\n  k: !!int hunter2": "s.yaml:5: not valid YAML: the value does not fit its tag !!int",
+		list + list:                          "s.yaml:4: a key is given a second time",
+		`{} `:                                "is not a Kubernetes object",
+		`[] {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "\ud83d\ude80"}}`: "🚀",
+	} {
+		objects, err := readObjects([]File{{Name: "s.yaml", Data: []byte(text)}}, Limits{}.OrDefault())
+		got := ""
+		if err != nil {
+			got = err.Error()
+		} else if len(objects) == 1 {
+			got = string(objects[0].JSON())
+		}
+		if !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+			t.Errorf("%s\ngot %s, want %s", text, got, want)
+		}
+	}
+}

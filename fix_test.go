@@ -78,12 +78,18 @@ func TestFixKeepsAnEditOnlyIfNothingElseChanges(t *testing.T) {
 
 func TestFixShowsNoSecret(t *testing.T) {
 	const secret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: default}\n"
-	const text = "PASS=hunter2\necho ${PASS} hunter2\n"
 	for name, f := range map[string]files{
 		"beside the edit": {"app/all.yaml": script + secret + "stringData: {a: hunter2}\n"},
 		"on its line":     {"app/all.yaml": secret + "stringData: {a: hunter2, b: '${TAG}'}\n"},
-		"in a generator's file": {
-			"app/kustomization.yaml": "namespace: default\nsecretGenerator: [{name: s, files: [run.sh]}]\n", "app/run.sh": text,
+		"in a patch": {
+			"app/kustomization.yaml": "resources: [s.yaml]\npatches: [{path: p.yaml, target: {name: s}}]\n",
+			"app/s.yaml":             secret,
+			"app/p.yaml":             "kind: Any\nmetadata:\n  name: s\n  annotations:\n    a: ${TAG}\ndata: {a: hunter2A}\n",
+		},
+		"in a variable": {
+			"clusters/a/app.yaml": kustomization("outer", "./outer", substituting),
+			"outer/app.yaml":      kustomization("app", "./app", "postBuild:\n    substitute:\n      PASS: hunter2\n      TAG: ${TAG}"),
+			"app/s.yaml":          secret + "stringData: {a: '${PASS}'}\n",
 		},
 	} {
 		plan := planFix(t, f)

@@ -33,16 +33,39 @@ func (c *checker) untracked(u *engine.Unit) {
 		}
 	}
 	c.emptySubmodule(u, own, files)
-	for _, name := range slices.Concat(u.LookedFor(), u.Read()) {
-		_, err := files.ReadDir(path.Dir(name))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	names := slices.Concat(u.LookedFor(), u.Read())
+	for _, name := range names {
+		if err := listingError(files, path.Dir(name)); err != nil {
 			c.unreadable(u, err)
 			return
 		}
-		if u.Failed() && tree.KindOf(files, name) == tree.Missing {
+	}
+	if !u.Failed() {
+		return
+	}
+	// A chart is loaded by listings, so only the message says what it misses.
+	if u.ChartFailure != nil {
+		names = append(names, strings.Fields(u.ChartFailure.Message)...)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if err := listingError(files, name); err != nil {
+			c.unreadable(u, err)
+			return
+		}
+		if fs.ValidPath(name) && tree.KindOf(files, name) == tree.Missing {
 			c.explainMissing(u, own, name)
 		}
 	}
+}
+
+// listingError returns why a directory cannot be listed, unless it is not there.
+func listingError(files tree.Tree, dir string) error {
+	_, err := files.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 const submoduleHint = "list it in .gitmodules, and set recurseSubmodules: true in the GitRepository"
@@ -91,8 +114,9 @@ func (c *checker) explainMissing(u *engine.Unit, own tree.Tree, name string) {
 		return
 	}
 	c.amendFailures(u, func(f *Finding) {
-		if strings.HasPrefix(f.Message, name+" ") {
-			f.Message, f.Hint = name+" "+why, hint
+		subject := strings.TrimPrefix(f.Message, u.ID.String()+": ")
+		if strings.HasPrefix(subject, name+" ") {
+			f.Message, f.Hint = strings.TrimSuffix(f.Message, subject)+name+" "+why, hint
 		} else {
 			f.Notes = append(f.Notes, diag.Note{Message: name + " " + why})
 		}

@@ -178,7 +178,7 @@ func TestSubmodulesAreAtTheirCommit(t *testing.T) {
 	want("moved", open(t, local.Dir).Files(), "new")
 	want("the base", must(open(t, local.Dir).Tree(base)), "old")
 	want("not recursed", tree.WithoutSubmodules(open(t, local.Dir).Files()), "")
-	local.Git("submodule", "deinit", "-qf", "vendor/lib")
+	local.Git("submodule", "deinit", "-q", "-f", "vendor/lib")
 	want("not checked out", open(t, local.Dir).Files(), "old")
 	local.Git("rm", "-qf", "vendor/lib")
 	want("the base of a removal", must(open(t, local.Dir).Tree(base)), "old")

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
+	"regexp"
 	"sync"
 )
 
@@ -31,9 +32,8 @@ func (k Key) Part() string { return string(k[:]) }
 
 func forThisBuild(key Key) Key { return key.With(buildID()) }
 
-// buildID tells one build of the program from another. The linker puts a hash
-// of the whole build near the start of the file on every platform. Without a
-// readable executable, entries are shared with no other process.
+// buildID tells one build of the program from another. Without a readable
+// executable, entries are shared with no other process.
 var buildID = sync.OnceValue(func() string {
 	name, _ := os.Executable()
 	file, err := os.Open(name)
@@ -41,9 +41,26 @@ var buildID = sync.OnceValue(func() string {
 		return rand.Text()
 	}
 	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.CopyN(hash, file, 64<<10); err != nil {
+	id, err := identify(file)
+	if err != nil {
 		return rand.Text()
 	}
-	return string(hash.Sum(nil))
+	return id
 })
+
+// identify hashes as much of an executable as it takes. The linker puts a hash of
+// the whole build near the start of the file on every platform, unless -buildid
+// gives it another text.
+func identify(executable io.Reader) (string, error) {
+	start, err := io.ReadAll(io.LimitReader(executable, 64<<10))
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	hash.Write(start)
+	goBuildID := regexp.MustCompile(`Go(\x00\x00| build ID: ")([\w-]{20}/){3}[\w-]{20}`)
+	if !goBuildID.Match(start) {
+		_, err = io.Copy(hash, executable)
+	}
+	return string(hash.Sum(nil)), err
+}

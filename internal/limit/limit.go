@@ -10,11 +10,11 @@ import (
 // Limits are the bounds of a run. The comment on each names the flag that
 // raises it.
 type Limits struct {
-	FileSize      int64         // --max-file-size: bytes in one file
+	FileSize      int64         // --max-file-size: bytes in one file or object
 	ArchiveSize   int64         // --max-archive-size: bytes in a download, and unpacked from it
 	Nesting       int           // --max-nesting: levels of YAML
-	Nodes         int           // --max-nodes: YAML nodes in a file that uses aliases, once they are expanded
-	RenderTime    time.Duration // --max-render-time: one chart's or ResourceSet's templates
+	Nodes         int           // --max-nodes: YAML nodes in one file or object, with aliases expanded
+	RenderTime    time.Duration // --max-render-time: one kustomize build, or one chart's or ResourceSet's templates
 	RenderMemory  int64         // --max-render-memory: bytes for the same
 	TemplateDepth int           // --max-template-depth: nested calls of tpl
 	Generations   int           // --max-generations: units that make units
@@ -40,6 +40,13 @@ func (l Limits) OrDefault() Limits {
 
 // Default returns the default limits.
 func Default() Limits { return Limits{}.OrDefault() }
+
+// Shared returns the limits for each of so many builds that are one piece of work.
+func (l Limits) Shared(builds int) Limits {
+	l = l.OrDefault()
+	l.RenderTime = max(l.RenderTime/time.Duration(max(builds, 1)), 1)
+	return l
+}
 
 // An Error says that something is past a limit.
 type Error struct {

@@ -30,9 +30,13 @@ func TestCheckYAML(t *testing.T) {
 		"in UTF-16":              {"\xff\xfe" + strings.Join(strings.Split(doubling, ""), "\x00") + "\x00", "max-nodes"},
 		"doubling":               {doubling, "max-nodes"},
 		"in a later document":    {"a: b\n---\n" + doubling, "max-nodes"},
+		"without aliases":        {strings.Repeat("- a\n", 5000), "max-nodes"},
+		"in many documents":      {strings.Repeat("---\na: b\n", 2000), "max-nodes"},
+		"marks in a text":        {"a: '" + strings.Repeat("a, ", 10_000) + "'", ""},
+		"aliases of a long text": {"- &a " + strings.Repeat("a", 100_000) + strings.Repeat("\n- *a", 1000), "max-file-size"},
 		"in its own anchor":      {"a: &a [*a]", "max-nodes"},
 	} {
-		err, flag := Default().CheckYAML("a.yaml", []byte(c.text)), ""
+		err, flag := Limits{Nodes: 5000}.OrDefault().CheckYAML("a.yaml", []byte(c.text)), ""
 		if breach, ok := errors.AsType[*Error](err); ok && strings.Contains(breach.What, "a.yaml") {
 			flag = breach.Flag
 		}
@@ -44,7 +48,7 @@ func TestCheckYAML(t *testing.T) {
 
 // FuzzCheckYAML holds the tests that spare a parse to what a parse finds.
 func FuzzCheckYAML(f *testing.F) {
-	for _, seed := range []string{"a:\n- b:\n  - [c: {d: e}]\n", "- &a [1]\n- *a\n", "? - - a\r: - b", "---\n- - - - a\n"} {
+	for _, seed := range []string{"a:\n- b:\n  - [c: {d: e}]\n", "- &a [1]\n- *a\n", "? - - a\r: - b", "---\n- - - - a\n", "[a: b, ? c, {d, e}]", "?"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -52,13 +56,17 @@ func FuzzCheckYAML(f *testing.F) {
 		if yaml.Unmarshal(data, &document) != nil {
 			return
 		}
-		g := gauge{known: map[*yaml.Node]extent{}, most: 1 << 30}
-		size := g.measure(&document)
-		if size.depth > 1 && (Limits{Nesting: size.depth - 2, Nodes: 1 << 30}).CheckYAML("a", data) == nil {
-			t.Errorf("%q: %d levels pass", data, size.depth-1)
+		if len(document.Content) == 0 {
+			return
 		}
-		if g.sawAlias && (Limits{Nesting: 1 << 30, Nodes: size.nodes - 1}).CheckYAML("a", data) == nil {
-			t.Errorf("%q: %d nodes pass", data, size.nodes)
+		size := SizeOf(document.Content[0])
+		shallow, small := Default(), Default()
+		shallow.Nesting, small.Nodes = size.Depth-1, int(size.Nodes)-1
+		if size.Depth > 0 && shallow.CheckYAML("a", data) == nil {
+			t.Errorf("%q: %d levels pass", data, size.Depth)
+		}
+		if small.CheckYAML("a", data) == nil {
+			t.Errorf("%q: %d nodes pass", data, size.Nodes)
 		}
 	})
 }

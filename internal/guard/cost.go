@@ -21,14 +21,22 @@ func costOf(name string) cost {
 		name = strings.ToLower(rest[:1]) + rest[1:]
 	}
 	switch name {
-	case "default", "empty", "coalesce", "all", "any", "ternary", "required", "get", "set", "unset", "hasKey",
-		"dig", "list", "tuple", "first", "last", "kindIs", "kindOf", "typeIs", "typeIsLike", "typeOf",
+	case "default", "empty", "coalesce", "all", "any", "ternary", "required", "get", "unset", "hasKey",
+		"dig", "first", "last", "kindIs", "kindOf", "typeIs", "typeIsLike", "typeOf",
 		"trim", "trimAll", "trimPrefix", "trimSuffix", "trunc", "contains", "hasPrefix", "hasSuffix":
 		return cost{free: true}
 	case "append", "push", "prepend", "rest", "initial", "reverse", "compact", "chunk", "concat",
 		"keys", "values", "pick", "omit", "pluck", "has", "without", "uniq", "deepEqual":
 		// These do not follow a value into itself.
 		return cost{before: func(g *Guard, _ []any) error { return g.Check() }}
+	case "set":
+		return cost{before: func(g *Guard, _ []any) error { return g.take(bytesPerEntry) }}
+	case "list", "tuple":
+		return cost{before: func(g *Guard, args []any) error { return g.take((len(args) + 1) * bytesPerItem) }}
+	case "deepCopy":
+		return cost{before: checkCopy}
+	case "fromJson", "fromJsonArray", "fromYaml", "fromYamlArray", "fromToml":
+		return cost{before: checkParse}
 	case "slice":
 		// An index that is not a number is printed.
 		return cost{before: func(g *Guard, args []any) error { return g.Weigh(args[1:]) }}
@@ -170,6 +178,19 @@ func replacementSize(g *Guard, args []any) float64 {
 	return groups + each*matches
 }
 
+// checkCopy charges for the whole of a value. A result is charged for its top alone.
+func checkCopy(g *Guard, args []any) error { return g.Hold(args) }
+
+// checkParse charges for the values that a text may come to.
+func checkParse(g *Guard, args []any) error {
+	text, _ := args[0].(string)
+	size, err := g.limits.EstimateYAML("a text that "+g.what+" parses", []byte(text))
+	if g.err == nil {
+		g.err = err
+	}
+	return g.take(int(size.Bytes + size.Nodes*bytesPerItem))
+}
+
 // checkKeys weighs the keys of a dict, which are printed if they are not text.
 func checkKeys(g *Guard, args []any) error {
 	for i := 0; i < len(args); i += 2 {
@@ -179,7 +200,7 @@ func checkKeys(g *Guard, args []any) error {
 			}
 		}
 	}
-	return nil
+	return g.take((len(args)/2 + 1) * bytesPerEntry)
 }
 
 // checkMerge follows only the keys that the maps share, as merging does, so
@@ -187,6 +208,7 @@ func checkKeys(g *Guard, args []any) error {
 func checkMerge(g *Guard, args []any) error {
 	sources, _ := args[1].([]map[string]any)
 	for i, source := range sources {
+		g.charge(len(source) * bytesPerEntry)
 		g.overlap(args[0], source, 0)
 		for _, earlier := range sources[:i] {
 			g.overlap(earlier, source, 0)
@@ -205,6 +227,9 @@ func (g *Guard) overlap(a, b any, depth int) {
 		return
 	}
 	for key, value := range from {
+		if _, shared := into[key]; !shared {
+			g.charge(bytesPerEntry)
+		}
 		g.overlap(into[key], value, depth+1)
 	}
 }

@@ -57,6 +57,10 @@ func (g *Guard) Func(name string, fn any) any {
 		return func(args ...any) string { before(args...); return g.text(fn(args...)) }
 	case func(...any) map[string]any:
 		return func(args ...any) map[string]any { before(args...); return fn(args...) }
+	case func(...any) []any:
+		return func(args ...any) []any { before(args...); return fn(args...) }
+	case func(map[string]any, string, any) map[string]any:
+		return func(a map[string]any, b string, c any) map[string]any { before(a, b, c); return fn(a, b, c) }
 	case func(string, ...any) string:
 		return func(a string, args ...any) string { before(a, args); return g.text(fn(a, args...)) }
 	case func(int, string) string:
@@ -101,8 +105,10 @@ func (g *Guard) result(value any) any {
 	switch v := reflect.ValueOf(value); v.Kind() {
 	case reflect.String:
 		size = v.Len()
-	case reflect.Slice, reflect.Map:
+	case reflect.Slice:
 		size = v.Len() * int(v.Type().Elem().Size()) //nolint:gosec // the size of a type
+	case reflect.Map:
+		size = v.Len() * bytesPerEntry
 	default:
 	}
 	g.charge(size)
@@ -115,7 +121,19 @@ func (g *Guard) result(value any) any {
 // another 2^40 times.
 func (g *Guard) Weigh(value any) error { return g.Fits(g.weight(value, 0)) }
 
-const bytesPerItem = 16
+// Hold is [Guard.Weigh], and counts the value against the work's memory.
+func (g *Guard) Hold(value any) error {
+	weight := g.weight(value, 0)
+	if err := g.Fits(weight); err != nil {
+		return err
+	}
+	return g.take(int(weight))
+}
+
+const (
+	bytesPerItem  = 16 // of a list
+	bytesPerEntry = 64 // of a map
+)
 
 // weight estimates the printed size of a value. It stops early once that is
 // past the limit.

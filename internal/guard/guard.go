@@ -14,14 +14,13 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"runtime/metrics"
 	"sync/atomic"
 	"time"
 
 	"github.com/preflux/preflux/internal/limit"
 )
 
-// beat is how often work is asked to read the clock and the heap. Ordinary
+// beat is how often work is asked to read the clock. Ordinary
 // work is over before the first.
 const beat = 100 * time.Millisecond
 
@@ -31,14 +30,14 @@ type Guard struct {
 	limits limit.Limits
 	what   string
 
-	due     atomic.Bool // the next check has to measure
-	waiting atomic.Bool // the work is inside Wait
-	gone    atomic.Bool // Run has returned without the work
+	due     atomic.Bool  // the next check has to measure
+	waiting atomic.Bool  // the work is inside Wait
+	gone    atomic.Bool  // Run has returned without the work
+	extra   atomic.Int64 // time that the work has on top of the limit
 
 	err      error // the first breach; every later check repeats it
 	measured bool
 	cpuBase  time.Duration
-	heapBase int64
 	made     int64 // bytes that functions and output have taken, garbage included
 	stack    int   // summed nesting of the templates that are running
 	nested   int   // calls of Nest that are running
@@ -53,7 +52,8 @@ func (p *Panic) Error() string { return fmt.Sprintf("panic in a library: %v", p.
 // [*limit.Error] instead, whose text begins with what (such as "the chart").
 // A cancelled context gives its cause, and a panic gives a [*Panic].
 //
-// Time is the CPU time of the work alone, so a busy machine refuses nothing.
+// Time is the CPU time of the work alone, and memory is a count of what its
+// functions and output have made, so neither depends on what else is running.
 // Only if one call into a library outlasts the whole limit, or ctx ends, does
 // Run return before work has. So read what work wrote only after a nil error.
 func Run(ctx context.Context, limits limit.Limits, what string, work func(*Guard) error) error {
@@ -75,9 +75,11 @@ func Run(ctx context.Context, limits limit.Limits, what string, work func(*Guard
 			g.abandon()
 			return context.Cause(ctx)
 		case <-ticker.C:
+			unanswered += beat
 			if !g.due.Swap(true) || g.waiting.Load() {
 				unanswered = 0
-			} else if unanswered += beat; unanswered > max(g.limits.RenderTime, time.Second) {
+			}
+			if unanswered > max(g.allowed(), time.Second) {
 				g.abandon()
 				return g.tooSlow()
 			}
@@ -125,6 +127,11 @@ func (g *Guard) Wait(call func()) error {
 	return g.Check()
 }
 
+// Allow gives the work time on top of the limit, in place of any that it was given before.
+func (g *Guard) Allow(extra time.Duration) { g.extra.Store(int64(extra)) }
+
+func (g *Guard) allowed() time.Duration { return g.limits.RenderTime + time.Duration(g.extra.Load()) }
+
 // Nest counts one level of a function that evaluates text as a template, for
 // as long as call runs.
 func (g *Guard) Nest(call func() (string, error)) (string, error) {
@@ -146,32 +153,12 @@ func (g *Guard) measure() error {
 	case !g.measured:
 		// From here on the thread's clock is this goroutine's.
 		runtime.LockOSThread()
-		g.measured, g.cpuBase, g.heapBase = true, threadTime(), readMetric("/gc/heap/live:bytes")
+		g.measured, g.cpuBase = true, threadTime()
 	}
-	spent := threadTime() - g.cpuBase
-	if spent > g.limits.RenderTime {
+	if threadTime()-g.cpuBase > g.allowed() {
 		return g.tooSlow()
 	}
-	// The heap is shared, so growth is blamed only on work that has done enough
-	// to have caused it.
-	suspect := spent > 3*beat || g.made > g.limits.RenderMemory/2
-	if suspect && g.heapGrowth() > g.limits.RenderMemory {
-		runtime.GC()
-		if g.heapGrowth() > g.limits.RenderMemory*3/4 {
-			return g.tooLarge()
-		}
-	}
 	return nil
-}
-
-func (g *Guard) heapGrowth() int64 {
-	return readMetric("/memory/classes/heap/objects:bytes") - g.heapBase
-}
-
-func readMetric(name string) int64 {
-	sample := []metrics.Sample{{Name: name}}
-	metrics.Read(sample)
-	return int64(sample[0].Value.Uint64()) //nolint:gosec // a heap is smaller than 2^63
 }
 
 // largest is the size of the largest single value. Working on a value takes
@@ -187,13 +174,19 @@ func (g *Guard) Fits(size float64) error {
 	return g.Check()
 }
 
-// charge notes memory that was taken, and brings the next measurement forward
-// when much was.
+// charge counts memory that was taken. The heap would say how much of it is still
+// in use, but not by whom, since renders share it.
 func (g *Guard) charge(size int) {
-	before := g.made
-	if g.made += int64(size); size > 0 && before>>24 != g.made>>24 {
-		g.due.Store(true)
+	g.made += int64(size)
+	if g.made > g.limits.RenderMemory {
+		_ = g.refuse("max-render-memory", "takes more than %s of memory to render", limit.Bytes(g.limits.RenderMemory))
 	}
+}
+
+// take is charge, then Check.
+func (g *Guard) take(size int) error {
+	g.charge(size)
+	return g.Check()
 }
 
 func (g *Guard) refuse(flag, format string, args ...any) error {
@@ -205,8 +198,4 @@ func (g *Guard) refuse(flag, format string, args ...any) error {
 
 func (g *Guard) tooSlow() error {
 	return &limit.Error{What: fmt.Sprintf("%s takes more than %s to render", g.what, g.limits.RenderTime), Flag: "max-render-time"}
-}
-
-func (g *Guard) tooLarge() error {
-	return g.refuse("max-render-memory", "takes more than %s of memory to render", limit.Bytes(g.limits.RenderMemory))
 }

@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 	"text/template"
@@ -49,6 +50,9 @@ func TestLimitsRefuse(t *testing.T) {
 			`{{ $a := repeat 500000 "a" }}{{ replace "a" $a $a }}`, `{{ $a := repeat 500000 "a" }}{{ regexReplaceAll "a" $a $a }}`,
 			`{{ $a := "a" }}{{ range 60 }}{{ $a = cat $a $a }}{{ end }}`, `{{ $a := list 1 }}{{ range 60 }}{{ $a = concat $a $a }}{{ end }}`,
 			`{{ range 1000000000000 }}` + strings.Repeat("a", 1000) + `{{ end }}`, wide + `{{ $a }}`, wide + `{{ toJson $a }}`, wide + `{{ deepCopy $a }}`,
+			`{{ $a := list }}{{ range 1000000 }}{{ $a = list $a 1 2 3 }}{{ end }}`, `{{ $a := dict }}{{ range 1000000 }}{{ $a = dict "a" $a }}{{ end }}`,
+			`{{ $a := dict }}{{ range 1000000 }}{{ $_ := set $a (toString .) 1 }}{{ end }}`,
+			`{{ $a := list (until 10000) }}{{ $b := list }}{{ range 1000 }}{{ $b = list $b (deepCopy $a) }}{{ end }}`,
 		},
 		"max-nesting": {
 			cycle + `{{ $a }}`, cycle + `{{ toString $a }}`, cycle + `{{ merge $a $a }}`, cycle + `{{ dict $a 1 }}`, cycle + `{{ index (list $a) 0 }}`,
@@ -121,6 +125,22 @@ func TestRunEndsWithItsContext(t *testing.T) {
 	})
 	if <-stopped; !errors.Is(err, cause) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnotherGoroutinesMemoryDoesNotCount(t *testing.T) {
+	err := Run(t.Context(), limit.Limits{RenderMemory: 1 << 20}, "the work", func(g *Guard) error {
+		g.charge(900 << 10)
+		g.due.Store(true)
+		_ = g.Check()
+		other := make(chan []byte)
+		go func() { other <- make([]byte, 16<<20) }()
+		defer runtime.KeepAlive(<-other)
+		g.due.Store(true)
+		return g.Check()
+	})
+	if err != nil {
+		t.Error(err)
 	}
 }
 

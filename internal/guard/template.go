@@ -38,13 +38,17 @@ func (g *Guard) Parse(t *template.Template, text string) error {
 }
 
 // CheckSource refuses text with so many blocks that, if they were nested, the
-// parser would overflow the stack.
+// parser would overflow the stack. It charges for the tree that parsing makes.
 func (g *Guard) CheckSource(text string) error {
+	const bytesPerAction = 256 // in a parsed tree
+	actions := strings.Count(text, "{{") + strings.Count(text, "<<")
+	if err := g.take(actions * bytesPerAction); err != nil {
+		return err
+	}
 	most := g.limits.Nodes / 5
 	if len(text) < 6*most {
 		return nil
 	}
-	actions := strings.Count(text, "{{") + strings.Count(text, "<<")
 	blocks := strings.Count(text, "if") + strings.Count(text, "with") + strings.Count(text, "range") + strings.Count(text, "block")
 	if min(actions, blocks) > most {
 		return g.refuse("max-nodes", "has a template with more than %d blocks", most)

@@ -85,8 +85,9 @@ func (r *render) postRender(documents []*document) ([]*document, error) {
 }
 
 func (r *render) patch(nodes []*kyaml.RNode, with *helmv2.Kustomize) (patched []*kyaml.RNode, err error) {
-	// It may have to wait for kustomize's lock.
-	if stop := r.guard.Wait(func() { patched, err = kustomize.Patch(nodes, with.Patches, with.Images) }); stop != nil {
+	// The build has a budget of its own, and may have to wait for kustomize's lock.
+	limits := r.limits.Shared(len(r.request.Release.Spec.PostRenderers))
+	if stop := r.guard.Wait(func() { patched, err = kustomize.Patch(nodes, with.Patches, with.Images, limits) }); stop != nil {
 		return nil, stop
 	}
 	// Each post-renderer reads what the one before it printed.

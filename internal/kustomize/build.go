@@ -3,10 +3,13 @@
 //
 // Call [Build]. It reads nothing but its [Input], so its result is a pure
 // function of what it asks of the tree and the [Remote], and any number of
-// builds run at once.
+// builds run at once. Each has a budget, which is charged for every file that
+// kustomize loads and every generator and transformer that it runs.
 package kustomize
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -19,7 +22,9 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"github.com/preflux/preflux/internal/guard"
 	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
 )
 
@@ -39,6 +44,10 @@ type Input struct {
 	// It must replace slices and maps, not write into them.
 	Rewrite func(file string, k *types.Kustomization)
 	Limits  limit.Limits
+	// Context, if set, ends the build early.
+	Context context.Context
+
+	name string // what errors call the build, if not by its directory
 }
 
 // An Output is what a build made, and what it was made from.
@@ -50,14 +59,28 @@ type Output struct {
 	Files []string
 }
 
-// Build runs kustomize. Even with an error, the output says what was read.
+// Build runs kustomize. Even with an error, the output says what was read. Past
+// a limit, the error wraps a [*limit.Error].
 func Build(in Input) (*Output, error) {
-	out, err := run(in, false)
-	if errors.Is(err, errOwnSchema) {
-		out, err = run(in, true)
+	in.Limits = in.Limits.OrDefault()
+	in.Context = cmp.Or(in.Context, context.Background())
+	var needs needs
+	for {
+		out, err := run(in, needs)
+		switch {
+		case errors.Is(err, errOwnSchema) && !needs.ownSchema:
+			needs.ownSchema = true
+		case errors.Is(err, errVars) && !needs.vars:
+			needs.vars = true
+		default:
+			return out, err
+		}
 	}
-	return out, err
 }
+
+// needs are what a build must prepare for at its start, though any layer may be
+// the one to show the need. The build then starts again.
+type needs struct{ ownSchema, vars bool }
 
 // schemaLock guards kyaml's process-wide OpenAPI schema. Ordinary builds share
 // the built-in one, which is parsed once. A build with an openapi field
@@ -72,52 +95,106 @@ var loadSchema = sync.OnceFunc(func() { openapi.Schema() })
 
 var builtBefore atomic.Bool
 
-func run(in Input, alone bool) (out *Output, err error) {
+// lockSchema takes the schema lock, and returns the function that releases it.
+func lockSchema(alone bool) (unlock func()) {
 	switch {
 	case alone:
 		schemaLock.Lock()
-		defer schemaLock.Unlock()
-		defer func() {
+		loadSchema()
+		return func() {
 			openapi.ResetOpenAPI()
 			openapi.Schema()
-		}()
-		loadSchema()
+			schemaLock.Unlock()
+		}
 	// Many builds need no schema, and a small repository has only one.
 	case !builtBefore.Swap(true) && schemaLock.TryLock():
-		defer schemaLock.Unlock()
-	default:
-		schemaLock.RLock()
-		defer schemaLock.RUnlock()
-		loadSchema()
+		return schemaLock.Unlock
 	}
+	schemaLock.RLock()
+	loadSchema()
+	return schemaLock.RUnlock
+}
 
-	files := newFileSystem(in, alone)
-	defer func() {
-		if cause := recover(); cause != nil {
-			out, err = &files.output, fmt.Errorf("kustomize gave up: %v", cause)
+// run builds under a guard, whose clock ends the work that the budget cannot count.
+func run(in Input, needs needs) (*Output, error) {
+	finished := make(chan *Output, 1)
+	err := guard.Run(in.Context, in.Limits, buildName(in), func(g *guard.Guard) error {
+		files := newFileSystem(in, needs, g)
+		defer func() { finished <- &files.output }()
+		var unlock func()
+		stop := g.Wait(func() { unlock = lockSchema(needs.ownSchema) })
+		if unlock != nil {
+			defer unlock()
 		}
-	}()
-	if err := files.prepareRoot(); err != nil {
-		return &files.output, err
+		if stop != nil {
+			return stop
+		}
+		return files.build()
+	})
+	out := &Output{} // if the guard has left the build behind
+	select {
+	case out = <-finished:
+	default:
+	}
+	if err == nil {
+		return out, nil
+	}
+	out.Resources = nil
+	if panicked, ok := errors.AsType[*guard.Panic](err); ok {
+		return out, fmt.Errorf("kustomize gave up: %v", panicked.Value)
+	}
+	if _, pastLimit := errors.AsType[*limit.Error](err); pastLimit {
+		err = atRoot(in, err)
+	}
+	return out, err
+}
+
+func buildName(in Input) string {
+	if in.name != "" {
+		return in.name
+	}
+	return "the build of " + cmp.Or(FindFile(in.Tree, in.Dir), in.Dir)
+}
+
+// atRoot blames an error on the build as a whole, unless it has a place.
+func atRoot(in Input, err error) error {
+	if file := FindFile(in.Tree, in.Dir); file != "" {
+		return inFile(file, err)
+	}
+	if isPlaced(err) {
+		return err
+	}
+	return &SpecError{Field: object.Path{"spec", "path"}, Message: err.Error(), Err: err}
+}
+
+func (f *fileSystem) build() error {
+	in := f.in
+	if err := f.prepareRoot(); err != nil {
+		return err
 	}
 	options := &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
 	if in.RootOnly {
 		options.LoadRestrictions = types.LoadRestrictionsRootOnly
 	}
-	if in.Spec == nil || files.sorted {
+	if in.Spec == nil || f.sorted {
 		options.Reorder = krusty.ReorderOptionUnspecified
 	}
-	resources, err := krusty.MakeKustomizer(options).Run(files, mountPoint+"/"+in.Dir)
+	defer f.register(options.PluginConfig)()
+	resources, err := krusty.MakeKustomizer(options).Run(f, mountPoint+"/"+in.Dir)
 	switch {
-	case files.fault != nil:
+	case f.fault != nil:
 		// kustomize takes a failed read as a cue to try something else, and
 		// reports that instead.
-		return &files.output, files.fault
+		return f.fault
 	case err != nil:
-		return &files.output, errors.New(strings.ReplaceAll(err.Error(), mountPoint+"/", ""))
+		return errors.New(strings.ReplaceAll(err.Error(), mountPoint+"/", ""))
 	}
-	files.output.Resources = resources
-	return &files.output, nil
+	// Names that kustomize copied into their references have not been counted yet.
+	if err := f.budget.remeasure(resources.Resources()...); err != nil {
+		return err
+	}
+	f.output.Resources = resources
+	return nil
 }
 
 // A FileError is a failure that belongs to one file.

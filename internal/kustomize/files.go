@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -13,6 +14,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
+	"github.com/preflux/preflux/internal/guard"
+	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/tree"
 )
 
@@ -28,19 +31,43 @@ type fileSystem struct {
 	filesys.FileSystem
 
 	in      Input
-	alone   bool                 // whether the build holds the schema lock alone
+	needs   needs
+	guard   *guard.Guard
+	budget  *budget
 	mounts  map[string]tree.Tree // by top directory
-	served  map[string][]byte    // what was already worked out, by name
+	served  map[string]*text     // what was already worked out, by name
+	layers  map[string]*Layer    // by directory
 	secrets map[string]bool      // files to decrypt; true for env files
+	uses    map[string]use       // files that are not objects or patches
 	sorted  bool                 // whether the root has sortOptions
-	fault   error                // the first read that failed for a reason other than absence
+	fault   error                // the first failure other than a file's absence; it ends the build
 	output  Output
+
+	waiting  int // transformers that are configured, and not yet charged for
+	nesting  nesting
+	forecast bool // whether the whole build has been forecast
 }
 
-func newFileSystem(in Input, alone bool) *fileSystem {
+// A text is a file as kustomize gets it.
+type text struct {
+	name  string
+	data  []byte
+	size  limit.Size
+	exact bool   // size is measured, not estimated
+	layer *Layer // if it is a kustomization
+	loads int
+}
+
+func newFileSystem(in Input, needs needs, g *guard.Guard) *fileSystem {
 	return &fileSystem{
-		in: in, alone: alone,
-		mounts: map[string]tree.Tree{mountName: in.Tree}, served: map[string][]byte{}, secrets: map[string]bool{},
+		in: in, needs: needs, guard: g,
+		budget:  newBudget(buildName(in), in.Limits, g),
+		mounts:  map[string]tree.Tree{mountName: in.Tree},
+		served:  map[string]*text{},
+		layers:  map[string]*Layer{},
+		nesting: nesting{includes: map[*Layer]includes{}, depths: map[string]int{}},
+		secrets: map[string]bool{},
+		uses:    map[string]use{},
 	}
 }
 
@@ -53,6 +80,22 @@ func (f *fileSystem) locate(absolute string) (t tree.Tree, name, full string) {
 		return f.in.Tree, name, name
 	}
 	return f.mounts[mount], name, path.Join(mount, name)
+}
+
+// resolve returns the full names of what a layer refers to, once that is local.
+func (f *fileSystem) resolve(layer *Layer, refs []string) (names []string) {
+	dir := path.Dir(layer.File)
+	if mount, _, _ := strings.Cut(dir, "/"); f.mounts[mount] == nil {
+		dir = path.Join(mountName, dir)
+	}
+	for _, ref := range refs {
+		if !filepath.IsAbs(ref) {
+			ref = path.Join("/", dir, ref)
+		}
+		_, _, name := f.locate(ref)
+		names = append(names, name)
+	}
+	return names
 }
 
 func (f *fileSystem) CleanedAbs(absolute string) (filesys.ConfirmedDir, string, error) {
@@ -71,74 +114,136 @@ func (f *fileSystem) CleanedAbs(absolute string) (filesys.ConfirmedDir, string, 
 }
 
 func (f *fileSystem) ReadFile(absolute string) ([]byte, error) {
+	if err := f.fail(f.guard.Check()); err != nil {
+		return nil, err
+	}
 	t, name, full := f.locate(absolute)
 	if t == nil {
 		return nil, tree.NotExist(full)
 	}
-	if data, found := f.served[full]; found {
-		return data, nil
-	}
-	data, err := f.read(t, name)
-	switch {
-	case err != nil:
-	case IsKustomizationFile(name):
-		data, err = f.serveKustomization(full, data)
-	default:
-		data, err = f.serveFile(full, data)
-	}
-	if err != nil {
-		if f.fault == nil && !errors.Is(err, fs.ErrNotExist) {
-			f.fault = inFile(full, err)
-		}
+	file, err := f.serve(t, name, full)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	f.served[full] = data
-	return data, nil
+	if err == nil {
+		err = f.checkSchema(file)
+	}
+	if err != nil {
+		return nil, f.fail(inFile(full, err))
+	}
+	// Only by loading a layer twice can a few files make a vast build.
+	if file.layer != nil && file.loads > 0 && !f.forecast {
+		f.forecast = true
+		err = f.checkForecast()
+	}
+	if err == nil {
+		err = f.budget.load(file)
+	}
+	if err == nil {
+		err = f.checkNesting(file)
+	}
+	return file.data, f.fail(err)
+}
+
+// fail notes an error, unless it is nil, and returns the build's first.
+func (f *fileSystem) fail(err error) error {
+	if f.fault == nil {
+		f.fault = err
+	}
+	return f.fault
 }
 
 func inFile(name string, err error) error {
-	if _, placed := errors.AsType[*FileError](err); placed {
+	if isPlaced(err) {
 		return err
 	}
 	return &FileError{File: name, Err: err}
 }
 
-func (f *fileSystem) read(t tree.Tree, name string) ([]byte, error) {
+func isPlaced(err error) bool {
+	return errors.As(err, new(*FileError)) || errors.As(err, new(*SpecError))
+}
+
+func (f *fileSystem) serve(t tree.Tree, name, full string) (*text, error) {
+	if file, found := f.served[full]; found {
+		return file, nil
+	}
 	data, err := t.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
-	return data, f.in.Limits.CheckYAML(name, data)
+	file := &text{name: full, data: data}
+	file.size, err = f.in.Limits.EstimateYAML(name, data)
+	if err != nil {
+		return nil, err
+	}
+	if IsKustomizationFile(name) {
+		err = f.serveKustomization(file)
+	} else {
+		err = f.serveFile(file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	f.served[full] = file
+	return file, nil
 }
 
-func (f *fileSystem) serveFile(name string, data []byte) ([]byte, error) {
-	f.output.Files = append(f.output.Files, name)
-	if env, secret := f.secrets[name]; secret {
-		return f.in.Decrypt(name, data, env)
+func (f *fileSystem) serveFile(file *text) (err error) {
+	f.output.Files = append(f.output.Files, file.name)
+	env, secret := f.secrets[file.name]
+	if !secret {
+		file.data, err = f.localizePlugin(file.data)
+		return err
 	}
-	return f.localizePlugin(data)
+	// A key service may take its time.
+	stop := f.guard.Wait(func() { file.data, err = f.in.Decrypt(file.name, file.data, env) })
+	if stop != nil || err != nil {
+		return cmp.Or(stop, err)
+	}
+	file.size, err = f.in.Limits.EstimateYAML(file.name, file.data)
+	return err
 }
 
 // serveKustomization leaves a file that does not parse for kustomize to refuse:
 // it may be a generator's input that merely has the name.
-func (f *fileSystem) serveKustomization(name string, data []byte) ([]byte, error) {
-	layer := &Layer{File: name}
+func (f *fileSystem) serveKustomization(file *text) error {
+	file.layer = &Layer{File: file.name}
+	f.addLayer(file.layer)
+	file.layer.Err = file.layer.Unmarshal(file.data)
+	if file.layer.Err != nil {
+		return nil
+	}
+	k, changed, err := f.adapt(file.layer)
+	if err == nil && changed {
+		file.data, err = yaml.Marshal(k)
+	}
+	return err
+}
+
+func (f *fileSystem) addLayer(layer *Layer) {
 	f.output.Layers = append(f.output.Layers, layer)
-	if layer.Err = layer.Unmarshal(data); layer.Err != nil {
-		return data, nil
-	}
-	k, changed, err := f.adapt(layer)
-	if err != nil || !changed {
-		return data, err
-	}
-	return yaml.Marshal(k)
+	f.layers[path.Dir(layer.File)] = layer
 }
 
 // adapt returns the kustomization as kustomize is to see it.
 func (f *fileSystem) adapt(layer *Layer) (k types.Kustomization, changed bool, err error) {
 	k = layer.Kustomization
-	if len(k.OpenAPI) > 0 && !f.alone {
+	if len(k.OpenAPI) > 0 && !f.needs.ownSchema {
 		return k, false, errOwnSchema
+	}
+	if len(k.Vars) > 0 && !f.needs.vars { //nolint:staticcheck // deprecated, but still built
+		return k, false, errVars
+	}
+	// kustomize tries each of these as YAML before it takes it as a path.
+	for _, inline := range slices.Concat(k.Generators, k.Transformers, k.Validators) {
+		size, err := f.in.Limits.EstimateYAML("a plugin's configuration in "+layer.File, []byte(inline))
+		if err == nil {
+			err = f.budget.parse(size)
+		}
+		if err != nil {
+			return k, false, inFile(layer.File, err)
+		}
 	}
 	if f.in.Decrypt != nil {
 		for _, ref := range layer.References() {
@@ -153,9 +258,16 @@ func (f *fileSystem) adapt(layer *Layer) (k types.Kustomization, changed bool, e
 	if f.in.Rewrite != nil {
 		before := k
 		f.in.Rewrite(layer.File, &k)
-		if changed = true; before.CheckEmpty() == nil {
+		changed = true
+		if before.CheckEmpty() == nil {
 			k.MetaData = &types.ObjectMeta{Name: "emptied"} // kustomize refuses a file that says nothing, and an empty list is not printed.
 		}
+	}
+	f.noteUses(layer, &k)
+	f.noteIncludes(layer, &k)
+	if f.needs.vars && layer == f.output.Layers[0] && k.CheckEmpty() == nil {
+		k.Validators = append(slices.Clip(k.Validators), varsCheck)
+		changed = true
 	}
 	return k, changed, nil
 }

@@ -13,7 +13,7 @@ import (
 
 // Patch applies patches and image overrides to objects in a build of its own,
 // as a HelmRelease's post-renderer and a FluxInstance do.
-func Patch(objects []*kyaml.RNode, patches []fluxkustomize.Patch, images []fluxkustomize.Image) ([]*kyaml.RNode, error) {
+func Patch(objects []*kyaml.RNode, patches []fluxkustomize.Patch, images []fluxkustomize.Image, limits limit.Limits) ([]*kyaml.RNode, error) {
 	text, err := kio.StringAll(objects)
 	if err != nil {
 		return nil, err
@@ -28,7 +28,8 @@ func Patch(objects []*kyaml.RNode, patches []fluxkustomize.Patch, images []fluxk
 				k.Images = append(k.Images, toImage(image))
 			}
 		},
-		Limits: limit.Default(),
+		Limits: limits,
+		name:   "the build that applies the patches",
 	})
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -62,7 +63,12 @@ func (f *fileSystem) localize(layer *Layer, k *types.Kustomization) (changed boo
 }
 
 // mount fetches a reference and returns its path from the top.
-func (f *fileSystem) mount(ref Reference) (string, error) {
+func (f *fileSystem) mount(ref Reference) (mounted string, err error) {
+	stop := f.guard.Wait(func() { mounted, err = f.fetch(ref) })
+	return mounted, cmp.Or(stop, err)
+}
+
+func (f *fileSystem) fetch(ref Reference) (string, error) {
 	if f.in.Remote == nil {
 		return "", errNoRemote
 	}
@@ -78,7 +84,8 @@ func (f *fileSystem) mount(ref Reference) (string, error) {
 	isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name))
 	if ref.Base && source.IsRemoteBase(ref.Target) && (!isManifest || !isURL(ref.Target)) {
 		files, dir, err := f.in.Remote.Base(ref.Target)
-		if baseErr = err; err == nil || !isURL(ref.Target) {
+		baseErr = err
+		if err == nil || !isURL(ref.Target) {
 			f.mounts[mount] = files
 			return path.Join(mount, dir), err
 		}

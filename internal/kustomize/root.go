@@ -25,9 +25,11 @@ type SpecError struct {
 	Field   object.Path
 	Missing string // the name in the tree that does not exist, if that is the cause
 	Message string
+	Err     error // the limit that was passed, if that is the cause
 }
 
 func (e *SpecError) Error() string { return e.Message }
+func (e *SpecError) Unwrap() error { return e.Err }
 
 // prepareRoot does what Flux's Generator does on disk: it finds or generates
 // the root file, and merges the spec into it.
@@ -39,7 +41,7 @@ func (f *fileSystem) prepareRoot() error {
 	if err != nil {
 		return err
 	}
-	f.output.Layers = append(f.output.Layers, layer)
+	f.addLayer(layer)
 	if err := layer.merge(f.in.Tree, f.in.Spec); err != nil {
 		return err
 	}
@@ -48,8 +50,12 @@ func (f *fileSystem) prepareRoot() error {
 		return err
 	}
 	f.sorted = k.SortOptions != nil
-	f.served[layer.File], err = yaml.Marshal(k)
-	return err
+	data, err := yaml.Marshal(k)
+	if err != nil {
+		return err
+	}
+	f.served[layer.File] = &text{name: layer.File, data: data, layer: layer}
+	return nil
 }
 
 func (f *fileSystem) loadRoot() (*Layer, error) {
@@ -66,12 +72,16 @@ func (f *fileSystem) loadRoot() (*Layer, error) {
 	if layer.File == "" {
 		layer.File, layer.Generated = path.Join(dir, konfig.DefaultKustomizationFileName()), true
 		var err error
-		if layer.Resources, err = Scan(t, dir); len(layer.Resources) == 0 {
+		layer.Resources, err = Scan(t, dir)
+		if len(layer.Resources) == 0 {
 			layer.Namespace = "_placeholder" // kustomize refuses a file that says nothing.
 		}
 		return layer, err
 	}
-	data, err := f.read(t, layer.File)
+	data, err := t.ReadFile(layer.File)
+	if err == nil {
+		err = f.in.Limits.CheckYAML(layer.File, data)
+	}
 	if err == nil {
 		// Unlike kustomize, Flux reads this one file leniently.
 		err = yaml.Unmarshal(data, &layer.Kustomization)

@@ -2,6 +2,7 @@ package resourceset
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
@@ -9,6 +10,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/kustomize"
+	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/object"
 )
 
@@ -29,12 +31,19 @@ type Instance struct {
 	Components []string
 }
 
-// Sync reads a FluxInstance. Its error is an [*Error].
+// Sync is [SyncWithin] the default limits.
+func Sync(instance *object.Object) (*Instance, error) { return SyncWithin(limit.Default(), instance) }
+
+// SyncWithin reads a FluxInstance. Its error is an [*Error].
 //
 // Flux's own manifests are not at hand, so patches meet outlines of the
 // controllers, and one that does not fit an outline is passed over. One that
 // does not fit the source or the Kustomization is an error.
-func Sync(instance *object.Object) (*Instance, error) {
+func SyncWithin(limits limit.Limits, instance *object.Object) (*Instance, error) {
+	limits = limits.OrDefault()
+	if instance.Name != "flux" && !object.HasStandIn(instance.Name) {
+		return nil, &Error{Field: object.Path{"metadata", "name"}, Message: "a FluxInstance must be named flux"}
+	}
 	var typed struct {
 		Spec struct {
 			Components []string `json:"components"`
@@ -60,8 +69,13 @@ func Sync(instance *object.Object) (*Instance, error) {
 		result.Components = []string{sourceController, kustomizeController, helmController, notificationController}
 	}
 
+	const outlineNodes = 100
+	outlines := limit.Size{Nodes: outlineNodes}.Times(int64(len(result.Components))).Times(int64(len(result.Shards) + 1))
+	if err := limits.CheckSize("the list of controllers and shards", outlines); err != nil {
+		return nil, &Error{Field: object.Path{"spec"}, Message: err.Error()}
+	}
 	objects := append(syncObjects(instance.Namespace, spec), result.controllers(spec)...)
-	objects, err := patchAll(objects, typed.Spec.Kustomize.Patches)
+	objects, err := patchAll(objects, typed.Spec.Kustomize.Patches, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -117,28 +131,41 @@ func syncObjects(namespace string, spec map[string]any) []map[string]any {
 	return []map[string]any{manifest("source.toolkit.fluxcd.io/v1", kind, source), manifest("kustomize.toolkit.fluxcd.io/v1", "Kustomization", root)}
 }
 
-func patchAll(objects []map[string]any, patches []fluxkustomize.Patch) ([]map[string]any, error) {
-	if patched, err := patch(objects, patches); err == nil {
+func patchAll(objects []map[string]any, patches []fluxkustomize.Patch, limits limit.Limits) ([]map[string]any, error) {
+	field := object.Path{"spec", "kustomize", "patches"}
+	patched, err := patch(objects, patches, limits)
+	if err == nil {
 		return patched, nil
 	}
+	if pastLimit(err) {
+		if placed, ok := errors.AsType[*kustomize.SpecError](err); ok && len(placed.Field) == 3 {
+			field = field.Child(placed.Field[2])
+		}
+		return nil, &Error{Field: field, Message: err.Error()}
+	}
+	limits = limits.Shared(len(patches))
 	for i, one := range patches {
-		patched, err := patch(objects, patches[i:i+1])
-		if err == nil {
+		patched, err := patch(objects, patches[i:i+1], limits)
+		switch {
+		case err == nil:
 			objects = patched
-			continue
+		case pastLimit(err):
+		case one.Target == nil:
+			err = nil // It names one of the objects that are not at hand.
+		default:
+			synced := slices.DeleteFunc(slices.Clone(objects), func(fields map[string]any) bool { return fields["kind"] == "Deployment" })
+			_, err = patch(synced, patches[i:i+1], limits)
 		}
-		if one.Target == nil {
-			continue // It names one of the objects that are not at hand.
-		}
-		synced := slices.DeleteFunc(slices.Clone(objects), func(fields map[string]any) bool { return fields["kind"] == "Deployment" })
-		if _, err := patch(synced, patches[i:i+1]); err != nil {
-			return nil, &Error{Field: object.Path{"spec", "kustomize", "patches"}.Index(i), Message: err.Error()}
+		if err != nil {
+			return nil, &Error{Field: field.Index(i), Message: err.Error()}
 		}
 	}
 	return objects, nil
 }
 
-func patch(objects []map[string]any, patches []fluxkustomize.Patch) (patched []map[string]any, err error) {
+func pastLimit(err error) bool { return errors.As(err, new(*limit.Error)) }
+
+func patch(objects []map[string]any, patches []fluxkustomize.Patch, limits limit.Limits) (patched []map[string]any, err error) {
 	if len(objects) == 0 || len(patches) == 0 {
 		return objects, nil
 	}
@@ -151,7 +178,7 @@ func patch(objects []map[string]any, patches []fluxkustomize.Patch) (patched []m
 			return nil, err
 		}
 	}
-	if nodes, err = kustomize.Patch(nodes, patches, nil); err != nil {
+	if nodes, err = kustomize.Patch(nodes, patches, nil, limits); err != nil {
 		return nil, err
 	}
 	for _, node := range nodes {

@@ -34,13 +34,38 @@ type budget struct {
 	limits limit.Limits
 	bytes  int64
 	files  int
+	read   int64 // bytes of tar, headers included
+}
+
+func (b *budget) tooLarge() error {
+	return &limit.Error{What: "the chart unpacks to more than " + limit.Bytes(b.limits.ArchiveSize), Flag: "max-archive-size"}
+}
+
+// A counted stream fails once a chart's archives have given far more than their files may hold.
+type counted struct {
+	from   io.Reader
+	budget *budget
+	err    error
+}
+
+func (c *counted) Read(p []byte) (int, error) {
+	const headers = mostChartFiles * 2048
+	if c.budget.read-headers > c.budget.limits.ArchiveSize {
+		c.err = c.budget.tooLarge()
+		return 0, c.err
+	}
+	n, err := c.from.Read(p)
+	c.budget.read += int64(n)
+	return n, err
 }
 
 func (b *budget) take(size int64) error {
 	if size > b.limits.ArchiveSize-b.bytes {
-		return &limit.Error{What: "the chart unpacks to more than " + limit.Bytes(b.limits.ArchiveSize), Flag: "max-archive-size"}
+		return b.tooLarge()
 	}
-	if b.bytes, b.files = b.bytes+size, b.files+1; b.files > mostChartFiles {
+	b.bytes += size
+	b.files++
+	if b.files > mostChartFiles {
 		return fmt.Errorf("the chart has more than %d files, which Helm refuses", mostChartFiles)
 	}
 	return nil
@@ -52,14 +77,19 @@ func unpack(data []byte, b *budget) (files []*chartFile, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("the chart is not a gzipped archive: %w", err)
 	}
-	for entries := tar.NewReader(unzipped); ; {
+	// The reader takes extended headers by itself, however many there are in a row.
+	stream := &counted{from: unzipped, budget: b}
+	for entries := tar.NewReader(stream); ; {
 		header, err := entries.Next()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case stream.err != nil:
+			return nil, stream.err
+		case errors.Is(err, io.EOF):
 			return files, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, fmt.Errorf("the chart's archive is damaged: %w", err)
 		}
-		if err := b.take(max(header.Size, 0) + int64(len(header.Name))); err != nil {
+		if err := b.take(min(max(header.Size, 0), b.limits.ArchiveSize+1) + int64(len(header.Name))); err != nil {
 			return nil, err
 		}
 		if header.FileInfo().IsDir() || header.Typeflag == tar.TypeXGlobalHeader {

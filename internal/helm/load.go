@@ -132,6 +132,9 @@ func sized(l *loaded, err error) (*loaded, int, error) {
 
 func chartField(name string) object.Path { return object.Path{"spec", "chart", "spec", name} }
 
+// parsedByHelm are the files of a chart that Helm's loader reads as YAML.
+var parsedByHelm = []string{"Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock"}
+
 // assemble makes a chart of files. Helm's loader gets one chart's files at a
 // time, so that subcharts share the budget and come in a steady order.
 func assemble(files []*chartFile, dir, prefix string, b *budget, depth int) (*loaded, error) {
@@ -149,7 +152,13 @@ func assemble(files []*chartFile, dir, prefix string, b *budget, depth int) (*lo
 			nested[name] = append(nested[name], &chartFile{Name: rest, Data: file.Data})
 			continue
 		}
-		if l.size += len(file.Data); file.Name == "values.yaml" {
+		if slices.Contains(parsedByHelm, file.Name) {
+			if err := b.limits.CheckYAML(l.name(file.Name), file.Data); err != nil {
+				return nil, err
+			}
+		}
+		l.size += len(file.Data)
+		if file.Name == "values.yaml" {
 			values, l.hasValues = file.Data, true
 		} else {
 			own = append(own, file)
@@ -165,11 +174,11 @@ func assemble(files []*chartFile, dir, prefix string, b *budget, depth int) (*lo
 	}
 	l.chart.Raw, l.valuesText = nil, values
 	l.values = sync.OnceValues(func() (map[string]any, error) {
+		if err := b.limits.CheckYAML(l.name("values.yaml"), values); err != nil {
+			return nil, err
+		}
 		parsed, err := loadValues(values)
 		if err != nil {
-			if tooMuch := b.limits.CheckYAML(l.name("values.yaml"), values); tooMuch != nil {
-				return nil, tooMuch
-			}
 			return nil, l.errorIn(Load, "values.yaml", yamlLine(err), "%s: %s", l.name("values.yaml"), oneLine(err.Error()))
 		}
 		return parsed, nil

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
+	"sort"
 	"strconv"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -16,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/object"
 )
 
@@ -40,24 +43,37 @@ type ValuesError struct {
 
 func (e *ValuesError) Error() string { return e.Message }
 
-// Values merges spec.valuesFrom and spec.values as Flux does. get returns the
+// Values is [ValuesWithin] the default limits.
+func Values(release *helmv2.HelmRelease, get func(kind, name string) (data map[string][]byte, found bool)) (values map[string]any, shadowed []int, err error) {
+	return ValuesWithin(limit.Default(), release, get)
+}
+
+// ValuesWithin merges spec.valuesFrom and spec.values as Flux does. get returns the
 // data of a ConfigMap or Secret in the release's namespace. shadowed lists the
 // entries of valuesFrom whose targetPath loses to an inline value. An error is
 // a [*ValuesError].
-func Values(release *helmv2.HelmRelease, get func(kind, name string) (data map[string][]byte, found bool)) (values map[string]any, shadowed []int, err error) {
+func ValuesWithin(limits limit.Limits, release *helmv2.HelmRelease, get func(kind, name string) (data map[string][]byte, found bool),
+) (values map[string]any, shadowed []int, err error) {
 	refs := release.Spec.ValuesFrom
-	reader := &valuesReader{get: get}
+	reader := &valuesReader{get: get, refs: refs, limits: limits.OrDefault(), checked: map[int]bool{}}
 	// The library writes into the inline values, so each merge has its own.
 	merge := func(inline map[string]any, refs []helmv2.ValuesReference) (map[string]any, error) {
 		return chartutil.ChartValuesFromReferences(context.Background(), logr.Discard(), reader, release.Namespace, inline, refs...)
 	}
-	if values, err = merge(inlineValues(release), refs); err != nil {
-		for i := range refs {
-			if _, err := merge(inlineValues(release), refs[:i+1]); err != nil {
-				return nil, nil, valuesError(i, refs[i], err)
+	values, err = merge(inlineValues(release), refs)
+	if tooMuch, ok := errors.AsType[*ValuesError](err); ok {
+		return nil, nil, tooMuch
+	}
+	if err != nil {
+		// The shortest list that fails ends with the entry at fault.
+		first := sort.Search(len(refs)-1, func(i int) bool {
+			_, failure := merge(inlineValues(release), refs[:i+1])
+			if failure != nil {
+				err = failure
 			}
-		}
-		return nil, nil, valuesError(0, refs[0], err)
+			return failure != nil
+		})
+		return nil, nil, valuesError(first, refs[first], err)
 	}
 	var inline map[string]any
 	for i, ref := range refs {
@@ -108,8 +124,12 @@ func targetOf(targetPath string) (path object.Path) {
 	return path
 }
 
+func subjectOf(ref helmv2.ValuesReference) string {
+	return fmt.Sprintf("key %q of %s %s", ref.GetValuesKey(), ref.Kind, ref.Name)
+}
+
 func valuesError(index int, ref helmv2.ValuesReference, err error) error {
-	subject := fmt.Sprintf("key %s of %s %s", strconv.Quote(ref.GetValuesKey()), ref.Kind, ref.Name)
+	subject := subjectOf(ref)
 	failure := &ValuesError{Index: index}
 	switch {
 	case errors.Is(err, chartutil.ErrResourceNotFound):
@@ -134,23 +154,72 @@ func valuesError(index int, ref helmv2.ValuesReference, err error) error {
 type valuesReader struct {
 	client.Client
 	get func(kind, name string) (map[string][]byte, bool)
+
+	refs    []helmv2.ValuesReference
+	limits  limit.Limits
+	checked map[int]bool // by index in refs
+	total   limit.Size
 }
 
-func (r *valuesReader) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
-	found := false
+// read returns an object's data, unless what valuesFrom takes from it is past a limit.
+func (r *valuesReader) read(kind, name string) (map[string][]byte, error) {
+	data, found := r.get(kind, name)
+	if !found {
+		return nil, apierrors.NewNotFound(schema.GroupResource{}, name)
+	}
+	for i, ref := range r.refs {
+		if ref.Kind != kind || ref.Name != name || r.checked[i] {
+			continue
+		}
+		r.checked[i] = true
+		if err := r.check(ref, data[ref.GetValuesKey()]); err != nil {
+			return nil, &ValuesError{Index: i, Message: err.Error()}
+		}
+	}
+	return data, nil
+}
+
+func (r *valuesReader) check(ref helmv2.ValuesReference, text []byte) (err error) {
+	subject := subjectOf(ref)
+	size := limit.Size{Bytes: int64(len(text))}
+	if ref.TargetPath != "" {
+		size.Nodes = listItemsIn([]byte(ref.TargetPath)) + listItemsIn(text)
+	} else if size, err = r.limits.EstimateYAML(subject, text); err != nil {
+		return err
+	}
+	// An estimate is too high to refuse the values by.
+	if ref.TargetPath == "" && r.total.Nodes+size.Nodes > int64(r.limits.Nodes)/2 {
+		if size, err = r.limits.MeasureYAML(subject, text); err != nil {
+			return err
+		}
+	}
+	r.total = r.total.Plus(size)
+	return r.limits.CheckSize("spec.valuesFrom, with "+subject+",", r.total)
+}
+
+var listIndex = regexp.MustCompile(`\[\+?0*(\d{1,5})\]`)
+
+// listItemsIn counts the items that helm --set would make: a[9]=x makes ten. Flux
+// gives it the value too, which can hold more assignments.
+func listItemsIn(text []byte) (items int64) {
+	for _, match := range listIndex.FindAllSubmatch(text, -1) {
+		index, _ := strconv.ParseInt(string(match[1]), 10, 64)
+		items += index + 1
+	}
+	return items
+}
+
+func (r *valuesReader) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) (err error) {
 	switch into := into.(type) {
 	case *corev1.Secret:
-		into.Data, found = r.get("Secret", key.Name)
+		into.Data, err = r.read("Secret", key.Name)
 	case *corev1.ConfigMap:
 		var data map[string][]byte
-		data, found = r.get("ConfigMap", key.Name)
+		data, err = r.read("ConfigMap", key.Name)
 		into.Data = make(map[string]string, len(data))
 		for name, value := range data {
 			into.Data[name] = string(value)
 		}
 	}
-	if !found {
-		return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
-	}
-	return nil
+	return err
 }

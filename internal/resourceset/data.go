@@ -45,7 +45,8 @@ func (r dataReader) read(kind, reference string) (map[string][]byte, error) {
 	data := map[string][]byte{}
 	if own := r.own[object.ID{Kind: kind, Namespace: namespace, Name: name}]; own != nil {
 		for key, value := range object.Map(own.Object, "data") {
-			if data[key] = []byte(object.String(value)); kind == "Secret" {
+			data[key] = []byte(object.String(value))
+			if kind == "Secret" {
 				data[key], _ = base64.StdEncoding.DecodeString(object.String(value)) // Validation reports bad base64.
 			}
 		}
@@ -72,15 +73,39 @@ func (r dataReader) fill(o *unstructured.Unstructured) error {
 			return fmt.Errorf("convertKubeConfigFrom: %w", err)
 		}
 	}
-	// The documentation does not say how the checksum is made.
 	var asking []object.Path
-	object.Leaves(o.Object, func(path object.Path, _ any) {
-		if n := len(path); n > 2 && path[n-1] == checksumFrom && path[n-2] == "annotations" {
-			asking = append(asking, slices.Clone(path[:n-1]))
+	object.Leaves(o.Object, func(path object.Path, leaf any) {
+		if object.String(leaf) != "" && slices.Equal(path[max(len(path)-3, 0):], object.Path{"metadata", "annotations", checksumFrom}) {
+			asking = append(asking, slices.Clone(path))
 		}
 	})
 	for _, path := range asking {
-		object.Set(o.Object, path.Child(group+"/checksum"), object.StandIn("checksum"))
+		if err := r.checkReferences(object.String(o.Object, path...)); err != nil {
+			return fmt.Errorf("checksumFrom: %w", err)
+		}
+		// The real checksum would let a reader test guesses of a Secret's value.
+		object.Set(o.Object, path[:len(path)-1].Child(group+"/checksum"), object.StandIn("checksum"))
+	}
+	return nil
+}
+
+// checkReferences looks for each KIND/NAMESPACE/NAME in a list with commas.
+func (r dataReader) checkReferences(list string) error {
+	for reference := range strings.SplitSeq(list, ",") {
+		reference = strings.TrimSpace(reference)
+		if reference == "" || object.IsStandIn(reference) {
+			continue
+		}
+		parts := strings.Split(reference, "/")
+		if len(parts) != 3 || slices.Contains(parts, "") {
+			return fmt.Errorf("%q is not of the form KIND/NAMESPACE/NAME", reference)
+		}
+		if parts[0] != "ConfigMap" && parts[0] != "Secret" {
+			return fmt.Errorf("the kind in %q must be ConfigMap or Secret", reference)
+		}
+		if _, err := r.read(parts[0], parts[1]+"/"+parts[2]); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -92,7 +117,8 @@ func (r dataReader) copy(o *unstructured.Unstructured, reference string) error {
 	}
 	data := map[string]any{}
 	for key, value := range source {
-		if data[key] = string(value); o.GetKind() == "Secret" {
+		data[key] = string(value)
+		if o.GetKind() == "Secret" {
 			data[key] = base64.StdEncoding.EncodeToString(value)
 		}
 	}

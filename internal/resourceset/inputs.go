@@ -29,12 +29,16 @@ type export struct {
 	inputs []input
 }
 
+func hasInputs(spec map[string]any) bool {
+	return len(object.List(spec, "inputs")) > 0 || len(object.List(spec, "inputsFrom")) > 0
+}
+
 // gatherInputs returns one input for each time that the templates are rendered.
 func gatherInputs(set *object.Object, spec map[string]any, providers []*object.Object, result *Result) ([]input, error) {
-	inline, references := object.List(spec, "inputs"), object.List(spec, "inputsFrom")
-	if len(inline) == 0 && len(references) == 0 {
+	if !hasInputs(spec) {
 		return []input{{}}, nil
 	}
+	inline, references := object.List(spec, "inputs"), object.List(spec, "inputsFrom")
 	chosen, err := choose(references, providers, result)
 	if err != nil {
 		return nil, err
@@ -46,7 +50,8 @@ func gatherInputs(set *object.Object, spec map[string]any, providers []*object.O
 	for _, provider := range chosen {
 		fields := provider.Fields()
 		defaults := object.Map(fields, "spec", "defaultValues")
-		switch exported, supplied := object.Get(fields, "status", "exportedInputs"); {
+		exported, supplied := object.Get(fields, "status", "exportedInputs")
+		switch {
 		case supplied:
 			exports = append(exports, exportOf(provider, defaults, object.List(exported)))
 		case object.String(fields, "spec", "type") == "Static":
@@ -78,7 +83,8 @@ func choose(references []any, providers []*object.Object, result *Result) ([]*ob
 	for i, reference := range references {
 		field := object.Path{"spec", "inputsFrom"}.Index(i)
 		if name := object.String(reference, "name"); name != "" {
-			switch at := slices.IndexFunc(providers, func(p *object.Object) bool { return p.Name == name }); {
+			at := slices.IndexFunc(providers, func(p *object.Object) bool { return p.Name == name })
+			switch {
 			case at >= 0:
 				chosen[name] = providers[at]
 			case object.HasStandIn(name):
@@ -117,7 +123,11 @@ func parseSelector(fields map[string]any) (labels.Selector, error) {
 func exportOf(from *object.Object, defaults input, values []any) export {
 	e := export{name: from.Name}
 	for i, value := range values {
-		in := input{"id": object.StandIn("id " + checksum(fmt.Sprint(from.ID(), i)))}
+		in := input{}
+		// The operator's manual promises every input an id, but only providers give one.
+		if from.Kind != "ResourceSet" {
+			in["id"] = object.StandIn("id " + checksum(fmt.Sprint(from.ID(), i)))
+		}
 		maps.Copy(in, defaults)
 		maps.Copy(in, object.Map(value))
 		in["provider"] = map[string]any{"apiVersion": from.APIVersion, "kind": from.Kind, "name": from.Name, "namespace": from.Namespace}

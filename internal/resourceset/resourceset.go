@@ -1,8 +1,8 @@
 // Package resourceset works out what Flux Operator makes: [Render] gives the
 // objects of a ResourceSet, and [Sync] what a FluxInstance starts a cluster with.
 //
-// It follows the operator's public documentation. Where that does not give a
-// value, such as an input's generated id, a stand-in takes its place.
+// Where only a cluster knows a value, such as the id of a provider's input, a
+// stand-in takes its place.
 package resourceset
 
 import (
@@ -69,13 +69,21 @@ func Render(ctx context.Context, set *object.Object, providers []*object.Object,
 	lookup func(kind, namespace, name string) (data map[string][]byte, found bool), limits limit.Limits,
 ) (*Result, error) {
 	spec, result := object.Map(set.Fields(), "spec"), &Result{}
+	limits = limits.OrDefault()
+	if err := checkSpec(spec); err != nil {
+		return nil, err
+	}
 	inputs, err := gatherInputs(set, spec, providers, result)
 	if err != nil {
 		return nil, err
 	}
 	var objects []made
 	err = guard.Run(ctx, limits, "the ResourceSet", func(g *guard.Guard) (err error) {
-		objects, err = newRenderer(g, limits.OrDefault(), inputs).steps(spec)
+		objects, err = newRenderer(g, limits, inputs).steps(spec)
+		// Each object gets a copy of this.
+		for i := 0; i < len(objects) && err == nil; i++ {
+			err = g.Hold(spec["commonMetadata"])
+		}
 		return err
 	})
 	if panicked, ok := errors.AsType[*guard.Panic](err); ok {
@@ -95,6 +103,7 @@ func Render(ctx context.Context, set *object.Object, providers []*object.Object,
 		}
 	}
 	reader := newDataReader(objects, lookup)
+	var size int64
 	for _, o := range objects {
 		if err := reader.fill(o.Unstructured); err != nil {
 			return nil, &Error{Field: o.origin, Message: fmt.Sprintf("%s %s: %v", o.GetKind(), o.GetName(), err)}
@@ -102,6 +111,11 @@ func Render(ctx context.Context, set *object.Object, providers []*object.Object,
 		final, err := object.New(o.Object)
 		if err != nil {
 			return nil, &Error{Field: o.origin, Message: err.Error()}
+		}
+		// copyFrom can give each of many objects a large Secret's data.
+		size += int64(len(final.JSON()))
+		if size > limits.RenderMemory/4 {
+			return nil, &limit.Error{What: "the objects of the ResourceSet take more than " + limit.Bytes(limits.RenderMemory) + " of memory", Flag: "max-render-memory"}
 		}
 		result.Objects, result.Origins = append(result.Objects, final), append(result.Origins, o.origin)
 	}

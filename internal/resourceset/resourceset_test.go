@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/adler32"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,8 +73,12 @@ func TestInputs(t *testing.T) {
 		"permute unknown": {"  inputStrategy: {name: Permute}\n  inputs: [{v: a}]\n  inputsFrom: [{name: pulls}]" + named("<< inputs.pulls.sha >>"), "assumed:pulls"},
 		"disabled": {"  inputs: [{v: enabled}, {v: disabled}]" + named("<< inputs.v >>") +
 			"\n      annotations:\n        fluxcd.controlplane.io/reconcile: << inputs.v >>", "enabled"},
-		"slugify": {"  inputs: [{v: 'Fix/Crème " + strings.Repeat("word ", 20) + "'}]" + named("<< slugify inputs.v >>"), "fix-creme" + strings.Repeat("-word", 10)},
-		"keys":    {"  inputs: [{m: {c: 1, a: 2, b: 3}}]" + named(`<< keys inputs.m | join "" >>`), "abc"},
+		"disabled without inputs": {named("kept") + "\n      annotations: {fluxcd.controlplane.io/reconcile: disabled}", "kept"},
+		"disabled in a template":  {"  resourcesTemplate: '{apiVersion: v1, kind: Namespace, metadata: {name: a, annotations: {fluxcd.controlplane.io/reconcile: disabled}}}'", ""},
+		"two versions":            {"  resources: [{apiVersion: a.io/v1, kind: A, metadata: {name: a}}, {apiVersion: a.io/v2, kind: A, metadata: {name: a}}]", "a"},
+		"toYaml ends its line":    {named("n<< toYaml 1 | len >>"), "n2"},
+		"slugify":                 {"  inputs: [{v: 'Fix/Crème " + strings.Repeat("word ", 20) + "'}]" + named("<< slugify inputs.v >>"), "fix-creme" + strings.Repeat("-word", 10)},
+		"keys":                    {"  inputs: [{m: {c: 1, a: 2, b: 3}}]" + named(`<< keys inputs.m | join "" >>`), "abc"},
 	} {
 		result, err := render(t, test.spec)
 		if err != nil {
@@ -159,6 +164,9 @@ func TestObjects(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: a}}"
+	checksumOf := func(references string) string {
+		return named("a") + "\n      annotations: {fluxcd.controlplane.io/checksumFrom: '" + references + "'}"
+	}
 	many := "  inputs: [" + strings.Repeat("{},", 5001) + "]"
 	for spec, want := range map[string]string{
 		"  inputs: [{a: 1}]" + named("<< inputs.b >>"):                                 `spec.resources[0]: at <inputs>: map has no entry for key "b"`,
@@ -167,12 +175,24 @@ func TestErrors(t *testing.T) {
 		"  resourcesTemplate: 'a: b: c'":                                               `spec.resourcesTemplate: the template's output is not valid: mapping values are not allowed in this context`,
 		"  resources: [{apiVersion: v1, metadata: {name: a}, data: {k: hunter2}}]":     `spec.resources[0]: the template's output is not valid: Object 'Kind' is missing`,
 		"  resources: [{apiVersion: v1, kind: Secret}]":                                `spec.resources[0]: a resource needs an apiVersion, a kind and a name`,
-		"  inputsFrom: [{}]":                                                           `spec.inputsFrom[0]: a reference needs a name or a selector`,
+		"  inputsFrom: [{}]" + named("a"):                                              `spec.inputsFrom[0]: a reference needs a name or a selector`,
 		named("a") + "\n      annotations: {fluxcd.controlplane.io/copyFrom: ns/nope}": `spec.resources[0]: ConfigMap a: copyFrom: ConfigMap ns/nope does not exist`,
 		named("a") + "\n      annotations: {fluxcd.controlplane.io/copyFrom: cm}":      `spec.resources[0]: ConfigMap a: copyFrom: "cm" is not of the form NAMESPACE/NAME`,
 
 		"  steps: [{name: a, resources: [" + namespace + "]}, {name: b, resources: [" + namespace + "]}]": `spec.steps[1].resources[0]: an earlier step makes Namespace a too`,
-		many + "\n  inputStrategy: {name: Permute}\n  inputsFrom: [{name: supplied}]":                     `spec.inputStrategy.name: the inputs have more than 10000 permutations, which Flux Operator refuses`,
+
+		"  inputs: [{a: 1}]" + named("<< inputs.id >>"): `spec.resources[0]: at <inputs>: map has no entry for key "id"`,
+		"  inputs: [{a: 1}]":                            `spec: a ResourceSet needs resources, a resourcesTemplate or steps`,
+		"  steps: []":                                   `spec.steps: there must be from 1 to 20 steps`,
+		"  steps: [{name: a, resources: []}]":           `spec.steps[0]: step a has neither resources nor a resourcesTemplate`,
+		"  steps: [{name: a}]" + named("a"):             `spec.steps: a ResourceSet with steps cannot also have resources or a resourcesTemplate`,
+		"  inputStrategy: {name: permute}" + named("a"): `spec.inputStrategy: the name must be Flatten or Permute, not "permute"`,
+
+		checksumOf("ns/cm"):                              `spec.resources[0]: ConfigMap a: checksumFrom: "ns/cm" is not of the form KIND/NAMESPACE/NAME`,
+		checksumOf("secret/ns/login"):                    `spec.resources[0]: ConfigMap a: checksumFrom: the kind in "secret/ns/login" must be ConfigMap or Secret`,
+		checksumOf("Secret/ns/login, ConfigMap/ns/nope"): `spec.resources[0]: ConfigMap a: checksumFrom: ConfigMap ns/nope does not exist`,
+
+		many + "\n  inputStrategy: {name: Permute}\n  inputsFrom: [{name: supplied}]" + named("a"): `spec.inputStrategy.name: the inputs have more than 10000 permutations, which Flux Operator refuses`,
 	} {
 		_, err := render(t, spec)
 		if _, typed := errors.AsType[*Error](err); !typed || err.Error() != want {
@@ -276,5 +296,74 @@ func TestSyncArgs(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" || !cmp.Equal(instance.Shards, []string{"a"}) {
 		t.Errorf("shards %q: %s", instance.Shards, diff)
+	}
+}
+
+func TestSyncRefuses(t *testing.T) {
+	const patches = `spec: {kustomize: {patches: [{patch: "{kind: Service, metadata: {name: a}}"}, {patch: "&a {a: *a}"}]}}`
+	for want, instance := range map[string]*object.Object{
+		"metadata.name: a FluxInstance must be named flux": parse(t, "FluxInstance", "name: main", "spec: {}"),
+		"spec.kustomize.patches[1]: a patch in the build that applies the patches expands to more than 1000000 nodes " +
+			"(raise the limit with --max-nodes)": parse(t, "FluxInstance", "name: flux", patches),
+	} {
+		if _, err := Sync(instance); fmt.Sprint(err) != want {
+			t.Errorf("got  %v\nwant %s", err, want)
+		}
+	}
+}
+
+func TestOutputIsBoundedInAll(t *testing.T) {
+	inputs := "  inputs: [" + strings.Repeat("{},", 200) + "]\n"
+	text := strings.Repeat("x", 100_000)
+	for name, spec := range map[string]string{
+		"aliases": inputs + "  resourcesTemplate: '{apiVersion: v1, kind: A, metadata: {name: a}, a: &a " + text[:1000] + ", b: [" + strings.Repeat("*a,", 500) + "]}'",
+		"copyFrom": `  resourcesTemplate: |
+    {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: ns}, data: {a: ` + text + `}}
+    <<- range 200 >>
+    ---
+    {apiVersion: v1, kind: ConfigMap, metadata: {name: a<< . >>, annotations: {fluxcd.controlplane.io/copyFrom: ns/a}}}
+    <<- end >>`,
+	} {
+		_, err := render(t, strings.Replace(spec, "|\n", "|\n    ---\n", 1))
+		if breach, ok := errors.AsType[*limit.Error](err); !ok || breach.Flag != "max-render-memory" {
+			t.Errorf("%s: got %.200v", name, err)
+		}
+	}
+}
+
+func TestDiscover(t *testing.T) {
+	all := []Artifact{
+		{Namespace: "ns", Name: "web", Labels: map[string]string{"env": "dev"}},
+		{Namespace: "ns", Name: "db", Labels: map[string]string{"env": "prod"}},
+		{Namespace: "other", Name: "api", Labels: map[string]string{"env": "dev"}},
+	}
+	find := func(accepts func(Artifact) bool) ([]Artifact, bool) {
+		return slices.DeleteFunc(slices.Clone(all), func(a Artifact) bool { return !accepts(a) }), true
+	}
+	id := func(name string) string { return fmt.Sprint(adler32.Checksum([]byte(name))) }
+	set := parse(t, "ResourceSet", "name: set", "spec:\n  inputsFrom: [{name: p}]"+named("<< inputs.name >>-<< inputs.env >>-<< inputs.id >>"))
+	web, db, api := "web-dev-"+id("ns/web"), "db-prod-"+id("ns/db"), "api-dev-"+id("other/api")
+	for spec, want := range map[string][]string{
+		"selectors: [{}]":                                          {db, web},
+		"selectors: [{}], filter: {limit: 1}":                      {db},
+		"selectors: [{matchLabels: {env: dev}, namespace: '*'}]":   {web, api},
+		"selectors: [{name: api, namespace: other}, {name: nope}]": {api},
+	} {
+		provider := parse(t, "ResourceSetInputProvider", "name: p", "spec: {type: ExternalArtifact, "+spec+"}")
+		providers, err := Discover(set, []*object.Object{provider}, find)
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, err := Render(t.Context(), set, providers, lookup, limit.Default())
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, o := range result.Objects {
+			got = append(got, o.Name)
+		}
+		if !slices.Equal(got, want) || len(result.Assumed) > 0 {
+			t.Errorf("%s: got %q, want %q", spec, got, want)
+		}
 	}
 }

@@ -21,11 +21,12 @@ import (
 
 // A renderer runs the templates of one ResourceSet.
 type renderer struct {
-	guard   *guard.Guard
-	limits  limit.Limits
-	funcs   template.FuncMap
-	inputs  []input
-	current input
+	guard     *guard.Guard
+	limits    limit.Limits
+	funcs     template.FuncMap
+	inputs    []input
+	current   input
+	hasInputs bool // if not, inputs holds one that is empty
 
 	objects []made
 	step    int
@@ -33,7 +34,7 @@ type renderer struct {
 }
 
 // An identity is what the operator tells objects apart by.
-type identity struct{ apiVersion, kind, namespace, name string }
+type identity struct{ group, kind, namespace, name string }
 
 func newRenderer(g *guard.Guard, limits limit.Limits, inputs []input) *renderer {
 	funcs := sprig.HermeticTxtFuncMap()
@@ -50,7 +51,7 @@ func newRenderer(g *guard.Guard, limits limit.Limits, inputs []input) *renderer 
 
 func toYAML(value any) (string, error) {
 	text, err := object.EncodeYAML(value)
-	return strings.TrimSuffix(string(text), "\n"), err
+	return string(text), err
 }
 
 // slugify makes a label value. It cuts the slug itself, since the library's
@@ -68,6 +69,7 @@ func slugify(text string) string {
 
 // steps renders the spec's own templates, then those of each step.
 func (r *renderer) steps(spec map[string]any) ([]made, error) {
+	r.hasInputs = hasInputs(spec)
 	if err := r.section(spec, object.Path{"spec"}); err != nil {
 		return nil, err
 	}
@@ -122,10 +124,15 @@ func (r *renderer) render(text string, field object.Path, single bool) error {
 			return &Error{Field: field, Message: "a resource needs an apiVersion, a kind and a name"}
 		}
 		for _, o := range objects {
-			if object.String(o.Object, "metadata", "annotations", group+"/reconcile") == "disabled" {
+			// Without inputs, the operator does not look at the annotation in a list of resources.
+			disabled := object.String(o.Object, "metadata", "annotations", group+"/reconcile") == "disabled"
+			if disabled && (r.hasInputs || !single) {
 				continue
 			}
-			id := identity{o.GetAPIVersion(), o.GetKind(), o.GetNamespace(), o.GetName()}
+			if err := r.guard.Hold(o.Object); err != nil {
+				return err
+			}
+			id := identity{object.GroupOf(o.GetAPIVersion()), o.GetKind(), o.GetNamespace(), o.GetName()}
 			if step, seen := r.stepOf[id]; !seen {
 				r.stepOf[id], r.objects = r.step, append(r.objects, made{o, field})
 			} else if step != r.step {

@@ -78,7 +78,7 @@ func (f *Fetcher) unpack(load func() ([]byte, error)) (tree.Tree, error) {
 		return nil, err
 	}
 	files := newLayout(f.options.Limits)
-	return files, files.untar(archive, ".")
+	return files, files.untar(archive, ".", skipLinks)
 }
 
 func digestOf(key cache.Key) string { return "sha256:" + hex.EncodeToString(key[:]) }

@@ -190,7 +190,7 @@ func (c copying) extract(name, target string) error {
 		err = c.files.mkdir(target)
 	}
 	if err == nil {
-		err = c.files.untar(archive, target)
+		err = c.files.untar(archive, target, refuseLinks)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)

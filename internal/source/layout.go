@@ -134,9 +134,17 @@ func (l *layout) charge(size int64) error {
 	return nil
 }
 
+// A linkRule says what becomes of a symbolic link in an archive.
+type linkRule int
+
+const (
+	skipLinks   linkRule = iota // as for an artifact
+	refuseLinks                 // as for an ArtifactGenerator's Extract
+)
+
 // untar unpacks a .tgz below dir. It refuses the names and kinds of entry that
-// Untar in fluxcd/pkg/tar does, and leaves out symbolic links.
-func (l *layout) untar(archive []byte, dir string) error {
+// Untar in fluxcd/pkg/tar does.
+func (l *layout) untar(archive []byte, dir string, links linkRule) error {
 	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
 		return fmt.Errorf("the archive is not a .tar.gz file: %w", err)
@@ -156,20 +164,23 @@ func (l *layout) untar(archive []byte, dir string) error {
 		if path.IsAbs(header.Name) || strings.Contains(header.Name+"/", "../") || strings.Contains(header.Name, `\`) {
 			return fmt.Errorf("the archive's entry %q could lead outside it", header.Name)
 		}
-		if err := l.charge(header.Size); err != nil {
+		if err := l.charge(max(header.Size, 0)); err != nil {
 			return err
 		}
-		switch name, mode := path.Join(dir, header.Name), header.FileInfo().Mode(); {
+		name, mode := path.Join(dir, header.Name), header.FileInfo().Mode()
+		switch {
 		case mode.IsDir():
 			err = l.mkdir(name)
 		case mode.IsRegular():
-			data := make([]byte, header.Size)
+			data := make([]byte, max(header.Size, 0))
 			if _, err := io.ReadFull(entries, data); err != nil {
 				return fmt.Errorf("the archive is damaged: %w", err)
 			}
 			err = l.put(name, file{data: data})
 		case mode&fs.ModeSymlink == 0:
 			err = fmt.Errorf("the archive's entry %q is neither a file nor a directory", header.Name)
+		case links == refuseLinks:
+			err = fmt.Errorf("the archive's entry %q is a symbolic link, which Flux does not extract", header.Name)
 		}
 		if err != nil {
 			return err

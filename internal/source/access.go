@@ -128,7 +128,9 @@ func value(secret map[string][]byte, keys ...string) string {
 	return ""
 }
 
-func (a *access) client() (*http.Client, error) { return a.fetcher.pool.Client(a.route, a.url.Host) }
+func (a *access) client() (*http.Client, error) {
+	return a.fetcher.pool.Client(a.route, a.url, a.url.Host)
+}
 
 // mayUseMachine reports whether the machine's credentials stand in for the source's.
 func (a *access) mayUseMachine() bool {

@@ -140,7 +140,7 @@ func (h helmRepository) get(u *url.URL, header http.Header) (*web.Response, erro
 		header.Set("Authorization", h.login.authorization())
 		home = u.Host
 	}
-	client, err := h.fetcher.pool.Client(h.route, home)
+	client, err := h.fetcher.pool.Client(h.route, h.url, home)
 	if err != nil {
 		return nil, err
 	}

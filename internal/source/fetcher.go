@@ -39,6 +39,8 @@ type Options struct {
 
 	// MachineCredentials lets a source whose Secret is not known use Docker's
 	// and Helm's configuration, credential helpers, and the SSH agent and keys.
+	// Without it the repository is not trusted with the machine's network either:
+	// a server at a public address cannot send a request on to a private one.
 	MachineCredentials bool
 
 	// AllowHost is asked about each host that a repository names, before the
@@ -76,12 +78,13 @@ type Fetcher struct {
 // New returns a Fetcher.
 func New(options Options) *Fetcher {
 	options.Limits = options.Limits.OrDefault()
+	pool := &web.Pool{Limits: options.Limits, Dial: options.Dial, Confined: !options.MachineCredentials}
 	if options.Dial == nil {
 		options.Dial = new(net.Dialer).DialContext
 	}
 	return &Fetcher{
 		options: options,
-		pool:    &web.Pool{Limits: options.Limits, Dial: options.Dial},
+		pool:    pool,
 		hosts:   map[string]bool{},
 	}
 }

@@ -106,7 +106,7 @@ func (r *registry) getAsAnyone(s *session, u *url.URL, accept string) (*web.Resp
 }
 
 func (r *registry) getAs(tokens auth.Cache, u *url.URL, accept string, who func() login) (*web.Response, error) {
-	plain, err := r.fetcher.pool.Client(r.route, r.host)
+	plain, err := r.fetcher.pool.Client(r.route, &url.URL{Scheme: u.Scheme, Host: r.host}, r.host)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/preflux/preflux/internal/limit"
@@ -21,15 +20,15 @@ const attempts = 5
 // patient reads each answer to its end before returning it, so that a download
 // that breaks off is tried again just as a 503 is.
 type patient struct {
-	home       string
-	own, other *transport
-	limits     limit.Limits
+	router *router
+	limits limit.Limits
 }
 
 // received is a body that is already in memory.
 type received struct {
 	io.Reader
-	data []byte
+	data    []byte
+	private bool // it came from a private address
 }
 
 func (*received) Close() error { return nil }
@@ -76,11 +75,8 @@ func (p *patient) try(watch *Watch, request *http.Request) (response *http.Respo
 			return nil, err
 		}
 	}
-	transport := p.other
-	if strings.EqualFold(request.URL.Host, p.home) {
-		transport = p.own
-	}
-	if response, err = transport.RoundTrip(request); err != nil {
+	response, private, err := p.router.send(request)
+	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
@@ -101,7 +97,7 @@ func (p *patient) try(watch *Watch, request *http.Request) (response *http.Respo
 	if err != nil {
 		return nil, brokenOff{err}
 	}
-	response.Body = &received{bytes.NewReader(data), data}
+	response.Body = &received{Reader: bytes.NewReader(data), data: data, private: private}
 	return response, nil
 }
 

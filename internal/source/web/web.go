@@ -38,29 +38,31 @@ type Route struct {
 // A Pool keeps the connections of a run.
 type Pool struct {
 	Limits limit.Limits
-	Dial   Dial
+	Dial   Dial // nil means the network
+	// Confined keeps a server at a public address from sending a request on to a
+	// private one, by a redirect or by a URL in its answer.
+	Confined bool
 
-	transports once.Map[Route, *transport]
+	transports once.Map[transportKey, *transport]
+	reached    sync.Map // from a host to whether it was last reached at a private address
 	mu         sync.Mutex
 	opened     []*http.Transport
 }
 
-// Client returns a client that takes the route, and shows its certificate to
-// the host home alone.
-func (p *Pool) Client(route Route, home string) (*http.Client, error) {
-	own, err := p.transport(route)
-	if err != nil {
+// A transportKey keeps connections apart that one request may use and another not.
+type transportKey struct {
+	route      Route
+	publicOnly bool
+}
+
+// Client returns a client that takes the route to the server that a source names,
+// and to wherever that sends it. It shows its certificate to the host home alone.
+func (p *Pool) Client(route Route, named *url.URL, home string) (*http.Client, error) {
+	if _, err := p.transport(transportKey{route: route}); err != nil {
 		return nil, err
 	}
-	route.Cert, route.Key = "", ""
-	other, err := p.transport(route)
-	if err != nil {
-		return nil, err
-	}
-	return &http.Client{
-		Transport:     &patient{home: home, own: own, other: other, limits: p.Limits},
-		CheckRedirect: redirect,
-	}, nil
+	next := &router{pool: p, route: route, named: named, home: home}
+	return &http.Client{Transport: &patient{router: next, limits: p.Limits}, CheckRedirect: redirect}, nil
 }
 
 // Close closes the connections that are not in use.
@@ -72,11 +74,13 @@ func (p *Pool) Close() {
 	}
 }
 
-func (p *Pool) transport(route Route) (*transport, error) {
-	return p.transports.Do(route, func() (*transport, error) {
+func (p *Pool) transport(key transportKey) (*transport, error) {
+	return p.transports.Do(key, func() (*transport, error) {
+		route := key.route
 		config := &tls.Config{InsecureSkipVerify: route.SkipVerify} //nolint:gosec // an OCIRepository's spec.insecure asks for it
 		if route.CA != "" {
-			if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
+			config.RootCAs, _ = x509.SystemCertPool()
+			if config.RootCAs == nil {
 				config.RootCAs = x509.NewCertPool()
 			}
 			if !config.RootCAs.AppendCertsFromPEM([]byte(route.CA)) {
@@ -92,7 +96,7 @@ func (p *Pool) transport(route Route) (*transport, error) {
 		}
 		plain := &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         p.Dial,
+			DialContext:         p.dialer(key.publicOnly),
 			TLSClientConfig:     config,
 			ForceAttemptHTTP2:   true,
 			MaxIdleConnsPerHost: 64,

@@ -53,12 +53,13 @@ func (r *render) postRender(documents []*document) ([]*document, error) {
 		}
 		nodes[i] = d.node
 	}
+	patcher := kustomize.NewPatcher(r.limits, len(renderers))
 	for i, renderer := range renderers {
 		if renderer.Kustomize == nil || len(nodes) == 0 {
 			continue
 		}
 		var err error
-		if nodes, err = r.patch(nodes, renderer.Kustomize); err != nil {
+		if nodes, err = r.patch(patcher, nodes, renderer.Kustomize); err != nil {
 			message, _, _ := strings.Cut(oneLine(err.Error()), " in object ")
 			return nil, &Error{
 				Stage: PostRender, Message: fmt.Sprintf("post-renderer %d: %s", i+1, message),
@@ -84,10 +85,9 @@ func (r *render) postRender(documents []*document) ([]*document, error) {
 	return patched, nil
 }
 
-func (r *render) patch(nodes []*kyaml.RNode, with *helmv2.Kustomize) (patched []*kyaml.RNode, err error) {
+func (r *render) patch(patcher *kustomize.Patcher, nodes []*kyaml.RNode, with *helmv2.Kustomize) (patched []*kyaml.RNode, err error) {
 	// The build has a budget of its own, and may have to wait for kustomize's lock.
-	limits := r.limits.Shared(len(r.request.Release.Spec.PostRenderers))
-	if stop := r.guard.Wait(func() { patched, err = kustomize.Patch(nodes, with.Patches, with.Images, limits) }); stop != nil {
+	if stop := r.guard.Wait(func() { patched, err = patcher.Patch(nodes, with.Patches, with.Images) }); stop != nil {
 		return nil, stop
 	}
 	// Each post-renderer reads what the one before it printed.

@@ -66,20 +66,34 @@ type budget struct {
 	limits limit.Limits
 	guard  *guard.Guard
 
+	mostAllowance float64 // 0 means any
+
 	spent    tally
 	distinct int64                             // bytes in the files, each counted once
 	sizes    map[*resource.Resource]limit.Size // as last measured
 }
 
-func newBudget(name string, limits limit.Limits, g *guard.Guard) *budget {
-	return &budget{name: name, limits: limits, guard: g, sizes: map[*resource.Resource]limit.Size{}}
+func newBudget(in Input, g *guard.Guard) *budget {
+	return &budget{
+		name: buildName(in), limits: in.Limits, guard: g, mostAllowance: in.mostAllowance,
+		sizes: map[*resource.Resource]limit.Size{},
+	}
 }
 
 func (b *budget) mostObjects() int { return max(b.limits.Nodes/nodesPerObject, 1000) }
 
 // timeFor returns the time that a build of so many objects may take.
 func (b *budget) timeFor(objects float64) float64 {
-	return float64(b.limits.RenderTime) + times(objects*objects, pairAllowance) + times(b.distinct, byteAllowance)
+	return float64(b.limits.RenderTime) + b.allowance(objects)
+}
+
+// allowance returns the time that a build gets for its size.
+func (b *budget) allowance(objects float64) float64 {
+	earned := times(objects*objects, pairAllowance) + times(b.distinct, byteAllowance)
+	if b.mostAllowance > 0 {
+		return min(earned, b.mostAllowance)
+	}
+	return earned
 }
 
 // check refuses a build that comes to so much in all.

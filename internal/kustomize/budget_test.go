@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/object/objecttest"
@@ -217,6 +218,24 @@ func TestLargeBuildHasMoreTime(t *testing.T) {
 	out, err := buildOfTexts(files, nil, limit.Limits{RenderTime: time.Second})
 	if err != nil || out.Resources.Size() != 500 {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestGrowthEarnsASeriesNoTime(t *testing.T) {
+	limits := limit.Limits{RenderTime: 5 * time.Millisecond}
+	patches := []fluxkustomize.Patch{{Patch: widget + "spec: {b: c}"}}
+	objects := func(size int) []*kyaml.RNode {
+		return []*kyaml.RNode{kyaml.MustParse(widget + "spec: {a: " + strings.Repeat("x", size) + "}")}
+	}
+	const large = 500_000
+	for first, refused := range map[int]bool{large: false, 1: true} {
+		patcher := NewPatcher(limits, 2)
+		_, err := patcher.Patch(objects(first), patches, nil)
+		check(t, err)
+		_, err = patcher.Patch(objects(large), patches, nil)
+		if errors.As(err, new(*limit.Error)) != refused {
+			t.Errorf("after %d bytes: got %v", first, err)
+		}
 	}
 }
 

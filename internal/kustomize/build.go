@@ -47,7 +47,8 @@ type Input struct {
 	// Context, if set, ends the build early.
 	Context context.Context
 
-	name string // what errors call the build, if not by its directory
+	name          string  // what errors call the build, if not by its directory
+	mostAllowance float64 // if set, the most time that the build gets for its size
 }
 
 // An Output is what a build made, and what it was made from.
@@ -57,6 +58,8 @@ type Output struct {
 	Layers []*Layer
 	// Files are the other files of the tree that were read, in order.
 	Files []string
+
+	allowance float64 // the time that the build got for its size
 }
 
 // Build runs kustomize. Even with an error, the output says what was read. Past
@@ -194,6 +197,7 @@ func (f *fileSystem) build() error {
 		return err
 	}
 	f.output.Resources = resources
+	f.output.allowance = f.budget.allowance(f.budget.spent.objects)
 	return nil
 }
 

@@ -61,7 +61,7 @@ type text struct {
 func newFileSystem(in Input, needs needs, g *guard.Guard) *fileSystem {
 	return &fileSystem{
 		in: in, needs: needs, guard: g,
-		budget:  newBudget(buildName(in), in.Limits, g),
+		budget:  newBudget(in, g),
 		mounts:  map[string]tree.Tree{mountName: in.Tree},
 		served:  map[string]*text{},
 		layers:  map[string]*Layer{},

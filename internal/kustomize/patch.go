@@ -1,6 +1,9 @@
 package kustomize
 
 import (
+	"cmp"
+	"time"
+
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
 	"sigs.k8s.io/kustomize/api/types"
@@ -11,9 +14,24 @@ import (
 	"github.com/preflux/preflux/internal/tree"
 )
 
-// Patch applies patches and image overrides to objects in a build of its own,
-// as a HelmRelease's post-renderer and a FluxInstance do.
-func Patch(objects []*kyaml.RNode, patches []fluxkustomize.Patch, images []fluxkustomize.Image, limits limit.Limits) ([]*kyaml.RNode, error) {
+// A Patcher runs a series of builds, each on what the one before it made, as a
+// HelmRelease's post-renderers do. They share the time of one build, and none gets
+// more time for its size than the first, or growth would pay for itself.
+type Patcher struct {
+	limits        limit.Limits
+	mostAllowance float64
+}
+
+// NewPatcher returns a Patcher for so many builds.
+func NewPatcher(limits limit.Limits, builds int) *Patcher {
+	limits = limits.OrDefault()
+	share := limits.RenderTime / time.Duration(max(builds, 1))
+	limits.RenderTime = max(share.Round(time.Millisecond), time.Millisecond)
+	return &Patcher{limits: limits}
+}
+
+// Patch applies patches and image overrides to objects in a build of its own.
+func (p *Patcher) Patch(objects []*kyaml.RNode, patches []fluxkustomize.Patch, images []fluxkustomize.Image) ([]*kyaml.RNode, error) {
 	text, err := kio.StringAll(objects)
 	if err != nil {
 		return nil, err
@@ -28,11 +46,13 @@ func Patch(objects []*kyaml.RNode, patches []fluxkustomize.Patch, images []fluxk
 				k.Images = append(k.Images, toImage(image))
 			}
 		},
-		Limits: limits,
-		name:   "the build that applies the patches",
+		Limits:        p.limits,
+		name:          "the build that applies the patches",
+		mostAllowance: p.mostAllowance,
 	})
 	if err != nil {
 		return nil, err
 	}
+	p.mostAllowance = cmp.Or(p.mostAllowance, out.allowance)
 	return out.Resources.ToRNodeSlice(), nil
 }

@@ -41,13 +41,6 @@ func (l Limits) OrDefault() Limits {
 // Default returns the default limits.
 func Default() Limits { return Limits{}.OrDefault() }
 
-// Shared returns the limits for each of so many builds that are one piece of work.
-func (l Limits) Shared(builds int) Limits {
-	l = l.OrDefault()
-	l.RenderTime = max(l.RenderTime/time.Duration(max(builds, 1)), 1)
-	return l
-}
-
 // An Error says that something is past a limit.
 type Error struct {
 	What string // such as "a.yaml is larger than 64 MiB"

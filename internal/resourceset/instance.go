@@ -133,7 +133,7 @@ func syncObjects(namespace string, spec map[string]any) []map[string]any {
 
 func patchAll(objects []map[string]any, patches []fluxkustomize.Patch, limits limit.Limits) ([]map[string]any, error) {
 	field := object.Path{"spec", "kustomize", "patches"}
-	patched, err := patch(objects, patches, limits)
+	patched, err := patch(kustomize.NewPatcher(limits, 1), objects, patches)
 	if err == nil {
 		return patched, nil
 	}
@@ -143,9 +143,9 @@ func patchAll(objects []map[string]any, patches []fluxkustomize.Patch, limits li
 		}
 		return nil, &Error{Field: field, Message: err.Error()}
 	}
-	limits = limits.Shared(len(patches))
+	patcher := kustomize.NewPatcher(limits, len(patches))
 	for i, one := range patches {
-		patched, err := patch(objects, patches[i:i+1], limits)
+		patched, err := patch(patcher, objects, patches[i:i+1])
 		switch {
 		case err == nil:
 			objects = patched
@@ -154,7 +154,7 @@ func patchAll(objects []map[string]any, patches []fluxkustomize.Patch, limits li
 			err = nil // It names one of the objects that are not at hand.
 		default:
 			synced := slices.DeleteFunc(slices.Clone(objects), func(fields map[string]any) bool { return fields["kind"] == "Deployment" })
-			_, err = patch(synced, patches[i:i+1], limits)
+			_, err = patch(patcher, synced, patches[i:i+1])
 		}
 		if err != nil {
 			return nil, &Error{Field: field.Index(i), Message: err.Error()}
@@ -165,7 +165,7 @@ func patchAll(objects []map[string]any, patches []fluxkustomize.Patch, limits li
 
 func pastLimit(err error) bool { return errors.As(err, new(*limit.Error)) }
 
-func patch(objects []map[string]any, patches []fluxkustomize.Patch, limits limit.Limits) (patched []map[string]any, err error) {
+func patch(patcher *kustomize.Patcher, objects []map[string]any, patches []fluxkustomize.Patch) (patched []map[string]any, err error) {
 	if len(objects) == 0 || len(patches) == 0 {
 		return objects, nil
 	}
@@ -178,7 +178,7 @@ func patch(objects []map[string]any, patches []fluxkustomize.Patch, limits limit
 			return nil, err
 		}
 	}
-	if nodes, err = kustomize.Patch(nodes, patches, nil, limits); err != nil {
+	if nodes, err = patcher.Patch(nodes, patches, nil); err != nil {
 		return nil, err
 	}
 	for _, node := range nodes {

@@ -168,7 +168,7 @@ func (m metered) Select(selector types.Selector) ([]*resource.Resource, error) {
 }
 
 // GetById is how each document of a patch without a target finds its object.
-func (m metered) GetById(id resid.ResId) (*resource.Resource, error) { //nolint:revive // kustomize's name
+func (m metered) GetById(id resid.ResId) (*resource.Resource, error) {
 	target, err := m.ResMap.GetById(id)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/preflux/preflux/internal/diff"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/secrecy"
 	"github.com/preflux/preflux/internal/trace"
 )
 
@@ -39,7 +40,7 @@ func Diff(ctx context.Context, options Options) (*Difference, error) {
 			return nil, err
 		}
 		sc.narrowToChange()
-		c := &comparer{scope: sc, left: map[object.ID]bool{}}
+		c := &comparer{scope: sc, baseExit: newExit(sc.before), left: map[object.ID]bool{}}
 		return c, c.compare(ctx)
 	})
 	if err != nil {
@@ -57,7 +58,7 @@ func Diff(ctx context.Context, options Options) (*Difference, error) {
 		clusters = append(clusters, Cluster{Units: part.units})
 	}
 	slices.SortStableFunc(all.Findings, Finding.Compare)
-	if all.Failed {
+	if all.Failed || slices.ContainsFunc(parts, func(part *comparer) bool { return part.named }) {
 		return all, nil
 	}
 	return all, s.selector.notFound(clusters)
@@ -67,9 +68,11 @@ func Diff(ctx context.Context, options Options) (*Difference, error) {
 type comparer struct {
 	*scope
 	Difference
-	name  string
-	units []Unit
-	left  map[object.ID]bool // out of the comparison
+	baseExit *exit
+	name     string
+	units    []Unit
+	named    bool               // it has the unit that was asked for by name
+	left     map[object.ID]bool // out of the comparison
 }
 
 func (c *comparer) compare(ctx context.Context) error {
@@ -88,18 +91,46 @@ func (c *comparer) compare(ctx context.Context) error {
 	for _, side := range []*engine.Cluster{c.before, c.cluster} {
 		for _, u := range unitsOf(side) {
 			picked[u.ID.String()] = picked[u.ID.String()] || c.selector.picks(u)
-			c.units = append(c.units, Unit{Kind: u.ID.Kind, Namespace: u.ID.Namespace, Name: u.ID.Name})
+			c.named = c.named || c.selector.isNamed(u)
+			id := c.exit.id(c.baseExit.id(u.ID))
+			c.units = append(c.units, Unit{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name})
 		}
 	}
 	c.Changes = slices.DeleteFunc(found.Changes, func(change Change) bool {
 		return !picked[change.Unit] && !picked[change.MovedFrom]
 	})
 	c.Images = slices.DeleteFunc(found.Images, func(change diff.ImageChange) bool { return !picked[change.Unit] })
+	c.hideUnitNames()
 	c.place(slices.DeleteFunc(found.Dangers, func(danger diff.Danger) bool { return !picked[danger.Unit.String()] }))
 	if c.cluster != nil {
 		c.findings()
 	}
 	return ctx.Err()
+}
+
+// unitName hides a name that a secret is in on either side.
+func (c *comparer) unitName(id string) string { return c.exit.name(c.baseExit.name(id)) }
+
+func (c *comparer) hideUnitNames() {
+	targets := map[string]string{}
+	for _, e := range []*exit{c.baseExit, c.exit} {
+		for _, u := range unitsOf(e.cluster) {
+			if shown := e.target(u); shown != u.Target {
+				targets[u.Target] = shown
+			}
+		}
+	}
+	for i := range c.Changes {
+		change := &c.Changes[i]
+		change.Unit, change.MovedFrom = c.unitName(change.Unit), c.unitName(change.MovedFrom)
+		change.Target = cmp.Or(targets[change.Target], change.Target)
+		for j, parent := range change.Parents {
+			change.Parents[j] = c.unitName(parent)
+		}
+	}
+	for i := range c.Images {
+		c.Images[i].Unit = c.unitName(c.Images[i].Unit)
+	}
 }
 
 func unitsOf(side *engine.Cluster) []*engine.Unit {
@@ -118,9 +149,10 @@ func (c *comparer) leaveOut() {
 			switch {
 			case u.Failed() && (other != nil || i == 1 || u.Root && c.cluster != nil):
 				if c.changed[u.ID] && c.selector.picks(u) && !(i == 1 && u.Suspended) {
+					exit := [...]*exit{c.baseExit, c.exit}[i]
 					c.Uncompared = append(c.Uncompared, diff.Uncompared{
-						Cluster: c.name, Unit: u.ID.String(), Side: [...]string{"base", "head"}[i],
-						Reason: check.Cause(sides[0], u),
+						Cluster: c.name, Unit: c.unitName(u.ID.String()), Side: [...]string{"base", "head"}[i],
+						Reason: exit.finding(check.Cause(sides[0], u)).Message,
 					})
 				}
 				c.left[u.ID] = true
@@ -160,7 +192,8 @@ func (c *comparer) cutOff(u *engine.Unit, side, otherSide *engine.Cluster) bool 
 
 func (c *comparer) side(cluster *engine.Cluster) (units []diff.Unit) {
 	for _, u := range unitsOf(cluster) {
-		unit := diff.Unit{ID: u.ID, Target: u.Target, Manifest: u.Manifest, Secrets: u.Secrets}
+		unit := diff.Unit{ID: u.ID, Target: u.Target, Manifest: u.Manifest}
+		unit.Shadow = func(o *object.Object) *secrecy.Shadow { return cluster.ShadowOf(u, o) }
 		if u.Parent != nil && !u.Root {
 			unit.Parent = u.Parent.ID
 		}
@@ -173,20 +206,22 @@ func (c *comparer) side(cluster *engine.Cluster) (units []diff.Unit) {
 }
 
 func (c *comparer) place(dangers []diff.Danger) {
-	baseTracer := trace.New(c.before)
 	for _, danger := range dangers {
-		side, tracer := c.cluster, c.tracer
+		exit, other := c.exit, c.baseExit
 		if danger.OnBase {
-			side, tracer = c.before, baseTracer
+			exit, other = other, exit
 		}
+		side, tracer := exit.cluster, exit.tracer
 		u := side.Unit(danger.Unit)
 		spot := tracer.Unit(u, trace.At())
 		if o := u.Object(danger.Object); o != nil {
 			spot = tracer.Field(u, o, trace.Query{Path: danger.Path})
 		}
-		f := Finding{Rule: danger.Rule, Severity: danger.Severity, Message: danger.Message, Hint: danger.Hint}
+		// It may name objects of both sides.
+		f := Finding{Rule: danger.Rule, Severity: danger.Severity}
+		f.Message, f.Hint = other.names.Text(danger.Message), other.names.Text(danger.Hint)
 		if f, stands := check.Place(side, tracer, c.checkOptions(), u, spot, f); stands {
-			c.Findings = append(c.Findings, f)
+			c.Findings = append(c.Findings, exit.finding(f))
 		}
 	}
 }
@@ -205,7 +240,7 @@ func (c *comparer) findings() {
 	}
 	for _, f := range found {
 		if !f.Of.Suspended {
-			c.Findings = append(c.Findings, f.Finding)
+			c.Findings = append(c.Findings, c.exit.finding(f))
 		}
 	}
 }

@@ -11,10 +11,8 @@ import (
 	"strings"
 
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/mask"
 	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/internal/object"
-	"github.com/preflux/preflux/internal/trace"
 )
 
 // Explain says where the objects named KIND/NAME or KIND/NAMESPACE/NAME came
@@ -34,15 +32,11 @@ func Explain(ctx context.Context, options Options, name, field string) ([]Explan
 		return nil, err
 	}
 	searches, err := each(jobs, func(job engine.Job) (*search, error) {
-		// Charts are rendered only if the object is not found without them.
-		job.Focus, job.Resume = noUnit, anyUnit
+		job.Resume = anyUnit
 		cluster, err := s.converge(ctx, job)
 		found := &search{wanted: wanted, field: field}
-		if err == nil && !found.in(cluster) {
-			cluster.SeekAll()
-			if err = cluster.Converge(ctx); err == nil {
-				found.in(cluster)
-			}
+		if err == nil {
+			found.in(newExit(cluster))
 		}
 		return found, err
 	})
@@ -86,26 +80,23 @@ type search struct {
 	miss         error
 }
 
-// in explains the matching objects of a cluster, and reports whether it has any.
-func (s *search) in(cluster *engine.Cluster) (matched bool) {
-	tracer := trace.New(cluster)
+// in explains the matching objects of a cluster.
+func (s *search) in(e *exit) {
 	var names, failed []string
-	for _, u := range cluster.Units {
+	matched := false
+	for _, u := range e.cluster.Units {
 		if u.Failed() {
-			failed = append(failed, u.ID.String())
+			failed = append(failed, e.name(u.ID.String()))
 		}
 		for _, o := range u.Objects {
-			if !strings.EqualFold(o.Kind, s.wanted.Kind) && !strings.EqualFold(o.Kind+"s", s.wanted.Kind) || cmp.Or(s.wanted.Namespace, o.Namespace) != o.Namespace {
+			isKind := strings.EqualFold(o.Kind, s.wanted.Kind) || strings.EqualFold(o.Kind+"s", s.wanted.Kind)
+			if !isKind || cmp.Or(s.wanted.Namespace, o.Namespace) != o.Namespace {
 				continue
 			}
-			if names = append(names, mask.New(u.Secrets).Text(engine.Unhashed(o.Name))); o.Name != s.wanted.Name && engine.Unhashed(o.Name) != s.wanted.Name {
-				continue
-			}
-			matched = true
-			if at, err := findField(o.Fields(), s.field); err != nil {
-				s.miss = errors.New(mask.New(u.Secrets).Text(fmt.Sprintf("%s: %v", o.ID(), err)))
-			} else {
-				s.explanations = append(s.explanations, masked(tracer.Explain(u, o, at), u))
+			names = append(names, engine.Unhashed(e.id(o.ID()).Name))
+			if o.Name == s.wanted.Name || engine.Unhashed(o.Name) == s.wanted.Name {
+				matched = true
+				s.explain(e, u, o)
 			}
 		}
 	}
@@ -116,16 +107,17 @@ func (s *search) in(cluster *engine.Cluster) (matched bool) {
 	case len(failed) > 0:
 		s.miss = fmt.Errorf("no unit renders %s, but %s does not render: preflux test says why", s.wanted, failed[0])
 	}
-	return matched
 }
 
-func masked(e Explanation, u *engine.Unit) Explanation {
-	hide := mask.New(u.Secrets).Text
-	e.Name, e.Namespace, e.Field, e.Value = hide(e.Name), hide(e.Namespace), hide(e.Field), hide(e.Value)
-	for i := range e.Steps {
-		e.Steps[i].Message, e.Steps[i].Value = hide(e.Steps[i].Message), hide(e.Steps[i].Value)
+func (s *search) explain(e *exit, u *engine.Unit, o *object.Object) {
+	at, err := findField(o.Fields(), s.field)
+	if err == nil {
+		s.explanations = append(s.explanations, e.explanation(u, o, at))
+		return
 	}
-	return e
+	// The error lists keys and names, so it is made from what may be shown.
+	_, err = findField(e.cluster.ViewOf(u, o).Fields, s.field)
+	s.miss = fmt.Errorf("%s: %w", e.id(o.ID()), cmp.Or(err, errors.New("that field is hidden")))
 }
 
 // findField reads a field's name against the value that it is in, so that a key

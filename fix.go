@@ -46,12 +46,12 @@ func PlanFix(ctx context.Context, options Options) (*FixPlan, error) {
 	f := &fixer{
 		session: s, editable: newEditable(s.head),
 		edited: map[string][]byte{}, fixed: map[string][]Finding{},
-		failures: map[attempt]int{}, abandoned: map[attempt]bool{},
+		failures: map[attempt]int{}, abandoned: map[attempt]bool{}, shown: map[attempt]Finding{},
 	}
 	// One edit uncovers the next: in the layer below, or further on in a script.
 	for round := 0; ; round++ {
 		s.head.files = f.editable.committed(f.edited)
-		summaries, err := s.test(ctx, nil)
+		summaries, err := s.test(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -83,6 +83,7 @@ type fixer struct {
 	fixed     map[string][]Finding // by file
 	failures  map[attempt]int      // how many edits for a finding were dropped
 	abandoned map[attempt]bool
+	shown     map[attempt]Finding
 }
 
 // An attempt identifies a finding from one trial to the next.
@@ -114,7 +115,9 @@ func (f *fixer) plan(summaries []*summary) (*FixPlan, error) {
 // offered returns the remedies to try next: of one kind, and one for a line.
 func (f *fixer) offered(summaries []*summary) (offered []check.Finding) {
 	for _, sum := range summaries {
-		for _, finding := range sum.findings {
+		for _, found := range sum.findings {
+			finding := found.Finding
+			f.shown[attemptOf(finding)] = found.shown
 			clashes := func(other check.Finding) bool {
 				return fix.SameLine(other, finding) || other.Remedy.Kind != finding.Remedy.Kind
 			}
@@ -172,7 +175,7 @@ func (f *fixer) keepSound(ctx context.Context, remedies []check.Finding) error {
 		}
 		made = append(made, finding)
 		for name, data := range changes {
-			edited[name], touched[name] = data, append(touched[name], finding.Finding)
+			edited[name], touched[name] = data, append(touched[name], f.shown[attemptOf(finding)])
 		}
 	}
 	if len(made) == 0 {

@@ -19,7 +19,7 @@ func Init(ctx context.Context, options Options) (Edit, error) {
 		return Edit{}, err
 	}
 	defer s.close()
-	summaries, err := s.test(ctx, nil)
+	summaries, err := s.test(ctx)
 	if err != nil {
 		return Edit{}, err
 	}
@@ -30,10 +30,10 @@ func Init(ctx context.Context, options Options) (Edit, error) {
 		cluster := config.Cluster{Path: sum.cluster.Path}
 		for _, f := range sum.findings {
 			if f.API != "" && !slices.Contains(cluster.APIVersions, f.API) {
-				cluster.APIVersions, edit.Fixes = append(cluster.APIVersions, f.API), append(edit.Fixes, f.Finding)
+				cluster.APIVersions, edit.Fixes = append(cluster.APIVersions, f.API), append(edit.Fixes, f.shown)
 			}
 			if id := f.Missing; id.Name != "" && (id.Group == "" || id.Group == engine.SourceGroup) && !slices.Contains(missing, id) {
-				missing, edit.Fixes = append(missing, id), append(edit.Fixes, f.Finding)
+				missing, edit.Fixes = append(missing, id), append(edit.Fixes, f.shown)
 			}
 		}
 		slices.SortFunc(missing, object.ID.Compare)

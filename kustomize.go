@@ -9,7 +9,6 @@ import (
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/entry"
 	"github.com/preflux/preflux/internal/kustomize"
-	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/internal/tree"
 )
 
@@ -33,9 +32,10 @@ func Kustomize(ctx context.Context, options Options, rootOnly bool) ([]byte, *Re
 	if err != nil {
 		return nil, nil, err
 	}
-	sum := &summary{findings: check.Run(cluster, trace.New(cluster), s.checkOptions()).Findings}
+	exit := newExit(cluster)
+	sum := &summary{findings: exit.reported(check.Run(cluster, exit.tracer, s.checkOptions()).Findings)}
 	for i := range sum.findings {
-		sum.findings[i].Unit = ""
+		sum.findings[i].shown.Unit = ""
 	}
 	report, err := s.report([]*summary{sum})
 	report.Failed = report.Failed || cluster.Units[0].Failed()

@@ -30,7 +30,7 @@ func TestRenderingLibrariesAreFluxs(t *testing.T) {
 
 // layers has the packages from the top down. Each may import only those after it.
 var layers = strings.Fields(`cmd cli . recorder testserver report fix envsubst check trace result engine config entry diff
-	resourceset helm kustomize postbuild apiserver sops source gitrev guard mask cache tree diag near object limit once`)
+	resourceset helm kustomize postbuild apiserver sops source gitrev guard secrecy cache tree diag near object limit once`)
 
 func TestImportsPointDown(t *testing.T) {
 	layerOf := func(dir string) int {

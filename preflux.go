@@ -51,7 +51,7 @@ type Options struct {
 	// Substitution is "flux" or "typed". [Test] and [Fix] always predict Flux.
 	Substitution string
 	// ShowSecrets and AllowUnknown have [Render] include Secrets, and objects that
-	// hold a stand-in. WithYAML has it fill in [Rendered.YAML].
+	// hold a placeholder. WithYAML has it fill in [Rendered.YAML].
 	ShowSecrets, AllowUnknown, WithYAML bool
 	// OneCluster has [Render] refuse a Path that leads to several clusters.
 	OneCluster bool
@@ -102,6 +102,8 @@ type (
 	// A Finding is a problem in the repository. It holds no Secret's value.
 	Finding = diag.Finding
 
+	// An Assumption is something that the verdict on a unit takes on trust.
+	Assumption = result.Assumption
 	// A Build is a Report with the objects that Flux would send.
 	Build = result.Build
 	// Rendered are the objects of one unit.

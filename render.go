@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/object"
 )
@@ -54,7 +53,7 @@ func (s *session) render(ctx context.Context, finish func(*scope, *summary) erro
 		return nil, several
 	}
 	return each(pairs, func(p pair) (*summary, error) {
-		sc, err := s.scopeOf(ctx, p, false)
+		sc, err := s.scopeOf(ctx, p)
 		if err != nil {
 			return nil, err
 		}
@@ -72,61 +71,45 @@ func (e *SeveralClustersError) Error() string {
 	return fmt.Sprintf("there are %d clusters:\n  %s", len(e.Paths), strings.Join(e.Paths, "\n  "))
 }
 
-// A listing is what is worked out about a unit's objects before they are
-// printed. Its fields are exported for the cache.
-type listing struct {
-	YAML     [][]byte
-	StandIns [][]string
-}
-
 func (s *session) rendered(cluster *engine.Cluster, u *engine.Unit) (Rendered, error) {
 	r := Rendered{Cluster: cluster.Name, Unit: u.ID}
 	var objects []*object.Object
 	for _, o := range u.Objects {
-		switch isSecret := o.Is("", "Secret"); {
+		switch {
 		case slices.ContainsFunc(s.SkipKinds, func(kind string) bool { return strings.EqualFold(kind, o.Kind) }):
-		case isSecret && !s.ShowSecrets:
+		case o.Is("", "Secret") && !s.ShowSecrets:
 			r.Secrets++
 		default:
-			r.Unsteady = r.Unsteady || isSecret && u.Chart != nil && u.Chart.Unsteady
 			objects = append(objects, o)
 		}
 	}
-	if !s.WithYAML {
-		for _, o := range objects {
-			if err := o.Err(); err != nil { // This parses a CRD's schemas, here on every core.
-				return r, err
-			}
-		}
-	}
-	list, err := engine.Remember(s.engine, u, fmt.Sprint("listing", s.SkipKinds, s.ShowSecrets, s.WithYAML), func() (list listing, err error) {
-		for _, o := range objects {
-			var text []byte
-			if s.WithYAML {
-				if text, err = o.YAML(); err != nil {
-					return list, fmt.Errorf("%s: %s: %w", u.ID, o.ID(), err)
-				}
-			}
-			list.YAML, list.StandIns = append(list.YAML, text), append(list.StandIns, check.StandIns(o))
-		}
-		return list, nil
-	})
+	documents, err := s.documents(u, objects)
 	if err != nil {
 		return r, err
 	}
+
+	// Any part of a chart's output may depend on a document of values that is not known.
+	var shared, guesses object.Placeholders
+	var guessed map[*object.Object]bool
+	if u.Values != nil && len(u.Values.Unknown) > 0 {
+		shared = shared.With(object.Placeholder(u.Values.Unknown[0].Name))
+	} else if !s.AllowUnknown {
+		guessed, guesses = u.Guessed()
+	}
 	for i, o := range objects {
-		standIns := slices.Clip(list.StandIns[i])
-		// Any part of a chart's output may depend on values that are not known.
-		if u.Values != nil && len(u.Values.Unknown) > 0 {
-			standIns = append(standIns, object.StandIn(u.Values.Unknown[0].Name))
+		readable := u.Readable(o)
+		placeholders := shared.With(readable.Placeholders...)
+		if guessed[o] && len(placeholders) == 0 {
+			placeholders = guesses
 		}
-		switch r.StandIns = append(r.StandIns, standIns...); {
-		case len(standIns) > 0 && !s.AllowUnknown:
+		r.Unsteady = r.Unsteady || readable != o && s.AllowUnknown
+		r.StandIns = append(r.StandIns, placeholders...)
+		switch {
+		case len(placeholders) > 0 && !s.AllowUnknown:
 			r.Withheld = append(r.Withheld, o.ID())
 		case cluster.Keeps(u, o):
 		case s.WithYAML:
-			r.YAML = append(r.YAML, list.YAML[i])
-			fallthrough
+			r.Objects, r.YAML = append(r.Objects, o), append(r.YAML, documents[i])
 		default:
 			r.Objects = append(r.Objects, o)
 		}
@@ -134,4 +117,26 @@ func (s *session) rendered(cluster *engine.Cluster, u *engine.Unit) (Rendered, e
 	slices.Sort(r.StandIns)
 	r.StandIns = slices.Compact(r.StandIns)
 	return r, nil
+}
+
+// documents returns the YAML of the objects that are to be printed, if that is wanted.
+func (s *session) documents(u *engine.Unit, objects []*object.Object) ([][]byte, error) {
+	if !s.WithYAML {
+		for _, o := range objects {
+			if err := o.Err(); err != nil { // This parses a CRD's schemas, here on every core.
+				return nil, err
+			}
+		}
+		return nil, nil
+	}
+	return engine.Remember(s.engine, u, fmt.Sprint("documents", s.SkipKinds, s.ShowSecrets), func() ([][]byte, error) {
+		documents := make([][]byte, len(objects))
+		for i, o := range objects {
+			var err error
+			if documents[i], err = o.YAML(); err != nil {
+				return nil, fmt.Errorf("%s: %s: %w", u.ID, o.ID(), err)
+			}
+		}
+		return documents, nil
+	})
 }

@@ -39,11 +39,12 @@ func TestRecordings(t *testing.T) {
 				options.FeatureGates[name] = value == "true"
 			}
 			exact := options
-			exact.ClosedWorld, exact.Decrypt, exact.ShowSecrets = true, true, true
+			exact.ClosedWorld, exact.Decrypt, exact.ShowSecrets, exact.AllowUnknown = true, true, true, true
 			if recorded.Supply != "" {
 				exact.Supply = []preflux.File{{Name: "supplied", Data: must(os.ReadFile(recorded.Supply))}}
 			}
 			checkVerdicts(t, recorded, must(preflux.Test(t.Context(), exact)))
+			checkDefaults(t, recorded, must(preflux.Test(t.Context(), options)))
 			checkObjects(t, recorded, must(preflux.Render(t.Context(), exact)))
 			if recorded.Findings != nil {
 				checkFindings(t, recorded.Findings, must(preflux.Test(t.Context(), options)))
@@ -75,6 +76,18 @@ func checkVerdicts(t *testing.T, recorded *testserver.Case, got *preflux.Report)
 	}
 	if got.Failed == recorded.Healthy() || got.Incomplete {
 		t.Errorf("Failed is %t and Incomplete %t, but Flux's health is %t\n%s", got.Failed, got.Incomplete, recorded.Healthy(), printed(got))
+	}
+}
+
+// checkDefaults holds a run that may assume to Flux's verdict. It may pass what
+// Flux fails only if it says what it has assumed.
+func checkDefaults(t *testing.T, recorded *testserver.Case, got *preflux.Report) {
+	t.Helper()
+	switch {
+	case recorded.Healthy() && got.Failed && recorded.Supply == "":
+		t.Errorf("Flux succeeds, but by default:\n%s", printed(got))
+	case !recorded.Healthy() && !got.Failed && len(got.Assumptions) == 0:
+		t.Errorf("Flux fails, but by default:\n%s", printed(got))
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 type scope struct {
 	*session
 	cluster *engine.Cluster // nil in a diff that removes it
-	tracer  *trace.Tracer
+	exit    *exit
 	// before is the cluster on the base. It is nil if the cluster is new, or if
 	// nothing is compared.
 	before *engine.Cluster
@@ -33,7 +33,7 @@ type scope struct {
 
 // scopeOf converges a cluster. With a base, it narrows the scope to what the
 // change reaches, which for a change to the configuration is everything.
-func (s *session) scopeOf(ctx context.Context, p pair, _ bool) (*scope, error) {
+func (s *session) scopeOf(ctx context.Context, p pair) (*scope, error) {
 	sc, err := s.convergeBoth(ctx, p, s.selector.names)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (s *session) convergeBoth(ctx context.Context, p pair, resume func(*engine.
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	sc.tracer = trace.New(sc.cluster)
+	sc.exit = newExit(sc.cluster)
 	return sc, nil
 }
 
@@ -85,7 +85,7 @@ func (sc *scope) judge(renderOnly bool) *check.Verdict {
 	options := sc.checkOptions()
 	options.RenderOnly = renderOnly
 	options.Base = sc.before
-	return check.Run(sc.cluster, sc.tracer, options)
+	return check.Run(sc.cluster, sc.exit.tracer, options)
 }
 
 // novel returns the findings that the base does not have, and notes the units

@@ -37,6 +37,11 @@ func (s *selector) picks(u *engine.Unit) bool {
 
 func (s *selector) names(u *engine.Unit) bool { return s.Name != "" && s.picks(u) }
 
+// isNamed is names, whatever the unit's labels.
+func (s *selector) isNamed(u *engine.Unit) bool {
+	return s.Name == u.ID.Name && cmp.Or(s.Kind, u.ID.Kind) == u.ID.Kind && cmp.Or(s.Namespace, u.ID.Namespace) == u.ID.Namespace
+}
+
 // notFound returns an error if a name was asked for that no unit has.
 func (s *selector) notFound(clusters []Cluster) error {
 	if s.Name == "" {

@@ -179,8 +179,6 @@ func (s *session) learnHosts(ctx context.Context) error {
 
 func anyUnit(*engine.Unit) bool { return true }
 
-func noUnit(*engine.Unit) bool { return false }
-
 func (s *session) converge(ctx context.Context, job engine.Job) (*engine.Cluster, error) {
 	cluster, err := s.engine.Open(job)
 	if err != nil {
@@ -190,9 +188,13 @@ func (s *session) converge(ctx context.Context, job engine.Job) (*engine.Cluster
 }
 
 func (s *session) checkOptions() check.Options {
-	return check.Options{Silenced: func(f diag.Finding) bool {
+	options := check.Options{Silenced: func(f diag.Finding) bool {
 		return slices.ContainsFunc(s.config.Ignore, func(ignore config.Ignore) bool { return ignore.Matches(f) })
 	}}
+	if s.Untrusted {
+		options.Trusted = s.base.files
+	}
+	return options
 }
 
 // clustersAtOnce keeps the cores busy while one cluster waits for its slowest

@@ -1,100 +1,81 @@
 package preflux
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/diag"
-	"github.com/preflux/preflux/internal/diff"
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/mask"
 	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/result"
 )
 
 // A summary is what is kept of a cluster once it has been judged.
 type summary struct {
-	cluster  Cluster
-	findings []check.Finding
-	standIns []string
-	needed   map[object.ID]bool // the sources, without their group
-	rendered []Rendered
+	cluster     Cluster
+	findings    []reported
+	assumptions []result.Assumption
+	silenced    int
+	needed      map[object.ID]bool // the sources, without their group
+	named       bool               // it has the unit that was asked for by name
+	rendered    []Rendered
+}
+
+// reported is a finding, and what may be shown of it.
+type reported struct {
+	check.Finding
+	shown Finding
+}
+
+func (e *exit) reported(findings []check.Finding) []reported {
+	all := make([]reported, len(findings))
+	for i, f := range findings {
+		// What init declares is committed.
+		if declared := f.Missing.String() + " " + f.API; f.Missing.Name+f.API != "" && e.scrubber(f).Text(declared) != declared {
+			f.Missing, f.API = object.ID{}, ""
+		}
+		all[i] = reported{f, e.finding(f)}
+	}
+	return all
 }
 
 func (sc *scope) summarize(verdict *check.Verdict) *summary {
-	c, root, settings := sc.cluster, sc.cluster.Units[0], sc.cluster.Settings()
-	sum := &summary{needed: map[object.ID]bool{}, findings: sc.relevant(verdict), cluster: Cluster{
-		Name: c.Name, Path: c.Path(), SourceRoot: c.Top, Source: c.OwnSource().String(), Root: "implicit",
-		FluxVersion: settings.Version, KubeVersion: c.KubeVersion, FeatureGates: settings.Gates(),
-	}}
-	if root.Parent != nil {
-		if sum.cluster.Root = engine.Kustomization; root.Parent.Object(root.ID) == nil && len(c.List("", engine.OperatorGroup, "FluxInstance")) > 0 {
-			sum.cluster.Root = "FluxInstance"
-		}
+	sum := &summary{
+		cluster: sc.exit.describeCluster(), findings: sc.exit.reported(sc.relevant(verdict)), needed: map[object.ID]bool{},
 	}
-	for _, u := range c.Units {
+	for _, u := range sc.cluster.Units {
 		for _, need := range u.Needs {
 			sum.needed[need.ID.Ungrouped()] = true
 		}
-		unit := describe(u)
-		if unit.Status = verdict.Status[u]; !sc.selected(u) {
-			unit.Status = Skipped
-		} else if cause := verdict.BlockedBy[u]; cause != nil {
-			unit.BlockedBy = cause.ID.String()
+		sum.named = sum.named || sc.selector.isNamed(u)
+		unit := sc.exit.unit(u)
+		unit.Status = Skipped
+		if sc.selected(u) {
+			unit.Status = verdict.Status[u]
+			sum.silenced += verdict.Silenced[u]
+			if cause := verdict.BlockedBy[u]; cause != nil {
+				unit.BlockedBy = sc.exit.name(cause.ID.String())
+			}
 		}
-		if sum.cluster.Units = append(sum.cluster.Units, unit); unit.Status != Skipped {
-			sum.standIns = append(sum.standIns, verdict.StandIns[u]...)
+		sum.cluster.Units = append(sum.cluster.Units, unit)
+	}
+	for _, a := range verdict.Assumptions {
+		if sc.selected(a.Of) {
+			sum.assumptions = append(sum.assumptions, sc.exit.assumption(a))
 		}
 	}
 	return sum
 }
 
-func describe(u *engine.Unit) Unit {
-	hide := mask.New(u.Secrets).Text
-	unit := Unit{Kind: u.ID.Kind, Namespace: u.ID.Namespace, Name: u.ID.Name, Target: u.Target, Objects: len(u.Objects)}
-	if u.Parent != nil && !u.Root {
-		unit.Parent = u.Parent.ID.String()
-	}
-	for _, dependency := range u.DependsOn {
-		unit.DependsOn = append(unit.DependsOn, dependency.ID.String())
-	}
-	if i := slices.IndexFunc(u.Needs, func(n engine.Need) bool { return n.ID.Group == engine.SourceGroup }); i >= 0 {
-		unit.Source = u.Needs[i].ID.String()
-	}
-	switch {
-	case u.Kustomization != nil:
-		unit.Source, unit.Path = u.SourceID().String(), hide(u.Kustomization.Spec.Path)
-	case u.Chart != nil:
-		unit.Chart, unit.Version = u.Chart.ChartName, hide(u.Chart.ChartVersion)
-	case u.Release != nil && u.Release.Spec.Chart != nil:
-		unit.Chart, unit.Version = hide(u.Release.Spec.Chart.Spec.Chart), hide(u.Release.Spec.Chart.Spec.Version)
-	}
-	return unit
-}
-
-func images(u *engine.Unit) (all []string) {
-	masker := mask.New(u.Secrets)
-	for _, o := range u.Objects {
-		for _, image := range diff.Images(o) {
-			all = append(all, masker.Text(image))
-		}
-	}
-	slices.Sort(all)
-	return slices.Compact(all)
-}
-
 func (sc *scope) sources() (all []result.Source) {
 	c := sc.cluster
-	users := map[object.ID][]string{}
+	users := map[object.ID][]*engine.Unit{}
 	for _, u := range c.Units {
 		for _, need := range u.Needs {
-			if sc.selected(u) && !slices.Contains(users[need.ID], u.ID.String()) {
-				users[need.ID] = append(users[need.ID], u.ID.String())
+			if known := users[need.ID]; sc.selected(u) && (len(known) == 0 || known[len(known)-1] != u) {
+				users[need.ID] = append(known, u)
 			}
 		}
 	}
@@ -111,39 +92,16 @@ func (sc *scope) sources() (all []result.Source) {
 	}
 	slices.SortFunc(ids, object.ID.Compare)
 	for _, id := range slices.Compact(ids) {
-		source := result.Source{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name, UsedBy: users[id]}
-		source.Local = id == c.OwnSource() || c.Sources[id.Ungrouped()] != nil
-		if placed, found := c.Get("", id); found {
-			source.URL, source.Ref = location(placed)
-		}
-		if len(source.UsedBy) > 0 || sc.selector.all() && !sc.narrowed {
-			all = append(all, source)
+		if len(users[id]) > 0 || sc.selector.all() && !sc.narrowed {
+			all = append(all, sc.exit.source(id, users[id]))
 		}
 	}
 	return all
 }
 
-func location(source engine.Placed) (address, ref string) {
-	spec := object.Map(source.Fields(), "spec")
-	if parsed, err := url.Parse(object.String(spec, "url")); err == nil {
-		parsed.User, parsed.RawQuery = nil, ""
-		address = cmp.Or(parsed.String(), strings.Trim(object.String(spec, "endpoint")+"/"+object.String(spec, "bucketName"), "/"))
-	}
-	ref = object.String(spec, "version")
-	for _, field := range []string{"commit", "digest", "name", "tag", "semver", "branch"} {
-		ref = cmp.Or(ref, object.String(spec, "ref", field))
-	}
-	if source.Owner == nil {
-		return address, ref
-	}
-	masker := mask.New(source.Owner.Secrets)
-	return masker.Text(address), masker.Text(ref)
-}
-
 // report joins the summaries of all clusters.
 func (s *session) report(summaries []*summary) (*Report, error) {
-	report := &Report{Clusters: []Cluster{}, Findings: []Finding{}}
-	values, objects, groups := map[string]bool{}, map[object.ID]bool{}, map[string]bool{}
+	report := &Report{Clusters: []Cluster{}, Findings: []Finding{}, Assumptions: []result.Assumption{}}
 	type warning struct {
 		diag.Pos
 		rule, message string
@@ -151,9 +109,8 @@ func (s *session) report(summaries []*summary) (*Report, error) {
 	warned := map[warning]int{}
 	for _, sum := range summaries {
 		report.Clusters = append(report.Clusters, sum.cluster)
-		for _, standIn := range sum.standIns {
-			values[standIn] = true
-		}
+		report.Assumptions = append(report.Assumptions, sum.assumptions...)
+		report.Silenced += sum.silenced
 		for _, f := range sum.findings {
 			// A warning is listed once, and an error for each unit that it fails.
 			same := warning{f.Pos, f.Rule, f.Message}
@@ -163,18 +120,13 @@ func (s *session) report(summaries []*summary) (*Report, error) {
 				}
 				continue
 			}
-			warned[same], report.Findings = len(report.Findings), append(report.Findings, f.Finding)
+			warned[same], report.Findings = len(report.Findings), append(report.Findings, f.shown)
 			report.Failed = report.Failed || f.Severity == Error || s.FailOn == string(Warning)
 			report.Incomplete = report.Incomplete || f.Unreachable
-			if f.Group != "" {
-				groups[f.Group] = true
-			} else if f.Rule == diag.RuleAssumed && f.Missing.Name != "" {
-				objects[f.Missing] = true
-			}
 		}
 	}
 	slices.SortStableFunc(report.Findings, Finding.Compare)
-	report.Assumed = result.Assumed{Values: len(values), Objects: len(objects), Groups: len(groups)}
+	report.Assumed = result.Count(report.Assumptions)
 	if report.Failed {
 		return report, nil // A failure may be why a name is not found.
 	}
@@ -182,6 +134,9 @@ func (s *session) report(summaries []*summary) (*Report, error) {
 		if id, _ := parseSource(name); !slices.ContainsFunc(summaries, func(sum *summary) bool { return sum.needed[id] }) {
 			return report, fmt.Errorf("a directory is given for %s, but no unit reads that source; preflux get sources lists them", name)
 		}
+	}
+	if slices.ContainsFunc(summaries, func(sum *summary) bool { return sum.named }) {
+		return report, nil
 	}
 	return report, s.selector.notFound(report.Clusters)
 }

@@ -14,33 +14,30 @@ func Test(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	defer s.close()
-	summaries, err := s.test(ctx, nil)
+	summaries, err := s.test(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return s.report(summaries)
 }
 
-// test judges every cluster. It shows each to inspect, if that is set.
-func (s *session) test(ctx context.Context, inspect func(*engine.Cluster)) ([]*summary, error) {
+// test judges every cluster.
+func (s *session) test(ctx context.Context) ([]*summary, error) {
 	pairs, err := s.heads()
 	if err != nil {
 		return nil, err
 	}
 	return each(pairs, func(p pair) (*summary, error) {
-		sc, err := s.scopeOf(ctx, p, true)
+		sc, err := s.scopeOf(ctx, p)
 		if err != nil {
 			return nil, err
 		}
-		if len(pairs) == 1 && inspect == nil {
+		if len(pairs) == 1 {
 			s.engine.Rest()
 		}
 		verdict := sc.judge(false)
 		if sc.narrowed {
 			sc.novel(verdict)
-		}
-		if inspect != nil {
-			inspect(sc.cluster)
 		}
 		sum := sc.summarize(verdict)
 		return sum, sc.listDormant(ctx, sum)
@@ -60,9 +57,11 @@ func (sc *scope) listDormant(ctx context.Context, sum *summary) error {
 	if err != nil {
 		return err
 	}
+	exit := newExit(resumed)
 	for _, u := range resumed.Units {
 		if sc.cluster.Unit(u.ID) == nil && sc.selector.picks(u) {
-			unit := describe(u)
+			sum.named = sum.named || sc.selector.isNamed(u)
+			unit := exit.unit(u)
 			unit.Status, unit.Objects = Suspended, 0
 			sum.cluster.Units = append(sum.cluster.Units, unit)
 		}
@@ -82,8 +81,7 @@ func List(ctx context.Context, options Options) (*Report, error) {
 		sum.cluster.Sources = sc.sources()
 		s.inParallel(len(sc.cluster.Units), func(i int) {
 			if u := sc.cluster.Units[i]; sc.selected(u) {
-				list := func() ([]string, error) { return images(u), nil }
-				sum.cluster.Units[i].Images, _ = engine.Remember(s.engine, u, "images", list)
+				sum.cluster.Units[i].Images = sc.exit.images(u)
 			}
 		})
 		return nil

@@ -10,8 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	apiservercel "k8s.io/apiserver/pkg/cel"
-
-	"github.com/preflux/preflux/internal/object"
 )
 
 // checkRules runs the CEL rules of a field and of those inside it. Compiling is
@@ -23,25 +21,40 @@ func checkRules(n *node, s *shape) {
 	for _, err := range evaluate(n, nil, s, func(rule apiextensionsv1.ValidationRule) bool {
 		return !comparesWithOld(rule) || rule.OptionalOldSelf != nil && *rule.OptionalOldSelf
 	}) {
-		n.locate(err.Field).refuse("breaks a rule of its schema: %s", err.Detail)
+		problem := n.locate(err.Field).refuse("breaks a rule of its schema: %s", err.Detail)
+		if rules, computed := computingRules(s.custom.rules, err.Detail); computed {
+			problem.Computed, problem.Uncomputed = err.Detail, "failed rule: "+strings.Join(rules, ", or ")
+		}
 	}
 	for child := range n.children() {
 		checkRules(child, s.child(child.step))
 	}
 }
 
+// computingRules reports whether a message is none that the rules spell out, and
+// returns the rules that it may then be from.
+func computingRules(rules apiextensionsv1.ValidationRules, message string) (texts []string, computed bool) {
+	for _, rule := range rules {
+		if message == strings.TrimSpace(rule.Message) || message == "failed rule: "+strings.TrimSpace(rule.Rule) {
+			return nil, false
+		}
+		texts = append(texts, strings.TrimSpace(rule.Rule))
+	}
+	return texts, true
+}
+
 func comparesWithOld(rule apiextensionsv1.ValidationRule) bool {
 	return strings.Contains(rule.Rule, "oldSelf")
 }
 
-// evaluate runs those of a field's own rules that are wanted and read no stand-in.
+// evaluate runs those of a field's own rules that are wanted and read no placeholder.
 func evaluate(n *node, old any, s *shape, wanted func(apiextensionsv1.ValidationRule) bool) field.ErrorList {
 	if len(s.custom.rules) == 0 {
 		return nil
 	}
 	unknown := map[string]bool{}
-	unknownFields(n.value, s, unknown)
-	unknownFields(old, s, unknown)
+	unknownFields(n, s, unknown)
+	unknownFields(&node{report: n.report, value: old}, s, unknown)
 	var rules apiextensionsv1.ValidationRules
 	selection := make([]byte, len(s.custom.rules))
 	for i, rule := range s.custom.rules {
@@ -63,12 +76,12 @@ func evaluate(n *node, old any, s *shape, wanted func(apiextensionsv1.Validation
 }
 
 // unknownFields collects the outermost named fields of a value that hold a
-// stand-in, or "" if one is outside any.
-func unknownFields(value any, s *shape, names map[string]bool) {
-	if !holdsStandIn(value) {
+// placeholder, or "" if one is outside any.
+func unknownFields(field *node, s *shape, names map[string]bool) {
+	if !field.placeholders.Inside(field.value) {
 		return
 	}
-	n := &node{value: value}
+	n := &node{report: field.report, value: field.value}
 	if n.unknown() {
 		names[""] = true
 	}
@@ -78,10 +91,10 @@ func unknownFields(value any, s *shape, names map[string]bool) {
 			if child.holdsUnknown() {
 				names[child.step] = true
 			}
-		case object.HasStandIn(child.step):
+		case n.placeholders.In(child.step):
 			names[""] = true
 		case s.item != nil:
-			unknownFields(child.value, s.item, names)
+			unknownFields(child, s.item, names)
 		}
 	}
 }

@@ -154,7 +154,7 @@ func checkResources(n *node) {
 			hugePages := strings.HasPrefix(amount.step, "hugepages-")
 			if strings.Contains(amount.step, "/") {
 				amount.keyIs(labelKey)
-			} else if !isContainerResource(amount.step) && !object.HasStandIn(amount.step) {
+			} else if !isContainerResource(amount.step) && !n.placeholders.In(amount.step) {
 				amount.insist("is not a resource: use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as example.com/gpu")
 			}
 			quantity, known := amount.quantity()

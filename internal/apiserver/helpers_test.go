@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -35,8 +36,11 @@ func build(t testing.TB, fields any) *object.Object {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return o
+	return o.Holding(object.Placeholders{}.With(placeholderText.FindAllString(string(o.JSON()), -1)...))
 }
+
+// In these tests, whatever looks like a placeholder is one.
+var placeholderText = regexp.MustCompile(`unknown--[a-z]+`)
 
 func readFile(t testing.TB, name string) string {
 	t.Helper()

@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"encoding/base64"
 	"fmt"
 	"reflect"
 	"slices"
@@ -61,7 +60,8 @@ func immutableFields(group, kind string) []string {
 // Immutable returns the fields that differ between two versions of an object
 // and whose update the server refuses. crd is as for [Server.Validate].
 func Immutable(old, updated, crd *object.Object) []object.Path {
-	before, after := &node{value: old.Outline()}, &node{value: updated.Outline()}
+	both := &report{placeholders: old.Placeholders.With(updated.Placeholders...)}
+	before, after := &node{report: both, value: old.Outline()}, &node{report: both, value: updated.Outline()}
 	described := rootShape(updated.APIVersion, updated.Kind, crd)
 	if described.custom != nil {
 		if old.APIVersion != updated.APIVersion {
@@ -80,8 +80,8 @@ func Immutable(old, updated, crd *object.Object) []object.Path {
 		name, fallback, _ := strings.Cut(field, "=")
 		at := object.Path(strings.Split(name, "."))
 		was, is := before.get(at...), after.get(at...)
-		// A stand-in has the same text on both sides, unless the variable is another.
-		if !slices.Equal(standIns(was.value), standIns(is.value)) || fallback == "?" && (!was.set() || !is.set()) {
+		// A placeholder has the same text on both sides, unless the variable is another.
+		if !slices.Equal(was.heldPlaceholders(), is.heldPlaceholders()) || fallback == "?" && (!was.set() || !is.set()) {
 			continue
 		}
 		if !reflect.DeepEqual(significant(was.value, described.at(at), fallback), significant(is.value, described.at(at), fallback)) {
@@ -91,16 +91,9 @@ func Immutable(old, updated, crd *object.Object) []object.Path {
 	return changed
 }
 
-// standIns lists the stand-ins in a value, also those that base64 hides.
-func standIns(value any) (found []string) {
-	object.Leaves(value, func(_ object.Path, leaf any) {
-		text, _ := leaf.(string)
-		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
-			text = string(decoded)
-		}
-		found = append(found, object.StandIns(text)...)
-	})
-	return found
+func (n *node) heldPlaceholders() object.Placeholders {
+	text, _ := object.EncodeJSON(n.value) // It was decoded from JSON.
+	return n.placeholders.Within(string(text))
 }
 
 // immutableByState is like [immutableFields], for those that other fields freeze.
@@ -158,7 +151,7 @@ func serverDefault(owner, field string) string {
 // significant returns a value without what makes no difference to the server:
 // empty fields, defaults and the spelling of quantities.
 func significant(value any, s *shape, fallback string) any {
-	n := &node{value: value}
+	n := &node{report: &report{}, value: value}
 	if quantity, ok := n.quantity(); s.form == quantityForm && ok {
 		return resource.NewMilliQuantity(quantity.MilliValue(), resource.DecimalSI).String()
 	}

@@ -14,9 +14,11 @@ import (
 
 // A report collects the problems of one object.
 type report struct {
-	minor    int // of Kubernetes
-	secret   bool
-	problems []Problem
+	minor  int // of Kubernetes
+	secret bool
+	// placeholders are those of the object. No problem may rest on one.
+	placeholders object.Placeholders
+	problems     []Problem
 	// explained holds the problem that accounts for an absent field, so that
 	// several rules do not report one cause.
 	explained map[string]int
@@ -101,10 +103,10 @@ func (n *node) set() bool {
 	return n.value != nil && n.value != "" && (!isList || len(list) > 0)
 }
 
-// unknown reports whether the field, its key or what holds it is a stand-in.
+// unknown reports whether the field, its key or what holds it is a placeholder.
 func (n *node) unknown() bool {
 	for ; n != nil; n = n.parent {
-		if object.HasStandIn(n.text()) || object.HasStandIn(n.step) {
+		if n.placeholders.In(n.text()) || n.placeholders.In(n.step) {
 			return true
 		}
 	}
@@ -113,23 +115,7 @@ func (n *node) unknown() bool {
 
 // holdsUnknown is like unknown, but also looks inside the field.
 func (n *node) holdsUnknown() bool {
-	return n.unknown() || holdsStandIn(n.value)
-}
-
-func holdsStandIn(value any) bool {
-	switch value := value.(type) {
-	case string:
-		return object.HasStandIn(value)
-	case []any:
-		return slices.ContainsFunc(value, holdsStandIn)
-	case map[string]any:
-		for key, field := range value {
-			if object.HasStandIn(key) || holdsStandIn(field) {
-				return true
-			}
-		}
-	}
-	return false
+	return n.unknown() || n.placeholders.Inside(n.value)
 }
 
 // refuse reports a problem, unless the field is unknown. The message goes on

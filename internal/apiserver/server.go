@@ -6,7 +6,7 @@
 //
 // Custom resources are checked by Kubernetes' own code. Its rules for built-in
 // kinds cannot be imported, so the common ones are restated here. No problem
-// rests on a stand-in, and none quotes the data of a Secret.
+// rests on a placeholder, and none quotes the data of a Secret.
 package apiserver
 
 //go:generate go run ./generate kubernetes

@@ -90,7 +90,7 @@ func readData(n *node, plain, encoded string) map[string]datum {
 	for entry := range n.get(encoded).children() {
 		content, err := base64.StdEncoding.DecodeString(entry.text())
 		if data[entry.step] = (datum{entry, string(content)}); err != nil {
-			data[entry.step] = datum{entry, entry.text()} // a stand-in
+			data[entry.step] = datum{entry, entry.text()} // a placeholder
 		}
 		entry.keyIs(dataKey)
 	}
@@ -120,7 +120,7 @@ func checkSecret(n *node) {
 	data := readData(n, "stringData", "data")
 	complete := !n.get("data").unknown() && !n.get("stringData").unknown()
 	for key := range data {
-		complete = complete && !object.HasStandIn(key)
+		complete = complete && !n.placeholders.In(key)
 	}
 	kind := n.get("type")
 	// need refuses a Secret that has none of the keys.
@@ -131,7 +131,7 @@ func checkSecret(n *node) {
 	}
 	needJSON := func(key string) {
 		need(key)
-		if entry, found := data[key]; found && !object.HasStandIn(entry.content) && json.Unmarshal([]byte(entry.content), &map[string]any{}) != nil {
+		if entry, found := data[key]; found && !n.placeholders.In(entry.content) && json.Unmarshal([]byte(entry.content), &map[string]any{}) != nil {
 			entry.refuse("must be a JSON object")
 		}
 	}

@@ -7,8 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/util/validation"
 	netutils "k8s.io/utils/net"
-
-	"github.com/preflux/preflux/internal/object"
 )
 
 // A syntax is a form of string. Kubernetes decides what fits it; the wording is ours.
@@ -76,7 +74,7 @@ func (n *node) each(s syntax) {
 
 // keyIs refuses an entry of a map whose key does not fit.
 func (n *node) keyIs(s syntax) {
-	if !object.HasStandIn(n.step) && len(s.faults(n.step)) > 0 {
+	if !n.placeholders.In(n.step) && len(s.faults(n.step)) > 0 {
 		n.insist("is not a valid key: it must %s", s.must)
 	}
 }

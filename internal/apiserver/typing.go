@@ -30,7 +30,7 @@ func checkTypes(n *node, s *shape) {
 	for child := range n.children() {
 		if declared := s.child(child.step); declared != nil {
 			checkTypes(child, declared)
-		} else if !object.HasStandIn(child.step) {
+		} else if !n.placeholders.In(child.step) {
 			problem := child.insist("is not a field of %s", object.String(n.root().value, "kind"))
 			problem.Hint, problem.ServerSideOnly = "remove it, or check its indentation", true
 			if near := s.nearest(child.step); near != "" {
@@ -141,7 +141,7 @@ func checkDuplicates(n *node, s *shape) {
 		switch earlier, seen := first[identity]; {
 		case !complete:
 			item.get(s.keys[0]).required()
-		case object.HasStandIn(identity):
+		case n.placeholders.In(identity):
 		case !seen:
 			first[identity] = item.step
 		case len(s.keys) == 0:

@@ -14,6 +14,9 @@ type Problem struct {
 	Path          object.Path // of the field, which may be absent
 	Message, Hint string
 	WrongType     bool // the field holds another type than its schema wants
+	// Computed is the part of Message that a CEL expression made from the object,
+	// and which may so hold anything of it. Uncomputed can be said in its place.
+	Computed, Uncomputed string
 
 	// ServerSideOnly marks what only a server-side apply refuses: an undeclared
 	// field, a repeated variable or port, a null in a custom resource. Helm's
@@ -28,7 +31,7 @@ type Problem struct {
 // metadata is checked. Whether the kind is served and the namespace exists is
 // for the caller to say.
 func (s *Server) Validate(o *object.Object, crd *object.Object) []Problem {
-	root := &node{report: &report{minor: s.minor, secret: o.Is("", "Secret")}, value: o.Outline()}
+	root := &node{report: &report{minor: s.minor, secret: o.Is("", "Secret"), placeholders: o.Placeholders}, value: o.Outline()}
 	described := rootShape(o.APIVersion, o.Kind, crd)
 	// Like the server, stop at an object that cannot be read: the rules would
 	// only report the same causes again.

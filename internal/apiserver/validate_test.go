@@ -71,22 +71,22 @@ func eachField(n *node, visit func(object.Path)) {
 	}
 }
 
-func TestNoProblemRestsOnAStandIn(t *testing.T) {
+func TestNoProblemRestsOnAPlaceholder(t *testing.T) {
 	s, all := server(t, recordedVersion), loadSamples(t)
-	standIn := object.StandIn("x")
+	placeholder := object.Placeholder("x")
 	for name, o := range all {
 		eachField(&node{value: o.Outline()}, func(at object.Path) {
 			if at[0] == "apiVersion" || at[0] == "kind" {
 				return
 			}
-			values := []string{standIn}
+			values := []string{placeholder}
 			if o.Kind == "Secret" && at[0] == "data" && len(at) == 2 {
-				values = append(values, base64.StdEncoding.EncodeToString([]byte("{"+standIn)))
+				values = append(values, base64.StdEncoding.EncodeToString([]byte("{"+placeholder)))
 			}
 			for _, value := range values {
 				fields := o.Outline()
 				object.Set(fields, at, value)
-				if problems := s.Validate(build(t, fields), all.crd(o)); problems != nil {
+				if problems := s.Validate(build(t, fields).Holding(object.Placeholders{placeholder}), all.crd(o)); problems != nil {
 					t.Errorf("%s with %s unknown: %s", name, at, describeProblems(problems))
 				}
 			}

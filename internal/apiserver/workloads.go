@@ -176,7 +176,7 @@ func checkSelected(selector, podLabels *node) {
 	const hint = "give the pod template every label that the selector asks for"
 	have := labels.Set{}
 	for label := range podLabels.children() {
-		if object.HasStandIn(label.step) {
+		if label.placeholders.In(label.step) {
 			return
 		}
 		have[label.step] = label.text()

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,12 +12,30 @@ import (
 	"github.com/preflux/preflux/internal/trace"
 )
 
+// chartFailure reports a chart that fails, as an assumption if there is evidence
+// that other contents for its unknown values get it past that.
 func (c *checker) chartFailure(u *engine.Unit) {
-	e := u.ChartFailure
-	if e == nil {
+	if u.ChartFailure == nil {
 		return
 	}
-	at, unknown := valueAtFault(u, e)
+	switch excuse := u.Excuse(); {
+	case excuse == nil:
+		c.report(u, c.chartError(u, u.ChartFailure))
+	case excuse.Remaining != nil:
+		c.report(u, c.chartError(u, excuse.Remaining))
+	default:
+		d := c.chartError(u, u.ChartFailure).hint("%s", supplyHint(excuse.Unknown))
+		d.Rule = diag.RuleAssumed
+		d.Message = fmt.Sprintf("%s cannot be checked without a value that only the cluster has: %s", u.ID, u.ChartFailure.Message)
+		if !c.RenderOnly || u.Chart != nil {
+			d.assume()
+		}
+		c.report(u, d)
+	}
+}
+
+func (c *checker) chartError(u *engine.Unit, e *helm.Error) *draft {
+	at := valueAtFault(u, e)
 	spot := c.tracer.Unit(u, trace.Query{Path: e.Field})
 	inChart, local := c.tracer.ChartFile(u, e.File, e.Line, e.InTree)
 	_, isSet := object.Get(u.Values.Merged, at...)
@@ -28,57 +45,54 @@ func (c *checker) chartFailure(u *engine.Unit) {
 	case local && e.Field == nil && e.Line > 0:
 		spot = trace.Spot{Pos: inChart}
 	}
-	d := failure(diag.RuleChart, spot, "%s: %s", u.ID, e.Message).hint("%s", cmp.Or(e.Hint, "change the values that the message is about; preflux explain hr/"+u.ID.Name+" spec.values shows what sets them"))
-	if e.Stage == helm.Load && e.Hint == "" {
-		d.hint("correct the chart, or the release's reference to it")
-	}
-	if local && spot.Pos != inChart && e.Stage != helm.Schema {
-		d.note(inChart, "the chart fails here")
-	} else if spot.Pos == inChart {
-		d.note(c.tracer.Unit(u, trace.At()).Pos, "the release is defined here")
-	} else if e.File != "" && e.Line > 0 {
-		d.note(diag.Pos{}, "in the chart, at %s:%d", e.File, e.Line)
-	}
 	if remark, retyped := retypedValue(u, at); retyped && e.Stage == helm.Schema {
-		d = c.retyped(u.Parent, remark, "and the chart's schema refuses that").note(diag.Pos{}, "%s", e.Message)
+		d := c.retyped(u.Parent, remark, "and the chart's schema refuses that").note(diag.Pos{}, "%s", e.Message)
 		d.Severity = diag.Error
+		return d
 	}
-	if unknown != "" {
-		d.Message = fmt.Sprintf("%s cannot be checked without a value that only the cluster has: %s", u.ID, e.Message)
-		if d.Rule, d.Hint = diag.RuleAssumed, unknown; !c.RenderOnly || u.Chart != nil {
-			d.assume()
-		}
-	}
-	c.report(u, d)
-}
 
-// valueAtFault returns a value that the failure is about. If all such values
-// are unknown, it also returns how to supply them.
-func valueAtFault(u *engine.Unit, e *helm.Error) (at object.Path, unknown string) {
-	canRestOnValues := e.Stage != helm.Load && e.Stage != helm.Limit
-	for _, at = range e.Values {
-		value, isSet := object.Get(u.Values.Merged, at...)
-		switch _, isMap := value.(map[string]any); {
-		case object.HasStandIn(object.String(value)):
-			unknown = supplyHint(object.String(value))
-		case len(u.Values.Unknown) > 0 && (!isSet || isMap):
-			unknown = unknownValuesHint(u)
-		default:
-			return at, ""
-		}
+	d := failure(diag.RuleChart, spot, "%s: %s", u.ID, e.Message)
+	d.Template = templateText(e)
+	switch {
+	case e.Hint != "":
+		d.Hint = e.Hint
+	case e.Stage == helm.Load:
+		d.Hint = "correct the chart, or the release's reference to it"
+	default:
+		d.hint("change the values that the message is about; preflux explain hr/%s spec.values shows what sets them", u.ID.Name)
 	}
 	switch {
-	case unknown != "" || !canRestOnValues:
-	case object.HasStandIn(e.Message):
-		unknown = supplyHint(e.Message)
-	case len(u.Values.Unknown) > 0:
-		unknown = unknownValuesHint(u)
+	case local && spot.Pos != inChart && e.Stage != helm.Schema:
+		d.note(inChart, "the chart fails here")
+	case spot.Pos == inChart:
+		d.note(c.tracer.Unit(u, trace.At()).Pos, "the release is defined here")
+	case e.File != "" && e.Line > 0:
+		d.note(diag.Pos{}, "in the chart, at %s:%d", e.File, e.Line)
 	}
-	return at, unknown
+	return d
 }
 
-func unknownValuesHint(u *engine.Unit) string {
-	return fmt.Sprintf("give %s with --supply", u.Values.Unknown[0])
+// templateText returns a failure's message, if a template can have worded it.
+func templateText(e *helm.Error) string {
+	if e.Stage == helm.Load || e.Stage == helm.Schema {
+		return ""
+	}
+	return e.Message
+}
+
+// valueAtFault returns a value that the failure is about: one that is known, if
+// there is one.
+func valueAtFault(u *engine.Unit, e *helm.Error) (at object.Path) {
+	placeholders := u.Values.Placeholders.With(u.Manifest.Placeholders...)
+	for _, at = range e.Values {
+		value, isSet := object.Get(u.Values.Merged, at...)
+		_, isMap := value.(map[string]any)
+		mayBeGiven := len(u.Values.Unknown) > 0 && (!isSet || isMap)
+		if !mayBeGiven && !placeholders.In(object.String(value)) {
+			break
+		}
+	}
+	return at
 }
 
 // retypedValue finds the substitution that changed the type of a release's value.

@@ -1,7 +1,8 @@
 // Package check judges a converged cluster: what Flux will refuse, what it will
 // do that nobody intended, and which units become ready.
 //
-// Call [Run]. Each rule has a file. No finding holds a Secret's value.
+// Call [Run]. Each rule has a file. A finding may quote a secret: it says what it
+// is about, so that the library can hide that before the finding leaves it.
 package check
 
 import (
@@ -13,23 +14,23 @@ import (
 	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/once"
 	"github.com/preflux/preflux/internal/result"
 	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/internal/tree"
 )
 
 // Options say how much is checked.
 type Options struct {
 	// RenderOnly reports only what keeps a unit from being rendered.
 	RenderOnly bool
-	// Only, if set, picks the units whose objects are looked at.
-	Only func(*engine.Unit) bool
-	// Unchanged, if set, picks objects that need no validation.
-	Unchanged func(*engine.Unit, *object.Object) bool
 	// Base, if set, is the cluster before a change. What it has is not assumed to
 	// exist once it is gone.
 	Base *engine.Cluster
 	// Silenced, if set, is asked about each finding.
 	Silenced func(diag.Finding) bool
+	// Trusted, if set, has the only ignore comments that count.
+	Trusted tree.Tree
 }
 
 // A Verdict is the judgement of one cluster.
@@ -40,24 +41,36 @@ type Verdict struct {
 	BlockedBy map[*engine.Unit]*engine.Unit
 	// HeldBy has the same, for a unit that is ready only once another passes a health
 	// check, and for those that wait for it.
-	HeldBy map[*engine.Unit]*engine.Unit
-	// StandIns are those in the objects of each unit that was validated.
-	StandIns map[*engine.Unit][]string
+	HeldBy      map[*engine.Unit]*engine.Unit
+	Assumptions []Assumption // sorted
+	// Silenced counts the findings of each unit that were left out.
+	Silenced map[*engine.Unit]int
 }
 
 // A Finding is a problem, with what a command can do about it.
 type Finding struct {
 	diag.Finding
-	Of *engine.Unit
+	Of   *engine.Unit
+	Spot trace.Spot
+	Quotes
 	// Unreachable says that it is Preflux that could not do its job.
 	Unreachable bool
 	// Missing is an object that the user may declare to be in the cluster.
 	Missing object.ID
 	// API is one that the user may declare the cluster to serve.
-	API string
-	// Group is an API group that was not validated.
-	Group  string
+	API    string
 	Remedy *Remedy
+}
+
+// Quotes are the parts of a message that others have worded.
+type Quotes struct {
+	// Template is what one of the unit's templates failed with.
+	Template string
+	// Computed is what a CEL expression made of the object. Uncomputed can be said
+	// in its place.
+	Computed, Uncomputed string
+	// Read are the secrets that kustomize has read, and may quote any part of.
+	Read []string
 }
 
 // A Remedy is a mechanical edit at the finding's position.
@@ -91,6 +104,9 @@ type checker struct {
 	waits   map[*engine.Unit]*engine.Unit // for a failed unit that may have what it needs
 	told    map[object.ID]*engine.Unit    // of what is missing: the unit with the error, or nil
 	uses    map[*engine.Unit][]use
+
+	remarks   once.Map[*engine.Unit, map[site][]engine.Remark]
+	variables once.Map[*engine.Unit, []string]
 }
 
 // Run judges a cluster.
@@ -99,7 +115,7 @@ func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdic
 		Options: options, Cluster: cluster, tracer: tracer,
 		stops: map[*engine.Unit]stage{}, waits: map[*engine.Unit]*engine.Unit{}, uses: map[*engine.Unit][]use{},
 		told:    map[object.ID]*engine.Unit{},
-		verdict: Verdict{StandIns: map[*engine.Unit][]string{}},
+		verdict: Verdict{Silenced: map[*engine.Unit]int{}},
 	}
 	active := slices.DeleteFunc(slices.Clone(c.Units), func(u *engine.Unit) bool { return u.Aside && u.Suspended })
 	var group sync.WaitGroup
@@ -115,14 +131,13 @@ func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdic
 		c.unmatchedPatches()
 		c.duplicateOwners()
 		c.surroundings()
+		c.assumedRoot()
 	}
 	if !c.Plain {
 		c.judge()
 	}
 	return c.finish()
 }
-
-func (c *checker) looksAt(u *engine.Unit) bool { return !c.RenderOnly && (c.Only == nil || c.Only(u)) }
 
 func (c *checker) unit(u *engine.Unit) {
 	defer func() {
@@ -137,7 +152,7 @@ func (c *checker) unit(u *engine.Unit) {
 	c.chartFailure(u)
 	c.substitutionFailures(u)
 	c.refusedObjects(u)
-	if !c.looksAt(u) {
+	if c.RenderOnly {
 		return
 	}
 	c.unreplacedVars(u)
@@ -155,7 +170,14 @@ func (c *checker) unit(u *engine.Unit) {
 	c.unmatchedPostRenderers(u)
 	c.renamedNamespace(u)
 	c.assumedInputs(u)
+	c.assumedValues(u)
 	c.instances(u)
+	c.controllers(u)
+	c.suspendedSources(u)
+	c.healthExpressions(u)
+	c.healthChecks(u)
+	c.releaseRecord(u)
+	c.takenOwnership(u)
 }
 
 // finish reports a cause once, with what it blocks.
@@ -170,11 +192,13 @@ func (c *checker) finish() *Verdict {
 		}
 	}
 	slices.SortFunc(v.Findings, func(a, b Finding) int { return cmp.Or(a.Compare(b.Finding), cmp.Compare(a.Hint, b.Hint)) })
+	slices.SortFunc(v.Assumptions, Assumption.compare)
+	v.Assumptions = slices.CompactFunc(v.Assumptions, func(a, b Assumption) bool { return a.compare(b) == 0 })
 	for i := range v.Findings {
 		if f := &v.Findings[i]; f.Severity == diag.Error {
 			f.Blocks, blocks[f.Of] = blocks[f.Of], nil
 			if held := holds[f.Of]; held > 1 {
-				f.Notes = append(f.Notes, diag.Note{Message: fmt.Sprintf("through health checks, %d more units wait until this is mended", held)})
+				f.Notes = append(f.Notes, diag.Note{Message: fmt.Sprintf("through health checks, %d more units wait until this is fixed", held)})
 				delete(holds, f.Of)
 			}
 		}

@@ -13,7 +13,7 @@ func (c *checker) ciphertext(u *engine.Unit) {
 		}
 		d := warning(diag.RuleSOPSCiphertext, c.fieldOf(u, remark, ""), "%s is applied as SOPS ciphertext, because %s has no decryption", remark.Object, u.ID)
 		if remark.Kind == engine.Undecrypted {
-			d = failure(d.Rule, d.spot, "Flux refuses %s, which is encrypted with SOPS, because %s has no decryption", remark.Object, u.ID)
+			d = failure(d.Rule, d.Spot, "Flux refuses %s, which is encrypted with SOPS, because %s has no decryption", remark.Object, u.ID)
 		}
 		c.report(u, d.note(c.tracer.Unit(u, trace.At()).Pos, "the Kustomization is defined here").
 			hint("add spec.decryption, with provider: sops and a secretRef to the keys"))

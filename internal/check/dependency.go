@@ -21,7 +21,11 @@ func (c *checker) needs(u *engine.Unit) {
 	for _, need := range u.Needs {
 		// Flux loads variables for each object, so with none it misses nothing.
 		idle := need.Field.HasPrefix(object.Path{"spec", "postBuild"}) && len(u.Objects) == 0 && !u.Failed()
-		if !need.Found() && !need.Optional && !idle {
+		switch {
+		case need.Found() || need.Optional || idle:
+		case need.Usual && !c.Engine.ClosedWorld && !c.existed("", need.ID):
+			c.assume(u, assumedObject(need.ID))
+		default:
 			c.missing(u, need.ID, c.tracer.Object(need.Of, trace.Query{Path: need.Field}), need.Of)
 		}
 	}
@@ -30,14 +34,15 @@ func (c *checker) needs(u *engine.Unit) {
 	}
 	for i, dependency := range u.DependsOn {
 		id := dependency.ID
-		if _, exists := c.Get("", id); exists || c.Unit(id) != nil || c.IsExternal(id) || object.HasStandIn(id.String()) {
+		if _, exists := c.Get("", id); exists || c.Unit(id) != nil || c.IsExternal(id) || u.Manifest.Placeholders.In(id.String()) {
 			continue
 		}
 		spot := c.tracer.Unit(u, dependsOn(i))
 		if u.Kustomization != nil || u.Release != nil || id.Group == engine.KustomizeGroup || id.Group == engine.HelmGroup || c.Engine.ClosedWorld {
 			c.missing(u, id, spot, u.ID)
 		} else {
-			c.report(u, warning(diag.RuleAssumed, spot, "%s waits for %s, which is taken to exist", u.ID, id).hint("give it with --supply"))
+			d := warning(diag.RuleAssumed, spot, "%s waits for %s, which is taken to exist", u.ID, id)
+			c.report(u, d.assumeThat(assumedObject(id)).hint("give it with --supply"))
 		}
 	}
 }
@@ -50,7 +55,9 @@ const declareHint = "if it is made outside Git, declare it under external in .pr
 
 func (c *checker) missing(u *engine.Unit, id object.ID, spot trace.Spot, by object.ID) {
 	if first, told := c.told[id]; told {
-		if first != nil && first != u {
+		if first == nil {
+			c.assume(u, assumedObject(id))
+		} else if first != u {
 			c.waits[u] = first
 		}
 		return
@@ -61,13 +68,13 @@ func (c *checker) missing(u *engine.Unit, id object.ID, spot trace.Spot, by obje
 	}
 	renders := u.Obstacle == nil || u.Obstacle.Kind != engine.NeedMissing
 	switch maker := c.mayMake(id, u); {
-	case maker != nil && c.fails(maker) && (!c.RenderOnly || c.Only == nil || c.Only(maker)):
+	case maker != nil && c.fails(maker):
 		c.waits[u] = maker
 		return
 	case maker != nil && !c.fails(maker) && !c.Engine.ClosedWorld:
 		d.Message = fmt.Sprintf("%s needs %s, which is taken to come from %s; that is not rendered", by, id, maker.ID)
 		if renders || !c.RenderOnly {
-			d.assume()
+			d.assumeThat(assumedObject(id))
 		}
 	case c.existed("", id):
 		d.Message = fmt.Sprintf("%s needs %s, which this change removes", by, id)
@@ -75,12 +82,12 @@ func (c *checker) missing(u *engine.Unit, id object.ID, spot trace.Spot, by obje
 	case c.nearMiss(d, id, u):
 	case id.Kind == "Secret" && !c.Engine.ClosedWorld:
 		d.Message = fmt.Sprintf("%s is not in the repository; it is taken to exist, with unknown values", id)
-		d.assume().Missing = id
+		d.assumeThat(assumedObject(id)).Missing = id
 	case id.Group == "" || id.Group == engine.SourceGroup:
 		d.Missing = id
 	}
 	// Where the name is right and the object is made elsewhere, one declaration
-	// mends it for all.
+	// fixes it for all.
 	if stands := c.report(u, d); stands && d.Missing == id {
 		c.told[id] = u
 	} else if d.Missing == id && d.Severity == diag.Warning {

@@ -20,13 +20,11 @@ func (c *checker) droppedFields(u *engine.Unit) {
 				d.hint("did you mean %s?", remark.Detail)
 			}
 			// What another project's manifest does is not the user's to mend.
-			if d.spot.Remote == "" {
+			if d.Spot.Remote == "" {
 				c.report(u, d)
 			}
 		case engine.DroppedLabels:
-			if !slices.ContainsFunc(u.Remarks, func(r engine.Remark) bool {
-				return is(r, postbuild.Retyped) && r.Object == remark.Object && slices.Equal(r.Path, remark.Path)
-			}) {
+			if !slices.ContainsFunc(c.remarksAt(u, remark.Object, remark.Path), func(r engine.Remark) bool { return is(r, postbuild.Retyped) }) {
 				c.report(u, warning(diag.RuleDroppedField, c.fieldOf(u, remark, ""), "Flux silently drops all the %s of %s, because %s is not a string", remark.Path[1], remark.Object, remark.Path[2]).
 					hint("put quotes around its value"))
 			}

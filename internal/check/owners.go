@@ -2,7 +2,6 @@ package check
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/preflux/preflux/internal/diag"
@@ -43,7 +42,7 @@ func (c *checker) duplicateOwners() {
 	}
 	for _, at := range shared {
 		first, second, more := owners[at][0], owners[at][1], count[names(at)]-1
-		if more < 0 || !slices.ContainsFunc(owners[at], func(p engine.Placed) bool { return c.looksAt(p.Owner) }) {
+		if more < 0 {
 			continue
 		}
 		count[names(at)] = 0
@@ -62,7 +61,7 @@ func sharedOnPurpose(a, b *object.Object) bool {
 	yields := func(o *object.Object) bool {
 		return engine.Marked(o, "ssa", "IfNotPresent") || engine.Marked(o, "ssa", "Merge")
 	}
-	return object.HasStandIn(a.ID().String()) || yields(a) || yields(b) ||
+	return a.Placeholders.In(a.ID().String()) || yields(a) || yields(b) ||
 		a.Is("", "Namespace") && engine.Marked(a, "prune", "disabled") && engine.Marked(b, "prune", "disabled")
 }
 

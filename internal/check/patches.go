@@ -26,7 +26,7 @@ var fluxControllers = []string{
 // unmatchedPatches passes over a patch that many builds share, as a component's
 // or a parent's, if it selects something in any of them.
 func (c *checker) unmatchedPatches() {
-	if !slices.ContainsFunc(c.Units, func(u *engine.Unit) bool { return u.Doubtful && c.looksAt(u) }) {
+	if !slices.ContainsFunc(c.Units, func(u *engine.Unit) bool { return u.Doubtful }) {
 		return
 	}
 	unmatched := make([][]trace.Unmatched, len(c.Units))
@@ -46,7 +46,7 @@ func (c *checker) unmatchedPatches() {
 	for i, u := range c.Units {
 		for _, patch := range unmatched[i] {
 			forFlux := slices.ContainsFunc(fluxControllers, func(name string) bool { return strings.Contains(patch.Name, name) })
-			if c.looksAt(u) && !matched[patch.Key] && !forFlux {
+			if !matched[patch.Key] && !forFlux {
 				matched[patch.Key] = true
 				c.report(u, c.unmatchedPatch(u, patch))
 			}

@@ -3,11 +3,9 @@ package check
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/mask"
 	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/trace"
 )
@@ -27,6 +25,9 @@ func (c *checker) obstacle(u *engine.Unit) {
 	case engine.BadReference:
 		d.Rule, hint = diag.RuleDependency, "correct the reference"
 	case engine.BadRender:
+		if u.ID.Kind == engine.ResourceSet {
+			d.Template = o.Message
+		}
 		d.Rule, d.Message, hint = diag.RuleBuild, u.ID.String()+": "+o.Message, "correct the template or the field that the message names"
 		if o.Field.HasPrefix(object.Path{"spec", "valuesFrom"}) {
 			d.Rule, hint = diag.RuleChart, "without targetPath the key must hold a YAML map; with one, a value as for helm --set, or add literal: true"
@@ -34,22 +35,12 @@ func (c *checker) obstacle(u *engine.Unit) {
 	case engine.Unreachable:
 		d.Unreachable, hint = true, "check the network and try again, or read the source from a directory with --source"
 	case engine.Unknowable:
-		d.Rule, d.Message, hint = diag.RuleAssumed, u.ID.String()+" is not rendered: "+o.Message, supplyHint(o.Message)
+		d.Rule, d.Message, hint = diag.RuleAssumed, u.ID.String()+" is not rendered: "+o.Message, supplyHint(engine.Unknown{Placeholders: o.Placeholders})
 		if !c.RenderOnly {
 			d.assume()
 		}
 	}
 	c.report(u, d.hint("%s", cmp.Or(o.Hint, hint)))
-}
-
-// supplyHint asks for the variables behind the stand-ins in a text.
-func supplyHint(text string) string {
-	var names []string
-	for _, standIn := range object.StandIns(text) {
-		names = append(names, strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(standIn, object.StandInPrefix), "-", "_")))
-	}
-	slices.Sort(names)
-	return "give the ConfigMap or Secret that holds " + cmp.Or(strings.Join(slices.Compact(names), ", "), "the value") + " with --supply"
 }
 
 func (c *checker) buildFailure(u *engine.Unit) {
@@ -58,14 +49,16 @@ func (c *checker) buildFailure(u *engine.Unit) {
 	}
 	found := c.tracer.Diagnose(u)
 	d := failure(diag.RuleBuild, found.Spot, "%s", found.Message).hint("%s", found.Hint)
+	d.Read = append(found.Secrets, c.SecretsInFailure(u))
 	if found.Fetching {
 		d.Rule = diag.RuleSource
 	}
 	if found.Other.File != "" {
 		d.note(found.Other.Pos, "the first is here")
 	}
-	if manifest, _ := object.EncodeJSON(object.Map(u.Manifest.Fields(), "spec")); object.HasStandIn(found.Message) && object.HasStandIn(string(manifest)) && !c.RenderOnly {
-		d.assume().hint("%s", supplyHint(found.Message))
+	// A build that fails on a name which is a placeholder may find the real one.
+	if named := u.Manifest.Placeholders.Within(found.Message); len(named) > 0 && !found.Unparsed && !c.RenderOnly {
+		d.assume().hint("%s", supplyHint(engine.Unknown{Placeholders: named}))
 	}
 	c.report(u, d)
 }
@@ -91,7 +84,9 @@ func (c *checker) refusedObjects(u *engine.Unit) {
 			c.report(u, failure(diag.RuleBuild, c.fieldOf(u, remark, ""), "after substitution, two objects are both %s", remark.Object).
 				hint("give them names that stay different"))
 		case engine.Undecryptable:
-			if !slices.ContainsFunc(u.Needs, func(n engine.Need) bool { return !n.Found() && n.Field.HasPrefix(object.Path{"spec", "decryption"}) }) {
+			lacksKeys := func(n engine.Need) bool { return !n.Found() && n.Field.HasPrefix(object.Path{"spec", "decryption"}) }
+			// In a closed world, the missing keys are the error.
+			if !c.Engine.ClosedWorld || !slices.ContainsFunc(u.Needs, lacksKeys) {
 				c.report(u, failure(diag.RuleBuild, c.fieldOf(u, remark, ""), "%s cannot be decrypted: %s", remark.Object, remark.Detail).
 					hint("supply the decryption Secret with --supply, set SOPS_AGE_KEY_FILE, or leave out --decrypt"))
 			}
@@ -99,27 +94,19 @@ func (c *checker) refusedObjects(u *engine.Unit) {
 	}
 }
 
-func (c *checker) assumedInputs(u *engine.Unit) {
-	for _, provider := range u.AssumedInputs {
-		c.report(u, warning(diag.RuleAssumed, c.tracer.Unit(u, trace.At("spec", "inputsFrom")), "only the cluster knows the inputs that %s gives %s, so nothing is rendered for them", provider, u.ID).
-			hint("give the provider, with its status.exportedInputs, with --supply"))
-	}
-	if apis := u.AssumedAPIs; len(apis) > 0 {
-		c.report(u, warning(diag.RuleAssumed, c.tracer.Unit(u, trace.At()), "the chart of %s needs %s, which nothing here defines; it is taken to be served", u.ID, strings.Join(apis, ", ")).
-			hint("say so with --api-versions %s", strings.Join(apis, ",")))
-	}
-}
-
 // Cause says in a line why a unit that failed was not rendered.
-func Cause(cluster *engine.Cluster, u *engine.Unit) string {
-	cause := ""
+func Cause(cluster *engine.Cluster, u *engine.Unit) Finding {
+	f := Finding{Of: u}
 	switch {
+	case u.Obstacle != nil && u.ID.Kind == engine.ResourceSet:
+		f.Message, f.Template = u.Obstacle.Message, u.Obstacle.Message
 	case u.Obstacle != nil:
-		cause = u.Obstacle.Message
+		f.Message = u.Obstacle.Message
 	case u.ChartFailure != nil:
-		cause = u.ChartFailure.Message
+		f.Message, f.Template = u.ChartFailure.Message, templateText(u.ChartFailure)
 	default:
-		cause = trace.New(cluster).Diagnose(u).Message
+		found := trace.New(cluster).Diagnose(u)
+		f.Message, f.Read = found.Message, append(found.Secrets, cluster.SecretsInFailure(u))
 	}
-	return mask.New(u.Secrets).Text(cause)
+	return f
 }

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,7 +20,6 @@ import (
 // exported for the cache.
 type validation struct {
 	Problems map[int][]apiserver.Problem // by index of object
-	StandIns []string
 }
 
 // A site is a field of one object.
@@ -40,11 +38,12 @@ func (c *checker) schema(u *engine.Unit) map[site]bool {
 	for i, o := range u.Objects {
 		api, found := c.api(u, o, &uses)
 		// The engine's own version of a kind that is not served is no guide.
-		crds[i], wanted[i] = api.CRD.Object, (found || len(c.GroupAPIs(u.Target, o.Group())) == 0) && (c.Unchanged == nil || !c.Unchanged(u, o))
+		crds[i], wanted[i] = api.CRD.Object, (found || len(c.GroupAPIs(u.Target, o.Group())) == 0)
 		against = append(against, fmt.Sprint(wanted[i]), api.CRD.Identity())
 	}
+	c.storageNamespace(u, &uses)
 	found, _ := engine.Remember(c.Engine, u, "validation"+cache.KeyOf(against...).Part(), func() (validation, error) {
-		v := validation{Problems: map[int][]apiserver.Problem{}, StandIns: StandIns(u.Objects...)}
+		v := validation{Problems: map[int][]apiserver.Problem{}}
 		for i, o := range u.Objects {
 			if wanted[i] {
 				if problems := c.Server().Validate(o, crds[i]); len(problems) > 0 {
@@ -61,15 +60,12 @@ func (c *checker) schema(u *engine.Unit) map[site]bool {
 				continue
 			}
 			refused[site{u.Objects[i].ID(), problem.Path.String()}] = true
-			c.refusal(u, u.Objects[i], problem)
+			c.refusal(u, u.Objects[i], crds[i], problem)
 		}
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	// A stand-in for a variable that is not set is no assumption.
-	if c.uses[u] = uses; !slices.ContainsFunc(u.Remarks, func(r engine.Remark) bool { return r.Kind == engine.Substituted && r.Problem.Cause.Fails() }) {
-		c.verdict.StandIns[u] = found.StandIns
-	}
+	c.uses[u] = uses
 	return refused
 }
 
@@ -82,15 +78,13 @@ func (c *checker) appliesClientSide(u *engine.Unit) bool {
 	if serverSide := u.Release.GetInstall().ServerSideApply; serverSide != nil {
 		return !*serverSide
 	}
-	return c.Settings().Helm3Defaults
+	controller, _ := c.Settings().ControllerOf(u.Manifest)
+	return controller.Helm3Defaults
 }
 
-func (c *checker) refusal(u *engine.Unit, o *object.Object, problem apiserver.Problem) {
+func (c *checker) refusal(u *engine.Unit, o, crd *object.Object, problem apiserver.Problem) {
 	var d *draft
-	for _, remark := range u.Remarks {
-		if remark.Object != o.ID() || !slices.Equal(remark.Path, problem.Path) {
-			continue
-		}
+	for _, remark := range c.remarksAt(u, o.ID(), problem.Path) {
 		switch {
 		case is(remark, postbuild.Retyped) && problem.WrongType:
 			d = c.retyped(u, remark, "and the API server refuses that")
@@ -102,20 +96,21 @@ func (c *checker) refusal(u *engine.Unit, o *object.Object, problem apiserver.Pr
 	if d == nil {
 		d = failure(diag.RuleSchema, c.tracer.Field(u, o, trace.Query{Path: problem.Path}), "%s: %s", o.ID(), problem.Message).
 			hint("%s", cmp.Or(problem.Hint, "make the field meet that rule of the API server"))
+		d.Computed, d.Uncomputed = problem.Computed, problem.Uncomputed
 		c.noteTemplate(d, u, o)
-		if u.ID.Kind == engine.ResourceSet && problem.WrongType && strings.Contains(d.spot.Text, "<<") {
+		if u.ID.Kind == engine.ResourceSet && problem.WrongType && strings.Contains(d.Spot.Text, "<<") {
 			d.hint("a template's result is read as YAML: pipe it through quote for a string, or int for a number")
 		}
 	}
 	d.Severity, d.stops = diag.Error, stageOf(u, o)
-	if u.Kustomization != nil && u.Variables == nil && strings.Contains(object.String(o.Outline(), problem.Path...), "${") {
+	if u.Kustomization != nil && u.Variables == nil && strings.Contains(object.String(c.tracer.Outline(o), problem.Path...), "${") {
 		d.hint("%s has no postBuild, so Flux does not substitute: add one that sets the variable", u.ID)
 		if c.hasWebhookForKustomizations() && !c.Engine.ClosedWorld {
 			d.assume().Message += "; a webhook is taken to give its Kustomization the variables"
 		}
 	}
-	if hint := restsOnUnknownValue(u, o, problem.Path); hint != "" {
-		d.assume().hint("%s", hint).Message += "; that may come from a value that only the cluster has"
+	if unknown, excused := c.excuse(u, o, crd, problem); excused {
+		d.assume().hint("%s", supplyHint(unknown)).Message += "; that may come from a value that only the cluster has"
 	}
 	c.report(u, d)
 }
@@ -133,49 +128,17 @@ func (c *checker) noteTemplate(d *draft, u *engine.Unit, o *object.Object) {
 	}
 }
 
-// restsOnUnknownValue returns what to supply if a chart left a field empty for
-// want of a value, or by making a number of a stand-in.
-func restsOnUnknownValue(u *engine.Unit, o *object.Object, at object.Path) (hint string) {
-	if u.Values == nil || len(at) == 0 {
-		return ""
+// excuse looks for evidence that a problem in a chart's output comes from a value
+// that is not known: other contents for it, with which the problem is gone.
+func (c *checker) excuse(u *engine.Unit, o, crd *object.Object, problem apiserver.Problem) (engine.Unknown, bool) {
+	remains := func(other apiserver.Problem) bool {
+		// A wrong type elsewhere stops validation before it gets to the field.
+		return other.Path.HasPrefix(problem.Path) || other.WrongType && !problem.WrongType
 	}
-	if value, _ := object.Get(o.Outline(), at...); value != nil && value != "" && value != int64(0) {
-		return ""
-	}
-	if len(u.Values.Unknown) > 0 {
-		return unknownValuesHint(u)
-	}
-	field := strings.ToLower(at[len(at)-1])
-	object.Leaves(u.Values.Merged, func(path object.Path, leaf any) {
-		key := strings.ToLower(path[len(path)-1])
-		if object.HasStandIn(object.String(leaf)) && (strings.Contains(key, field) || strings.Contains(field, key)) {
-			hint = supplyHint(object.String(leaf))
-		}
-	})
-	return hint
-}
-
-// StandIns returns the stand-ins in objects, sorted.
-func StandIns(objects ...*object.Object) (all []string) {
-	for _, o := range objects {
-		if o.Contains(object.StandInPrefix) {
-			all = append(all, object.StandIns(string(o.JSON()))...)
-		}
-		if o.Is("", "Secret") {
-			for _, value := range engine.Content(o) {
-				all = append(all, object.StandIns(string(value))...)
-			}
-		} else if !o.IsCRD() && slices.ContainsFunc(encodedPrefixes, o.Contains) {
-			all = append(all, object.StandIn("encoded"))
+	for alternative, unknown := range u.Alternatives(o, problem.Path) {
+		if !slices.ContainsFunc(c.Server().Validate(alternative, crd), remains) {
+			return unknown, true
 		}
 	}
-	slices.Sort(all)
-	return slices.Compact(all)
-}
-
-// encodedPrefixes are in the base64 of a stand-in, one for each alignment.
-var encodedPrefixes = []string{
-	base64.StdEncoding.EncodeToString([]byte(object.StandInPrefix)),
-	base64.StdEncoding.EncodeToString([]byte(object.StandInPrefix[1:] + " "))[:10],
-	base64.StdEncoding.EncodeToString([]byte(object.StandInPrefix[2:] + "  "))[:9],
+	return engine.Unknown{}, false
 }

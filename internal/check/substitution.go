@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -32,14 +33,14 @@ type substituted struct {
 }
 
 func (c *checker) substituted(u *engine.Unit, remark engine.Remark) substituted {
-	s := substituted{Problem: remark.Problem, object: remark.Object, known: u.Variables.Names(), hidden: remark.Object.Kind == "Secret"}
+	s := substituted{Problem: remark.Problem, object: remark.Object, known: c.variables.Get(u, u.Variables.Names), hidden: remark.Object.Kind == "Secret"}
 	needle := s.Expression
 	if s.Cause == postbuild.SkippedInBytes {
 		needle = ""
 	}
 	s.spot = c.fieldOf(u, remark, needle)
 	if o := u.Object(remark.Object); o != nil && s.inScript() {
-		object.Leaves(o.Outline(), func(at object.Path, leaf any) {
+		object.Leaves(c.tracer.Outline(o), func(at object.Path, leaf any) {
 			if n := len(at); n > 2 && at[n-3] == "env" && at[n-1] == "name" {
 				s.environment = append(s.environment, object.String(leaf))
 			}
@@ -47,8 +48,10 @@ func (c *checker) substituted(u *engine.Unit, remark engine.Remark) substituted 
 	}
 	for _, name := range s.Variables {
 		source, _ := u.Variables.Find(name)
-		s.hidden = s.hidden || source.IsSecret()
+		_, isPublic := c.ShownVariable(u, source, name)
+		s.hidden = s.hidden || source.IsSecret() || !isPublic
 	}
+	s.hidden = s.hidden || c.SecretsInBuild(u) && c.ShadowOf(u, cmp.Or(s.spot.Of.Object, u.Manifest)) != nil
 	return s
 }
 
@@ -99,9 +102,7 @@ func evidentlyMeant(u *engine.Unit) bool { return len(u.Variables.Sources) > 1 }
 
 // harmOfRetyping says why a field that is no longer a string matters, if it does.
 func (c *checker) harmOfRetyping(u *engine.Unit, remark engine.Remark) string {
-	if slices.ContainsFunc(u.Remarks, func(r engine.Remark) bool {
-		return r.Kind == engine.DroppedLabels && r.Object == remark.Object && slices.Equal(r.Path, remark.Path)
-	}) {
+	if slices.ContainsFunc(c.remarksAt(u, remark.Object, remark.Path), func(r engine.Remark) bool { return r.Kind == engine.DroppedLabels }) {
 		return "so Flux drops all the object's " + remark.Path[1]
 	}
 	o := u.Object(remark.Object)
@@ -109,7 +110,7 @@ func (c *checker) harmOfRetyping(u *engine.Unit, remark engine.Remark) string {
 		return ""
 	}
 	if release := c.Unit(o.ID()); release != nil && release.ChartFailure != nil {
-		if at, _ := valueAtFault(release, release.ChartFailure); slices.Equal(remark.Path, object.Path{"spec", "values"}.Child(at...)) {
+		if at := valueAtFault(release, release.ChartFailure); slices.Equal(remark.Path, object.Path{"spec", "values"}.Child(at...)) {
 			return "" // It is reported as the chart's failure.
 		}
 	}

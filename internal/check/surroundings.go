@@ -18,7 +18,7 @@ import (
 // A use is a unit's need of a namespace, or of the CRDs of a group.
 type use struct {
 	what object.ID
-	by   *object.Object // the first object that needs it
+	by   *object.Object // the first object that needs it, or the unit's own for a release's storage
 	// from provides it at the given stage. It is nil if nothing does.
 	from  *engine.Unit
 	stage stage
@@ -50,7 +50,8 @@ func (c *checker) api(u *engine.Unit, o *object.Object, uses *[]use) (api engine
 		if !slices.ContainsFunc(served, func(s engine.Served) bool { return s.CRD.Owner == nil || s.CRD.Owner != api.CRD.Owner }) {
 			addUse(uses, api.CRD.ID(), o, api.CRD)
 		}
-	case c.DeclaresAPI(o.APIVersion, o.Kind), object.HasStandIn(o.APIVersion + o.Kind), !ownKind && c.olderFluxServes(o):
+	case c.DeclaresAPI(o.APIVersion, o.Kind), o.Placeholders.In(o.APIVersion + o.Kind), !ownKind && c.olderFluxServes(o):
+	case len(group) == 0 && c.misspeltGroup(u, o):
 	case len(group) == 0 && strings.Contains(o.Group(), "."):
 		addUse(uses, object.ID{Group: o.Group()}, o, engine.Placed{})
 	default:
@@ -120,9 +121,7 @@ func (c *checker) namespace(u *engine.Unit, o *object.Object, uses *[]use) {
 		return
 	}
 	id := object.ID{Kind: "Namespace", Name: o.Namespace}
-	bootstrapped := u.Target == "" && (o.Namespace == c.Units[0].ID.Namespace || o.Namespace == "flux-system" || c.IsThere(id))
-	if bootstrapped || slices.Contains(builtInNamespaces, o.Namespace) || object.HasStandIn(o.Namespace) || c.IsExternal(id) ||
-		slices.ContainsFunc(*uses, func(known use) bool { return known.what == id }) {
+	if c.isGiven(u, id) || o.Placeholders.In(o.Namespace) {
 		return
 	}
 	placed, _ := c.Get(u.Target, id)
@@ -130,6 +129,57 @@ func (c *checker) namespace(u *engine.Unit, o *object.Object, uses *[]use) {
 		placed.Owner = u
 	}
 	addUse(uses, id, o, placed)
+}
+
+// isGiven reports whether a namespace exists before Flux applies anything.
+func (c *checker) isGiven(u *engine.Unit, namespace object.ID) bool {
+	isFlux := namespace.Name == c.Units[0].ID.Namespace || namespace.Name == "flux-system"
+	return u.Target == "" && (isFlux || c.IsThere(namespace)) ||
+		slices.Contains(builtInNamespaces, namespace.Name) || c.IsExternal(namespace)
+}
+
+// storageNamespace notes where Helm keeps a release. It writes there before it
+// applies any template, so only createNamespace can make it in time.
+func (c *checker) storageNamespace(u *engine.Unit, uses *[]use) {
+	if u.Chart == nil {
+		return
+	}
+	id := object.ID{Kind: "Namespace", Name: u.Release.GetStorageNamespace()}
+	isCreated := slices.ContainsFunc(u.Objects[:u.Untracked], func(o *object.Object) bool { return o.ID() == id })
+	isOwn := u.Target == "" && id.Name == u.ID.Namespace
+	if isCreated || isOwn || c.isGiven(u, id) || u.Manifest.Placeholders.In(id.Name) {
+		return
+	}
+	var provider engine.Placed
+	for _, placed := range c.List(u.Target, "", "Namespace") {
+		if placed.Name == id.Name && placed.Owner != u {
+			provider = placed
+		}
+	}
+	*uses = slices.DeleteFunc(*uses, func(known use) bool { return known.what == id && known.from == u })
+	addUse(uses, id, u.Manifest, provider)
+}
+
+// misspeltGroup reports an API group that is a slip away from a built-in one with
+// the same kind, or that claims to be Flux's.
+func (c *checker) misspeltGroup(u *engine.Unit, o *object.Object) bool {
+	var groups []string
+	for _, api := range c.Server().APIs() {
+		if api.Kind == o.Kind {
+			groups = append(groups, object.GroupOf(api.APIVersion))
+		}
+	}
+	meant := near.Typo(o.Group(), groups)
+	if meant == "" && len(groups) > 0 && strings.HasSuffix(groups[0], ".fluxcd.io") && strings.HasSuffix(o.Group(), "toolkit.fluxcd.io") {
+		meant = groups[0]
+	}
+	if meant == "" {
+		return false
+	}
+	d := failure(diag.RuleSchema, c.tracer.Field(u, o, trace.At("apiVersion")), "%s: nothing defines the API group %s", o.ID(), o.Group())
+	d.stops = stageOf(u, o)
+	c.report(u, d.hint("did you mean %s? Otherwise, say that it is served with --api-versions %s", meant, o.APIVersion))
+	return true
 }
 
 // isBareOverlay reports whether the entry is a kustomize directory with no trace
@@ -148,9 +198,15 @@ func (c *checker) surroundings() {
 	told := map[key]bool{}
 	for _, u := range c.Units {
 		for _, use := range c.uses[u] {
-			if use.from == nil && (c.Engine.ClosedWorld || c.existed(u.Target, use.what) || !told[key{u.Target, use.what}]) {
+			switch {
+			case use.from != nil:
+			case c.Engine.ClosedWorld || c.existed(u.Target, use.what) || !told[key{u.Target, use.what}]:
 				told[key{u.Target, use.what}] = true
 				c.report(u, c.unprovided(u, use))
+			case use.what.Group != "":
+				c.assume(u, assumedGroup(use.what.Group))
+			default:
+				c.assume(u, assumedObject(use.what))
 			}
 		}
 	}
@@ -166,20 +222,26 @@ func (c *checker) unprovided(u *engine.Unit, use use) (d *draft) {
 		d = failure(diag.RuleSchema, c.tracer.Field(u, o, trace.At("apiVersion")), "%s: nothing defines the API group %s", o.ID(), group).
 			hint("add its CRDs to the repository or give them with --supply; --api-versions %s takes them on trust", o.APIVersion)
 		if !c.Engine.ClosedWorld && !gone {
-			d.assume().Message, d.Group = "nothing here defines the API group "+group+", so its objects are not validated", group
+			d.assumeThat(assumedGroup(group)).Message = "nothing here defines the API group " + group + ", so its objects are not validated"
 		}
 	} else {
-		d = failure(diag.RuleSchema, c.tracer.Field(u, o, trace.At("metadata", "namespace")), "%s: nothing creates the namespace %s", o.ID(), o.Namespace).
+		var spot trace.Spot
+		if o == u.Manifest && u.Release != nil {
+			spot = c.tracer.Unit(u, trace.At("spec", "storageNamespace"))
+		} else {
+			spot = c.tracer.Field(u, o, trace.At("metadata", "namespace"))
+		}
+		d = failure(diag.RuleSchema, spot, "%s: nothing creates the namespace %s", o.ID(), use.what.Name).
 			hint("add a Namespace object; %s", declareHint)
 		var names []string
 		for _, placed := range c.List(u.Target, "", "Namespace") {
 			names = append(names, placed.Name)
 		}
-		if d.Missing = use.what; near.Typo(o.Namespace, names) != "" {
-			d.hint("did you mean %s?", near.Typo(o.Namespace, names)).Missing = object.ID{}
+		if d.Missing = use.what; near.Typo(use.what.Name, names) != "" {
+			d.hint("did you mean %s?", near.Typo(use.what.Name, names)).Missing = object.ID{}
 		}
 		if !c.Engine.ClosedWorld && !gone {
-			d.assume().Message = "nothing here creates the namespace " + o.Namespace + "; it is taken to exist"
+			d.assumeThat(assumedObject(use.what)).Message = "nothing here creates the namespace " + use.what.Name + "; it is taken to exist"
 		}
 	}
 	if d.stops = applied; gone {

@@ -42,6 +42,7 @@ type wait struct {
 	// of a unit's own stages, and for a parent.
 	what, of object.ID
 	field    object.Path
+	isUse    bool // what is a namespace or a CRD
 }
 
 // A judgement finds which milestones a new cluster reaches.
@@ -62,6 +63,9 @@ func (c *checker) judge() {
 	}
 	c.verdict.Status, c.verdict.BlockedBy = map[*engine.Unit]result.Status{}, map[*engine.Unit]*engine.Unit{}
 	j.settleAll()
+	if !c.Engine.ClosedWorld && !c.RenderOnly {
+		j.assumeOrder()
+	}
 	// A unit is blocked by its parent, a source or a dependency. That an error also
 	// fails the health checks above it is told with the error, unless every status
 	// is to be exactly a new cluster's.
@@ -133,13 +137,32 @@ func (j *judgement) plan(u *engine.Unit) {
 			j.add(u, begun, wait{on: milestone{placed.Owner, applied}, what: need.ID, of: need.Of, field: need.Field})
 		}
 	}
-	// A running cluster has its namespaces and CRDs, in whatever order it got them.
-	for _, use := range j.uses[u] {
-		if j.Engine.ClosedWorld && use.from != nil && use.from != u {
-			j.add(u, stageOf(u, use.by), wait{on: milestone{use.from, use.stage}, what: use.what})
-		}
+	if j.Engine.ClosedWorld {
+		j.planUses(u)
 	}
 	j.planHealth(u)
+}
+
+// planUses has a unit wait for the namespaces and CRDs that it needs.
+func (j *judgement) planUses(u *engine.Unit) {
+	for _, use := range j.uses[u] {
+		if use.from != nil && use.from != u {
+			j.add(u, stageOf(u, use.by), wait{on: milestone{use.from, use.stage}, what: use.what, isUse: true})
+		}
+	}
+}
+
+// assumeOrder lists the namespaces and CRDs that a new cluster could never get. A
+// running one has them, in whatever order it got them.
+func (j *judgement) assumeOrder() {
+	inNewCluster := &judgement{checker: j.checker, waits: map[milestone][]wait{}}
+	for m, waits := range j.waits {
+		inNewCluster.waits[m] = slices.Clone(waits)
+	}
+	for _, u := range j.Units {
+		inNewCluster.planUses(u)
+	}
+	inNewCluster.settleAll()
 }
 
 // planHealth has a Kustomization wait for the units whose health it checks.
@@ -147,18 +170,9 @@ func (j *judgement) planHealth(u *engine.Unit) {
 	if u.Kustomization == nil || u.Target != "" {
 		return
 	}
-	watch := func(other *engine.Unit, field ...string) {
-		if other != nil && other != u && !other.Suspended {
-			j.add(u, ready, wait{on: milestone{other, ready}, what: other.ID, of: u.ID, field: field})
-		}
-	}
-	if spec := u.Kustomization.Spec; spec.Wait {
-		for _, o := range u.Objects {
-			watch(j.Unit(o.ID()), "spec", "wait")
-		}
-	} else {
-		for _, check := range spec.HealthChecks {
-			watch(j.Unit(object.ID{Group: object.GroupOf(check.APIVersion), Kind: check.Kind, Namespace: check.Namespace, Name: check.Name}), "spec", "healthChecks")
+	for _, check := range u.HealthChecks() {
+		if other := j.Unit(check.ID); other != nil && other != u && !other.Suspended {
+			j.add(u, ready, wait{on: milestone{other, ready}, what: other.ID, of: u.ID, field: check.Field})
 		}
 	}
 }
@@ -176,12 +190,13 @@ func (j *judgement) awaited(u *engine.Unit, i int, other *engine.Unit) stage {
 		spot := func() trace.Spot {
 			return j.tracer.Unit(u, trace.Query{Path: object.Path{"spec", "dependsOn"}.Index(i).Child("readyExpr")})
 		}
+		controller, _ := j.Settings().ControllerOf(u.Manifest)
 		switch holds, known, err := evaluateReady(dependency.ReadyExpr, u.Manifest, other.Manifest); {
 		case err != nil:
 			j.report(u, failure(diag.RuleDependency, spot(), "readyExpr does not compile: %v", err).hint("write a CEL expression over dep and self that gives a boolean"))
 		case known && !holds:
 			j.report(u, failure(diag.RuleDependency, spot(), "readyExpr is false for %s, so %s waits for ever", other.ID, u.ID).hint("change the expression, or what it reads"))
-		case known && !j.Settings().AdditiveCEL:
+		case known && !controller.AdditiveCEL:
 			return created
 		}
 	}
@@ -242,6 +257,11 @@ func (j *judgement) cut(cycle []milestone) {
 	}
 	w := j.waits[at][index]
 	j.waits[at] = slices.Delete(j.waits[at], index, index+1)
+	if w.isUse && !j.Engine.ClosedWorld {
+		j.assume(at.unit, assumption(result.AssumedOther, orderHint,
+			"%s is there already: %s needs it, but it comes from %s, which cannot go first", w.what, at.unit.ID, w.on.unit.ID))
+		return
+	}
 	spot := j.tracer.Object(w.of, trace.Query{Path: w.field})
 	if weakest < weakNeed {
 		j.report(at.unit, failure(diag.RuleDependency, spot, "these wait for each other, so none is ever ready: %s", strings.Join(names, ", ")).
@@ -254,7 +274,7 @@ func (j *judgement) cut(cycle []milestone) {
 	}
 	d.hint("move it to a Kustomization that goes first; if it is put there by hand when a cluster is set up, declare it under external in .preflux.yaml (preflux init does that)")
 	if d.Missing = w.what; weakest == weakBootstrap && !j.Engine.ClosedWorld {
-		d.assume().Message += "; it is taken to be there already"
+		d.assumeThat(assumedObject(w.what)).Message += "; it is taken to be there already"
 	}
 	j.report(at.unit, d)
 }

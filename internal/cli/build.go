@@ -25,7 +25,7 @@ func (a *app) build() *cobra.Command {
 	a.outputFlag(cmd, "yaml or json")
 	set.StringVar(&dir, "output-dir", "", "write a file for each object below this `directory`, by cluster and unit")
 	set.BoolVar(&a.options.ShowSecrets, "show-secrets", false, "print Secrets too")
-	set.BoolVar(&a.options.AllowUnknown, "allow-unknown", false, "print objects that hold stand-ins for values that only the cluster has")
+	set.BoolVar(&a.options.AllowUnknown, "allow-unknown", false, "print objects that hold placeholders for values that only the cluster has")
 	set.StringSliceVar(&a.options.SkipKinds, "skip-kinds", nil, "leave out these `kinds`")
 	a.substitutionFlag(cmd)
 	a.repositoryFlags(cmd)
@@ -59,9 +59,9 @@ func (a *app) build() *cobra.Command {
 
 func (a *app) tellOfOmissions(built *preflux.Build) {
 	var secrets, withheld, unsteady int
-	var standIns []string
+	var placeholders []string
 	for _, unit := range built.Units {
-		secrets, withheld, standIns = secrets+unit.Secrets, withheld+len(unit.Withheld), append(standIns, unit.StandIns...)
+		secrets, withheld, placeholders = secrets+unit.Secrets, withheld+len(unit.Withheld), append(placeholders, unit.StandIns...)
 		if unit.Unsteady {
 			unsteady++
 		}
@@ -70,16 +70,16 @@ func (a *app) tellOfOmissions(built *preflux.Build) {
 		a.say("left out %s; --show-secrets prints them", count(secrets, "Secret"))
 	}
 	if unsteady > 0 {
-		a.say("in %s, random and time functions gave fixed values: do not apply such Secrets", count(unsteady, "release"))
+		a.say("in %s, random and certificate functions gave fixed values: do not apply such Secrets", count(unsteady, "release"))
 	}
 	if withheld > 0 {
-		slices.Sort(standIns)
-		standIns = slices.Compact(standIns)
-		if len(standIns) > 5 {
-			standIns = append(standIns[:5], "…")
+		slices.Sort(placeholders)
+		placeholders = slices.Compact(placeholders)
+		if len(placeholders) > 5 {
+			placeholders = append(placeholders[:5], "…")
 		}
-		a.say("withheld %s with values that only the cluster has (%s)", count(withheld, "object"), strings.Join(standIns, ", "))
-		a.print("hint: give the values with --supply or --decrypt, or print stand-ins with --allow-unknown")
+		a.say("withheld %s with values that only the cluster has (%s)", count(withheld, "object"), strings.Join(placeholders, ", "))
+		a.print("hint: give the values with --supply or --decrypt, or print placeholders with --allow-unknown")
 		a.judge(true, false)
 	}
 }

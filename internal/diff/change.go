@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/mask"
 	"github.com/preflux/preflux/internal/object"
 )
 
@@ -18,39 +17,35 @@ func (c *comparer) change(p pair) (_ Change, differs bool, err error) {
 		return Change{}, false, err
 	}
 
-	m, latest, where := c.masker(p), p.latest(), c.head
-	change := Change{
-		Cluster: c.cluster, Unit: unitName(m, latest.unit.ID), Target: m.Text(latest.unit.Target),
-		APIVersion: latest.APIVersion, Kind: latest.Kind, Namespace: m.Text(latest.Namespace), Name: m.Text(latest.Name),
-	}
-	shownBefore, shownAfter := shown(m, p.old, before), shown(m, p.new, after)
+	latest, where := p.latest(), c.head
+	shownBefore, shownAfter := p.old.shadow().Hide(before), p.new.shadow().Hide(after)
+	change := Change{Cluster: c.cluster, Unit: latest.unit.ID.String(), Target: latest.unit.Target}
 	switch {
 	case before == nil:
 		change.Status = Added
 	case after == nil:
 		change.Status, where = Removed, c.base
 	default:
-		markHidden(m, compareFields(before, after), shownBefore, shownAfter)
-		change.Status, change.Fields = Changed, compareFields(shownBefore, shownAfter)
+		hideAlike(before, after, shownBefore.Fields, shownAfter.Fields)
+		markHidden(compareFields(before, after), shownBefore, shownAfter)
+		change.Status, change.Fields = Changed, compareFields(shownBefore.Fields, shownAfter.Fields)
 	}
+	identity := latest.shadow().Hide(latest.Header())
+	change.APIVersion, change.Kind = object.String(identity.Fields, "apiVersion"), identity.ID().Kind
+	change.Namespace, change.Name = identity.ID().Namespace, identity.ID().Name
 	if p.moved() {
-		change.MovedFrom = unitName(m, p.old.unit.ID)
+		change.MovedFrom = p.old.unit.ID.String()
 	}
 	for _, parent := range slices.Backward(where.lineage(latest.unit.ID)[1:]) {
-		change.Parents = append(change.Parents, unitName(m, parent.ID))
+		change.Parents = append(change.Parents, parent.ID.String())
 	}
 	if before != nil {
-		change.Old, errOld = object.New(shownBefore)
+		change.Old, errOld = object.New(shownBefore.Fields)
 	}
 	if after != nil {
-		change.New, errNew = object.New(shownAfter)
+		change.New, errNew = object.New(shownAfter.Fields)
 	}
 	return change, true, errors.Join(errOld, errNew)
-}
-
-func unitName(m *mask.Masker, id object.ID) string {
-	id.Namespace, id.Name = m.Text(id.Namespace), m.Text(id.Name)
-	return id.String()
 }
 
 func (c *comparer) stripped(o owned) (map[string]any, error) {
@@ -141,53 +136,4 @@ func stripField(value any, path string) {
 			stripField(item, strings.TrimPrefix(path, "*."))
 		}
 	}
-}
-
-// shown returns fields as they may be shown.
-func shown(m *mask.Masker, o owned, fields map[string]any) map[string]any {
-	if fields == nil {
-		return nil
-	}
-	masked := m.Fields(fields)
-	masked["apiVersion"], masked["kind"] = o.APIVersion, o.Kind
-	// A checksum of a Secret would confirm a guess at its value.
-	eachMetadata(masked, func(metadata map[string]any) {
-		annotations := object.Map(metadata, "annotations")
-		for key := range annotations {
-			if isChecksum(key) && (m != nil || slices.ContainsFunc(o.unit.Objects, func(o *object.Object) bool { return o.Kind == "Secret" })) {
-				annotations[key] = mask.Hidden
-			}
-		}
-	})
-	return masked
-}
-
-// markHidden tells the two sides apart where masking made a change invisible.
-func markHidden(m *mask.Masker, changes []Field, before, after map[string]any) {
-	for _, change := range changes {
-		if change.Status != Changed {
-			continue
-		}
-		oldPath, oldValue := follow(m, before, change.oldPath)
-		newPath, newValue := follow(m, after, change.newPath)
-		if text, isText := oldValue.(string); isText && text == object.String(newValue) {
-			object.Set(before, oldPath, text+strings.TrimPrefix(mask.Before, mask.Hidden))
-			object.Set(after, newPath, text+strings.TrimPrefix(mask.After, mask.Hidden))
-		}
-	}
-}
-
-// follow goes along a path as far as it leads in a masked object.
-func follow(m *mask.Masker, value any, path object.Path) (followed object.Path, _ any) {
-	for _, step := range path {
-		if _, isMap := value.(map[string]any); isMap {
-			step = m.Text(step)
-		}
-		next, found := object.Get(value, step)
-		if !found {
-			break
-		}
-		followed, value = append(followed, step), next
-	}
-	return followed, value
 }

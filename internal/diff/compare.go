@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/mask"
 	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/secrecy"
 )
 
 // A side is the units of one revision.
@@ -31,6 +31,13 @@ type owned struct {
 }
 
 func (o owned) address() address { return address{o.unit.Target, o.ID()} }
+
+func (o owned) shadow() *secrecy.Shadow {
+	if o.Object == nil || o.unit.Shadow == nil {
+		return nil
+	}
+	return o.unit.Shadow(o.Object)
+}
 
 // untracked reports whether Helm keeps the object out of the release.
 func (o owned) untracked() bool {
@@ -92,7 +99,6 @@ type comparer struct {
 	Options
 	cluster    string
 	base, head *side
-	maskers    map[[2]object.ID]*mask.Masker
 	specs      map[*Unit]map[string]any
 }
 
@@ -102,7 +108,7 @@ type comparer struct {
 func Compare(cluster string, base, head []Unit, o Options) (Comparison, error) {
 	c := &comparer{
 		Options: o, cluster: cluster, base: newSide(base), head: newSide(head),
-		maskers: map[[2]object.ID]*mask.Masker{}, specs: map[*Unit]map[string]any{},
+		specs: map[*Unit]map[string]any{},
 	}
 	pairs := c.pairs()
 	comparison := Comparison{Images: c.imageChanges(pairs), Dangers: c.dangers(pairs)}
@@ -183,24 +189,4 @@ func match(before, after []owned) (matched []pair, onlyOld, onlyNew []owned) {
 		}
 	}
 	return matched, onlyOld, onlyNew
-}
-
-// masker returns what hides the secrets that can have reached a pair.
-func (c *comparer) masker(p pair) *mask.Masker {
-	key := [2]object.ID{cmp.Or(p.old, p.new).unit.ID, p.latest().unit.ID}
-	m, made := c.maskers[key]
-	if !made {
-		m = mask.Changed(c.base.secrets(key[:]...), c.head.secrets(key[:]...))
-		c.maskers[key] = m
-	}
-	return m
-}
-
-func (s *side) secrets(ids ...object.ID) (secrets []string) {
-	for _, id := range ids {
-		for _, unit := range s.lineage(id) {
-			secrets = append(secrets, unit.Secrets...)
-		}
-	}
-	return secrets
 }

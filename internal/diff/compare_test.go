@@ -3,12 +3,15 @@ package diff
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/secrecy"
 )
 
 var apiVersions = map[string]string{
@@ -39,7 +42,7 @@ func obj(text string) *object.Object {
 	if err != nil {
 		panic(err)
 	}
-	return o
+	return o.Holding(object.Placeholders{"unknown--xa", "unknown--xb"})
 }
 
 func unit(manifest string, objects ...string) Unit {
@@ -154,22 +157,33 @@ func TestStripping(t *testing.T) {
 }
 
 func TestSecretsChangeUnseen(t *testing.T) {
-	side := func(password, first, second string) []Unit {
-		parent := unit(root)
-		parent.Secrets = []string{password, "steady-token", "swapped-1", "swapped-2"}
-		return under(parent, one("HelmRelease r",
-			"Secret s data: {changed: "+password+"data, same: c2FtZS12YWx1ZQ==}",
-			"Secret only-"+password,
-			"App a metadata: {annotations: {checksum/secret: sum"+first[8:]+"}}, image: r.example/"+password+":1, url: 'db://steady-token:"+password+"@h',"+
-				"order: "+first+" "+second+", nested: {kind: Secret, stringData: {k: inner"+first[8:]+"}}"))
+	objects := func(password, other string) []string {
+		return []string{
+			"Secret s data: {changed: " + password + "data, same: c2FtZS12YWx1ZQ==}",
+			"App a metadata: {annotations: {checksum/secret: sum" + password + "}}, image: r.example/" + password + ":1, " +
+				"steady: " + other + ", keys: {" + password + ": x}, nested: {kind: Secret, stringData: {k: inner" + password + "}}",
+		}
 	}
-	comparison := compare(t, side("hunter2", "swapped-1", "swapped-2"), side("hunter3", "swapped-2", "swapped-1"), Options{NoStrip: true})
+	side := func(password string, steadyIsSecret bool) []Unit {
+		units := one("HelmRelease r", objects(password, "token")...)
+		steady := "token"
+		if steadyIsSecret {
+			steady = "other"
+		}
+		units[len(units)-1].Shadow = func(o *object.Object) *secrecy.Shadow {
+			if o.Kind == "Secret" {
+				return nil
+			}
+			return &secrecy.Shadow{Fields: obj(objects("scrambled", steady)[1]).Fields()}
+		}
+		return units
+	}
+	comparison := compare(t, side("hunter2", false), side("hunter3", true), Options{NoStrip: true})
 	want := []string{
-		`changed image ["r.example/*** (before):1","r.example/*** (after):1"]`,
+		`changed image ["r.example/***:1 (before)","r.example/***:1 (after)"]`,
+		`changed keys.*** ["*** (before)","*** (after)"]`,
 		`changed metadata.annotations.checksum/secret ["*** (before)","*** (after)"]`,
 		`changed nested.stringData.k ["*** (before)","*** (after)"]`,
-		`changed order ["*** *** (before)","*** *** (after)"]`,
-		`changed url ["db://***:*** (before)@h","db://***:*** (after)@h"]`,
 		`changed data.changed ["*** (before)","*** (after)"]`,
 	}
 	if diff := cmp.Diff(want, fieldsOf(comparison.Changes)); diff != "" {
@@ -179,7 +193,7 @@ func TestSecretsChangeUnseen(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, leak := range []string{"hunter", "steady-token", "swapped", "c2FtZS", "inner", "sum1"} {
+	for _, leak := range []string{"hunter", "token", "c2FtZS", "inner"} {
 		if strings.Contains(string(text), leak) {
 			t.Errorf("%q shows in %s", leak, text)
 		}
@@ -198,7 +212,7 @@ func TestImages(t *testing.T) {
 		"HelmRelease r spec: {values: {image: 'a/b:1'}}": "",
 		"Secret s stringData: {image: 'a/b:1'}":          "",
 	} {
-		if got := strings.Join(Images(obj(text)), " "); got != want {
+		if got := strings.Join(slices.Sorted(maps.Keys(Images(obj(text), nil))), " "); got != want {
 			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}

@@ -1,9 +1,11 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/secrecy"
 )
 
 // WithCopies prepares the base for [Compare]. When a unit begins to apply an
@@ -49,27 +51,27 @@ func WithCopies(base, head []Unit) []Unit {
 		switch {
 		case len(originals) == 0:
 		case earlier != nil:
-			units[places[earlier]] = before.given(*earlier, originals)
+			units[places[earlier]] = given(*earlier, originals)
 		default:
 			empty := Unit{ID: head[i].ID, Parent: head[i].Parent, Target: head[i].Target, Manifest: head[i].Manifest}
-			units = append(units, before.given(empty, originals))
+			units = append(units, given(empty, originals))
 		}
 	}
 	return units
 }
 
-// given returns a unit that also has some objects of other units on this side,
-// and the secrets that may be in them.
-func (s *side) given(unit Unit, originals []owned) Unit {
+// given returns a unit that also has some objects of other units.
+func given(unit Unit, originals []owned) Unit {
 	var objects []*object.Object
-	var owners []object.ID
+	owners := map[*object.Object]owned{}
 	for _, original := range originals {
 		objects = append(objects, original.Object)
-		if !slices.Contains(owners, original.unit.ID) {
-			owners = append(owners, original.unit.ID)
-		}
+		owners[original.Object] = original
 	}
+	own := unit
 	unit.Objects = slices.Concat(unit.Objects[:unit.CRDs], objects, unit.Objects[unit.CRDs:])
-	unit.Secrets = slices.Concat(unit.Secrets, s.secrets(owners...))
+	unit.Shadow = func(o *object.Object) *secrecy.Shadow {
+		return cmp.Or(owners[o], owned{Object: o, unit: &own}).shadow()
+	}
 	return unit
 }

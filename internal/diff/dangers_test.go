@@ -136,7 +136,7 @@ func TestImmutable(t *testing.T) {
 		"force annotation": change(app, annotated("Deployment d", "kustomize.toolkit.fluxcd.io/force: enabled")+","+selector, ""),
 		"created once":     change(app, annotated("Deployment d", "kustomize.toolkit.fluxcd.io/ssa: IfNotPresent")+","+selector, ""),
 		"helm force":       change("HelmRelease r spec: {upgrade: {force: true}}", "Deployment d"+selector, "immutable error head:r"+selectorRefused),
-		"stand-in":         change(app, "Deployment d spec: {selector: {matchLabels: {app: unknown--x?}}}", ""),
+		"placeholder":      change(app, "Deployment d spec: {selector: {matchLabels: {app: unknown--x?}}}", ""),
 		"hook":             hook,
 		"job":              change(app, job+"}", "immutable error head:app/j:spec.template.spec.containers[0].image spec.template of Job ns/j"+refused),
 		"expiring job": change(app, job+", ttlSecondsAfterFinished: 60}",

@@ -1,13 +1,15 @@
 // Package diff compares what two revisions of a repository put in a cluster.
 //
 // [Compare] takes the rendered units of both sides, and returns the objects that
-// differ, the images that change, and what is dangerous about that. Secret
-// values are masked in all it returns, but for the identities in a [Danger].
+// differ, the images that change, and what is dangerous about that. Objects
+// and images are returned as they may be shown. The names of units, and the
+// messages of a [Danger], are not.
 package diff
 
 import (
 	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/secrecy"
 )
 
 // A Unit is a Kustomization, HelmRelease or ResourceSet, rendered.
@@ -23,8 +25,8 @@ type Unit struct {
 	Hooks, CRDs int
 	// Unsent are the objects that the unit builds but is told to leave alone.
 	Unsent []*object.Object
-	// Secrets are texts to mask, in this unit and in the units below it.
-	Secrets []string
+	// Shadow, if set, returns what hides the secrets that have reached an object.
+	Shadow func(*object.Object) *secrecy.Shadow
 }
 
 // Options say what a comparison leaves out. None of them hides a [Danger].
@@ -73,7 +75,7 @@ type Change struct {
 	Name       string `json:"name"`
 	Status     Status `json:"status"`
 
-	// Old and New are stripped and masked. One is nil unless the object changed.
+	// Old and New are stripped, and have their secrets hidden. One is nil unless the object changed.
 	Old    *object.Object `json:"old"`
 	New    *object.Object `json:"new"`
 	Fields []Field        `json:"fields,omitempty"` // of a changed object

@@ -2,13 +2,14 @@ package diff
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/secrecy"
 )
 
 var (
@@ -23,26 +24,29 @@ var (
 	})
 )
 
-// Images returns the container images that an object names, sorted: those of its
+// Images returns the container images that an object names: those of its
 // containers, those in a custom resource's image fields, and full references in
-// an operator's arguments and settings.
-func Images(o *object.Object) []string {
+// an operator's arguments and settings. Each maps to how it may be shown.
+func Images(o *object.Object, shadow *secrecy.Shadow) map[string]string {
 	// What Flux's own objects say of images shows in what they render.
 	group := o.Group()
 	if o.IsCRD() || o.Is("", "Secret") || strings.HasSuffix(group, ".toolkit.fluxcd.io") || group == "fluxcd.controlplane.io" ||
 		!o.Contains("mage") && !o.Contains("IMAGE") {
 		return nil
 	}
-	var images imageList
-	images.walk("", "", o.Fields())
-	slices.Sort(images)
-	return slices.Compact(images)
+	images, fields := imageSet{}, o.Fields()
+	shown := fields
+	if shadow != nil || o.Contains("ecret") {
+		shown = shadow.Hide(fields).Fields
+	}
+	images.walk("", "", fields, shown)
+	return images
 }
 
-type imageList []string
+type imageSet map[string]string
 
 // walk looks at the value of a key, which is itself under parent.
-func (l *imageList) walk(parent, key string, value any) {
+func (s imageSet) walk(parent, key string, value, shown any) {
 	if key == "metadata" || key == "status" {
 		return
 	}
@@ -50,51 +54,54 @@ func (l *imageList) walk(parent, key string, value any) {
 	switch value := value.(type) {
 	case map[string]any:
 		if named {
-			l.addParts(value)
+			s.add(joinImage(value), joinImage(object.Map(shown)))
 		}
 		for inner, field := range value {
-			l.walk(key, inner, field)
+			s.walk(key, inner, field, object.Map(shown)[inner])
 		}
 	case []any:
-		for _, item := range value {
-			l.walk(parent, key, item)
+		for i, item := range value {
+			shownItem, _ := object.Get(shown, strconv.Itoa(i))
+			s.walk(parent, key, item, shownItem)
 		}
 	case string:
 		certain := key == "image" && strings.HasSuffix(parent, "ontainers") || key == "reference" && parent == "image"
 		switch {
 		case certain || named && strings.ContainsAny(value, ":/"):
-			l.add(value)
+			s.add(value, object.String(shown))
 		case len(value) < 512 && strings.Contains(value, "/") && strings.Contains(value, ":"):
 			if match := fullReference().FindStringSubmatch(value); match != nil {
-				l.add(match[1])
+				flag := strings.TrimSuffix(value, match[1])
+				s.add(match[1], strings.TrimPrefix(object.String(shown), flag))
 			}
 		}
 	}
 }
 
-func (l *imageList) add(reference string) {
-	if anyReference().MatchString(reference) {
-		*l = append(*l, reference)
+// add keeps an image hidden if any field has it from a secret.
+func (s imageSet) add(reference, shown string) {
+	if earlier, found := s[reference]; anyReference().MatchString(reference) && (!found || earlier == reference) {
+		s[reference] = cmp.Or(shown, secrecy.Hidden)
 	}
 }
 
-// addParts reads an image that is spelt out as in a chart's values.
-func (l *imageList) addParts(parts map[string]any) {
+// joinImage reads an image that is spelt out as in a chart's values.
+func joinImage(parts map[string]any) string {
 	reference, digest := object.String(parts, "repository"), object.String(parts, "digest")
 	tag := cmp.Or(object.String(parts, "tag"), object.String(parts, "version"))
 	if reference == "" || tag == "" && digest == "" {
-		return
+		return ""
 	}
 	if registry := object.String(parts, "registry"); registry != "" {
 		reference = registry + "/" + reference
 	}
 	if tag != "" {
-		reference = fmt.Sprintf("%s:%s", reference, tag)
+		reference += ":" + tag
 	}
 	if digest != "" {
 		reference += "@" + digest
 	}
-	l.add(reference)
+	return reference
 }
 
 // Repository returns an image's reference without its tag and digest.
@@ -116,27 +123,29 @@ func (c *comparer) imageChanges(pairs []pair) (changes []ImageChange) {
 			count = len(pairs)
 		}
 		var before, after []string
-		masked := map[string]string{}
+		shown := imageSet{}
 		for _, p := range pairs[:count] {
-			oldImages, newImages := imagesOf(p.old), imagesOf(p.new)
+			oldImages, newImages := imagesOf(p.old, shown), imagesOf(p.new, shown)
 			before, after = append(before, without(oldImages, newImages)...), append(after, without(newImages, oldImages)...)
-			for _, image := range slices.Concat(oldImages, newImages) {
-				masked[image] = c.masker(p).Text(image)
-			}
 		}
 		for _, versions := range pairImages(without(before, after), without(after, before)) {
-			changes = append(changes, ImageChange{c.cluster, unitName(c.masker(pairs[0]), unit), masked[versions[0]], masked[versions[1]]})
+			changes = append(changes, ImageChange{c.cluster, unit.String(), shown[versions[0]], shown[versions[1]]})
 		}
 		pairs = pairs[count:]
 	}
 	return changes
 }
 
-func imagesOf(o owned) []string {
+// imagesOf returns an object's images, and notes how each may be shown.
+func imagesOf(o owned, shown imageSet) (images []string) {
 	if o.Object == nil {
 		return nil
 	}
-	return Images(o.Object)
+	for image, public := range Images(o.Object, o.shadow()) {
+		images = append(images, image)
+		shown.add(image, public)
+	}
+	return images
 }
 
 // without returns the images that are not among others, sorted and each once.

@@ -25,10 +25,10 @@ func (c *comparer) immutable(p pair) (dangers []Danger) {
 		return nil
 	}
 	after := p.new.Fields()
-	changes, m := compareFields(p.old.Fields(), after), c.masker(p)
+	changes := compareFields(p.old.Fields(), after)
 	for _, path := range paths {
 		danger := Danger{Rule: diag.RuleImmutable, Severity: diag.Error, Unit: p.new.unit.ID, Object: p.new.ID(), Path: path}
-		subject := fmt.Sprintf("%s of %s cannot be updated", m.Text(path.String()), describe(m, p.new.ID()))
+		subject := fmt.Sprintf("%s of %s cannot be updated", path, describe(p.new.ID()))
 		if c.forces(p.new) {
 			if lost := loss(p.old.Object); lost != "" {
 				danger.Rule, danger.Severity = diag.RulePrune, diag.Warning

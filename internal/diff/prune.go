@@ -9,7 +9,6 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
 	"github.com/preflux/preflux/internal/diag"
-	"github.com/preflux/preflux/internal/mask"
 	"github.com/preflux/preflux/internal/object"
 )
 
@@ -72,7 +71,7 @@ func (c *comparer) deletions(pairs []pair, reinstalled map[object.ID]bool) (dang
 		if len(others) > 0 {
 			with = c.list(others)
 		}
-		message := fmt.Sprintf("merging deletes %s, and with it %s", c.name(cause), with)
+		message := fmt.Sprintf("merging deletes %s, and with it %s", describe(cause.ID()), with)
 		if left := c.leftIn(cause); len(left) > 0 {
 			message += fmt.Sprintf(", including %s, which the repository still has", c.list(left))
 		}
@@ -129,19 +128,19 @@ func (c *comparer) moves(pairs []pair) (dangers []Danger) {
 				others = append(others, p.new)
 			}
 		}
-		objects, m := slices.Concat(precious, others), c.masker(moving[route][0])
+		objects := slices.Concat(precious, others)
 		verb, them := "moves", "it"
 		if len(objects) > 1 {
 			verb, them = "move", "them"
 		}
 		hint := "first merge the annotation " + protection(route[0]) + " on " + them
 		if route[0].ID.Kind == kustomization {
-			hint += ", or prune: false on " + describe(m, route[0].ID)
+			hint += ", or prune: false on " + describe(route[0].ID)
 		}
 		dangers = append(dangers, Danger{
 			Rule: diag.RulePrune, Severity: diag.Warning, Unit: route[1].ID, Object: objects[0].ID(), Hint: hint,
 			Message: fmt.Sprintf("%s %s to %s, and %s may delete %s on the way",
-				c.list(objects), verb, describe(m, route[1].ID), describe(m, route[0].ID), them),
+				c.list(objects), verb, describe(route[1].ID), describe(route[0].ID), them),
 		})
 	}
 	return dangers
@@ -180,8 +179,7 @@ func (c *comparer) reinstalls() (dangers []Danger, reinstalled map[object.ID]boo
 			continue
 		}
 		reinstalled[after.ID] = true
-		m := c.masker(pair{new: owned{Object: after.Manifest, unit: after}})
-		message := fmt.Sprintf("changing spec.%s uninstalls the release of %s and installs another", field, describe(m, after.ID))
+		message := fmt.Sprintf("changing spec.%s uninstalls the release of %s and installs another", field, describe(after.ID))
 		if lost := slices.DeleteFunc(objectsOf(before), func(o owned) bool { return protected(o) || !c.holdsData(o) }); len(lost) > 0 {
 			message += ", which deletes " + c.list(lost)
 		}
@@ -216,18 +214,16 @@ func (c *comparer) releaseChange(before, after *Unit) string {
 }
 
 // describe names an object in a sentence.
-func describe(m *mask.Masker, id object.ID) string {
-	return strings.Replace(unitName(m, id), "/", " ", 1)
+func describe(id object.ID) string {
+	return strings.Replace(id.String(), "/", " ", 1)
 }
-
-func (c *comparer) name(o owned) string { return describe(c.masker(pair{new: o}), o.ID()) }
 
 // list names the first few objects, and counts the rest.
 func (c *comparer) list(objects []owned) string {
 	const most = 4
 	var names []string
 	for _, o := range objects[:min(len(objects), most)] {
-		names = append(names, c.name(o))
+		names = append(names, describe(o.ID()))
 	}
 	if len(objects) > most {
 		names = append(names, fmt.Sprintf("%d more", len(objects)-most))

@@ -17,6 +17,8 @@ import (
 // built is what kustomize made, before Flux changes it.
 type built struct {
 	objects []*object.Object
+	// placeholders stand for the values in encrypted files.
+	placeholders object.Placeholders
 	// unquoted has, for typed substitution, the expressions that were written
 	// without quotes.
 	unquoted map[string]bool
@@ -37,7 +39,7 @@ type Summary struct {
 	Generated  []object.ID
 	// Vars are kustomize's own vars, each with the file that declares it.
 	Vars []Var
-	// Copies says that a replacement or a var reads from a Secret, or may.
+	// Copies says that a replacement or a var reads a Secret's data, or may.
 	Copies bool
 	// NamedPatches has the [PatchKey] of each patch that selects by name. Doubtful
 	// says that for one of them no object of that name came out.
@@ -57,10 +59,6 @@ func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 		}
 		for _, variable := range layer.Vars { //nolint:staticcheck // deprecated, but still built
 			rendering.Vars = append(rendering.Vars, Var{variable.Name, layer.File})
-			rendering.Copies = rendering.Copies || variable.ObjRef.Kind == "Secret"
-		}
-		for _, replacement := range layer.Replacements {
-			rendering.Copies = rendering.Copies || replacement.Source == nil || cmp.Or(replacement.Source.Kind, "Secret") == "Secret"
 		}
 		for _, patch := range slices.Concat(layer.Patches, layer.PatchesJson6902) { //nolint:staticcheck // deprecated, but still built
 			if SelectsByName(patch) {

@@ -96,9 +96,9 @@ func (v *view) chartArchive(ref reference) (*Files, error) {
 func (v *view) chartFrom(ref reference, at object.Path, spec sourcev1.HelmChartSpec) (*locatedChart, error) {
 	chart := &locatedChart{namespace: ref.to.Namespace, Chart: helm.Chart{ValuesFiles: spec.ValuesFiles, IgnoreMissingValuesFiles: spec.IgnoreMissingValuesFiles}}
 	unknown := func(field, value string) error {
-		return &Obstacle{Kind: Unknowable, Of: ref.of, Field: at.Child(field), Message: fmt.Sprintf("%s is %s", at.Child(field), value)}
+		return v.unknowable(ref.of, at.Child(field), "%s is %s", at.Child(field), value)
 	}
-	if object.HasStandIn(spec.Chart) {
+	if v.placeholders.In(spec.Chart) {
 		return nil, unknown("chart", spec.Chart)
 	}
 	var err error
@@ -116,7 +116,7 @@ func (v *view) chartFrom(ref reference, at object.Path, spec sourcev1.HelmChartS
 	if err != nil {
 		return nil, err
 	}
-	if object.HasStandIn(spec.Version) {
+	if v.placeholders.In(spec.Version) {
 		return nil, unknown("version", spec.Version)
 	}
 	artifact, err := v.Fetcher.Chart(v.ctx, repository, v.credentials(repository.Namespace), spec.Chart, spec.Version)
@@ -158,6 +158,7 @@ func (v *view) inlineChart(release *helmv2.HelmRelease) (*locatedChart, error) {
 	if err := unknowableAt(v.definition.Manifest, at); err != nil {
 		return nil, err
 	}
+	v.needSecrets(v.definition.Manifest, at.Child("spec"))
 	repository := &sourcev1.OCIRepository{Spec: release.Spec.Chart.Spec.OCIRepositorySpec}
 	repository.Spec.Interval = new(release.GetTemplateInterval())
 	if repository.Spec.LayerSelector == nil {
@@ -179,7 +180,8 @@ func (v *view) wholeArtifact(files *Files) (*locatedChart, error) {
 		chart.Archive = files.Archive
 	}
 	if strings.Contains(files.Revision, ":") {
-		if chart.Versioning = helm.ByDigest; watch(v, func(s *state) bool { return s.settings.NoDigestTracking }) {
+		chart.Versioning = helm.ByDigest
+		if v.controller().NoDigestTracking {
 			chart.Versioning = helm.TagChecked
 		}
 	}

@@ -37,8 +37,6 @@ type Job struct {
 
 	// Resume, if set, picks suspended units to render all the same.
 	Resume func(*Unit) bool
-	// Focus has no effect: any release can bear on any unit, so all are rendered.
-	Focus func(*Unit) bool
 }
 
 // A Cluster is the units that one entry directory leads to, and what they
@@ -53,6 +51,7 @@ type Cluster struct {
 	root       *Unit
 	units      map[object.ID]*Unit
 	state      *state
+	shadows    shadows
 	phase      phase
 	deepest    int // the last generation that was evaluated ahead of the rest
 	background sync.WaitGroup
@@ -95,12 +94,28 @@ func (c *Cluster) Unit(id object.ID) *Unit {
 // Converge evaluates units until nothing changes. It fails only if ctx ends or
 // the cluster has too many units or generations of them; a unit's own failure is in its outcome.
 func (c *Cluster) Converge(ctx context.Context) error {
-	defer c.background.Wait()
+	err := c.converge(ctx)
+	c.background.Wait()
+	if err != nil {
+		return err
+	}
+	c.castShadows(ctx)
+	return ctx.Err()
+}
+
+func (c *Cluster) converge(ctx context.Context) error {
+	staleBefore := 0
 	for {
 		if err := c.settle(); err != nil {
 			return err
 		}
 		stale := c.staleUnits(ctx)
+		if len(stale) >= staleBefore {
+			for _, u := range stale {
+				u.repeats++
+			}
+		}
+		staleBefore = len(stale)
 		switch {
 		case len(stale) > 0:
 			c.round(ctx, stale)
@@ -168,7 +183,6 @@ func (c *Cluster) round(ctx context.Context, stale []*Unit) {
 	group.Wait()
 	for i, u := range stale {
 		u.Outcome = outcomes[i]
-		u.evaluations++
 	}
 }
 
@@ -219,10 +233,10 @@ func (c *Cluster) settle() error {
 			add(u.Target, o, u)
 		}
 		if most := c.Engine.Limits.Generations; u.generation > most {
-			return &limit.Error{What: fmt.Sprintf("%s is made by more than %d generations of units", u.ID, most), Flag: "max-generations"}
+			return &limit.Error{What: fmt.Sprintf("%s is made by more than %d generations of units", u.publicName(), most), Flag: "max-generations"}
 		}
 		if most := c.Engine.Limits.Units; len(c.Units) > most {
-			return &limit.Error{What: fmt.Sprintf("%s brings cluster %s to more than %d units", u.ID, c.Name, most), Flag: "max-units"}
+			return &limit.Error{What: fmt.Sprintf("%s brings cluster %s to more than %d units", u.publicName(), c.Name, most), Flag: "max-units"}
 		}
 	}
 	if c.adoptRoot(rootManifest) {
@@ -232,7 +246,12 @@ func (c *Cluster) settle() error {
 	if own, found := s.places[""].objects[c.ownSource]; found {
 		c.ownManifest = own.Object
 	}
-	if s.ownSource, s.settings = c.ownSource, c.readSettings(s); c.ownManifest != nil {
+	s.units, s.ownSource, s.settings = c.units, c.ownSource, c.readSettings(s)
+	s.ownSecret = object.ID{Kind: "Secret", Namespace: c.ownSource.Namespace, Name: bootstrapName}
+	if c.ownManifest != nil {
+		if ref := c.Engine.gitRepository(c.ownManifest).Spec.SecretRef; ref != nil {
+			s.ownSecret.Name = ref.Name
+		}
 		s.ownAddress = c.Engine.address(c.ownManifest)
 		if spec := c.Engine.gitRepository(c.ownManifest).Spec; spec.Ignore != nil || spec.RecurseSubmodules || len(spec.Include)+len(spec.SparseCheckout) > 0 {
 			s.ownRules = c.ownManifest

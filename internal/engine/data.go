@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/preflux/preflux/internal/object"
@@ -11,32 +12,36 @@ import (
 
 // Data is what a ConfigMap or Secret holds, as far as the repository says.
 type Data struct {
-	// Values holds a stand-in where only the key is known. It is not to be
+	// Values holds a placeholder where only the key is known. It is not to be
 	// modified.
-	Values map[string][]byte
+	Values       map[string][]byte
+	Placeholders object.Placeholders
 	// Open says that there may be other keys.
 	Open bool
 	// By is the object that provides the data, or zero if none does.
 	By object.ID
 
-	owner   *Unit
-	private bool
+	from     Placed // zero if the data is only declared
+	isSecret bool
+	supplied bool
 }
 
-// data reads a ConfigMap or Secret. It leaves passing on the data's secrecy to
-// the caller, who knows whether any of it is used.
+// data reads a ConfigMap or Secret.
 func (v *view) data(id object.ID) Data {
 	placed := watch(v, func(s *state) Placed { return s.place("").objects[id] })
-	supplied := v.state.supplied[id]
 	if placed.Object == nil {
 		return v.declaredData(id)
 	}
-	data := Data{Values: v.content(placed.Object), By: id, owner: placed.Owner, private: supplied != nil}
+	o, supplied := v.readable(placed), v.state.supplied[id]
+	data := Data{
+		Values: v.content(o), Placeholders: o.Placeholders, By: id,
+		from: placed, isSecret: id.Kind == "Secret", supplied: supplied != nil,
+	}
 	if supplied != nil && supplied != placed.Object {
 		// Applying an object leaves alone the keys that others put there.
 		merged := maps.Clone(v.content(supplied))
 		for key, value := range data.Values {
-			if _, known := merged[key]; !known || !object.HasStandIn(string(value)) {
+			if _, known := merged[key]; !known || !o.Placeholders.In(string(value)) {
 				merged[key] = value
 			}
 		}
@@ -47,22 +52,34 @@ func (v *view) data(id object.ID) Data {
 	return data
 }
 
-// use passes the secrecy of data on to the unit.
+// known returns the values that hold no placeholder.
+func (d Data) known() map[string][]byte {
+	known := maps.Clone(d.Values)
+	maps.DeleteFunc(known, func(_ string, value []byte) bool { return d.Placeholders.In(string(value)) })
+	return known
+}
+
+// use notes that some of the data goes into the render.
 func (v *view) use(data Data) {
-	if data.owner != nil {
-		v.inherit(data.owner)
+	if data.from.Owner != nil {
+		v.inherit(data.from.Owner)
 	}
-	v.outcome.Private = v.outcome.Private || data.private
+	v.outcome.Private = v.outcome.Private || data.supplied
 }
 
 // need reads a ConfigMap or Secret that a field of the unit names.
-func (v *view) need(kind, name string, field object.Path, optional bool) Data {
-	id := object.ID{Kind: kind, Namespace: v.id.Namespace, Name: name}
-	data := v.data(id)
-	if data.By == (object.ID{}) && object.HasStandIn(name) {
-		return Data{Open: true, By: id}
+func (v *view) need(id object.ID, field object.Path, optional bool) Data {
+	return v.read(Need{ID: id, Of: v.id, Field: field, Optional: optional})
+}
+
+// read reads what is needed, and notes the need.
+func (v *view) read(need Need) Data {
+	data := v.data(need.ID)
+	if data.By == (object.ID{}) && v.placeholders.In(need.ID.Name) {
+		return Data{Open: true, By: need.ID}
 	}
-	v.outcome.Needs = append(v.outcome.Needs, Need{ID: id, Of: v.id, Field: field, Optional: optional, By: data.By})
+	need.By = data.By
+	v.outcome.Needs = append(v.outcome.Needs, need)
 	return data
 }
 
@@ -94,12 +111,10 @@ func Content(o *object.Object) map[string][]byte {
 func (v *view) credentials(namespace string) func(name string) (map[string][]byte, bool) {
 	return func(name string) (map[string][]byte, bool) {
 		data := v.data(object.ID{Kind: "Secret", Namespace: namespace, Name: name})
-		for _, value := range data.Values {
-			if object.HasStandIn(string(value)) {
-				return nil, false
-			}
+		if len(data.Values) == 0 || len(data.known()) < len(data.Values) {
+			return nil, false
 		}
-		return data.Values, len(data.Values) > 0
+		return data.Values, true
 	}
 }
 
@@ -110,6 +125,27 @@ func (v *view) needKubeConfig() {
 		if v.definition.Manifest.Contains(`"kubeConfig":{"configMapRef"`) {
 			kind, field = "ConfigMap", "configMapRef"
 		}
-		v.need(kind, name, object.Path{"spec", "kubeConfig", field, "name"}, false)
+		v.need(object.ID{Kind: kind, Namespace: v.id.Namespace, Name: name}, object.Path{"spec", "kubeConfig", field, "name"}, false)
+	}
+}
+
+// secretFields are those in which a source names a Secret. Without the Secret,
+// source-controller does not fetch at all.
+var secretFields = []object.Path{{"secretRef"}, {"certSecretRef"}, {"proxySecretRef"}, {"verify", "secretRef"}, {"sts", "secretRef"}}
+
+// needSecrets notes the Secrets that a source needs, whose spec is at the given
+// field of a manifest.
+func (v *view) needSecrets(manifest *object.Object, spec object.Path) {
+	if !manifest.Contains("ecretRef") {
+		return
+	}
+	fields := manifest.Fields()
+	for _, field := range secretFields {
+		at := slices.Concat(spec, field, object.Path{"name"})
+		id := object.ID{Kind: "Secret", Namespace: manifest.Namespace, Name: object.String(fields, at...)}
+		// Whatever set Flux up has made the Secret of the cluster's own source.
+		if id.Name != "" && !watch(v, func(s *state) bool { return s.ownSecret == id }) {
+			v.read(Need{ID: id, Of: manifest.ID(), Field: at})
+		}
 	}
 }

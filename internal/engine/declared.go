@@ -17,37 +17,37 @@ type External struct {
 }
 
 // A declaration says that a ConfigMap or Secret will exist, made by some other
-// controller. With no namespace in its ID, it is made in all of them.
+// controller. With no namespace in its ID, it is made in many.
 type declaration struct {
 	id   object.ID
 	by   object.ID
 	keys string // joined, so that declarations can be compared
 	open bool
+	// copies says in which namespaces it is, if its ID has none.
+	copies replication
 }
 
-// The annotations by which reflector and kubernetes-replicator copy objects.
-const (
-	replicateFrom = "replicator.v1.mittwald.de/replicate-from"
-	reflects      = "reflector.v1.k8s.emberstack.com/reflects"
-)
-
-var replicateTo = []string{
-	"reflector.v1.k8s.emberstack.com/reflection-auto-enabled",
-	"replicator.v1.mittwald.de/replicate-to",
-	"replicator.v1.mittwald.de/replicate-to-matching",
-	"kubed.appscode.com/sync",
+func (s *state) declarationOf(id object.ID) declaration {
+	if declared, found := s.declared()[id]; found {
+		return declared
+	}
+	if copied := s.declared()[object.ID{Kind: id.Kind, Name: id.Name}]; copied.copies.reaches(s, id.Namespace) {
+		return copied
+	}
+	return declaration{}
 }
 
 func (v *view) declaredData(id object.ID) Data {
 	declared := watch(v, func(s *state) declaration {
-		return cmp.Or(s.declared()[id], s.declared()[object.ID{Kind: id.Kind, Name: id.Name}])
+		return s.declarationOf(id)
 	})
 	if original := declared.by; original.Group == "" && original.Kind == id.Kind && original.Namespace != id.Namespace {
 		return v.data(original) // It is a replicator's copy.
 	}
 	data := Data{Values: map[string][]byte{}, Open: declared.open, By: declared.by}
 	for key := range strings.FieldsSeq(declared.keys) {
-		data.Values[key] = []byte(object.StandIn(key))
+		data.Values[key] = []byte(object.Placeholder(key))
+		data.Placeholders = data.Placeholders.With(object.Placeholder(key))
 	}
 	return data
 }
@@ -130,15 +130,17 @@ func declares(o *object.Object) (all []declaration) {
 	declare := func(kind, namespace, name string, keys []string, open bool) {
 		open = open || slices.ContainsFunc(keys, templated.MatchString)
 		d := declaration{id: object.ID{Kind: kind, Namespace: namespace, Name: name}, by: o.ID(), keys: strings.Join(keys, " "), open: open}
-		if all = append(all, d); slices.ContainsFunc(replicateTo, o.Contains) {
-			d.id.Namespace = ""
+		if o.APIVersion != "v1" {
+			all = append(all, d)
+		}
+		if copies, replicated := replicationIn(fields); replicated {
+			d.id.Namespace, d.copies = "", copies
 			all = append(all, d)
 		}
 	}
 	switch field, makes := secretMakers[o.Kind]; {
 	case o.APIVersion == "v1":
 		declare(o.Kind, "", o.Name, nil, false)
-		return all[:1]
 	case o.Kind == "ExternalSecret":
 		keys, open := externalSecretKeys(spec)
 		kind := cmp.Or(object.String(spec, "target", "manifest", "kind"), "Secret")

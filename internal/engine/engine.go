@@ -49,7 +49,6 @@ type Engine struct {
 	builds       memo // kustomize's part of a render; never stored
 	servers      once.Map[string, *server]
 	definitions  once.Map[[32]byte, *Definition]
-	traits       once.Map[string, helm.Traits]
 	files        once.Map[any, *Files]
 	generated    once.Map[string, []source.Generated]
 	defines      once.Map[*object.Object, []apiserver.API]

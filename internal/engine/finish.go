@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -24,13 +23,21 @@ var leftAlone = map[string]string{KustomizeGroup + "/reconcile": "disabled", Kus
 // finish takes each built object through the steps of kustomize-controller that
 // follow the build.
 func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rendering) error {
-	substitution := r.substitution(build, reads)
+	// used has the placeholders that may have gone into the object at hand.
+	var used object.Placeholders
+	shared := build.placeholders.With(r.definition.Manifest.Placeholders...)
+	substitution := r.substitution(build, reads, &used)
 	seen := map[object.ID]bool{}
 	for _, raw := range build.objects {
 		var remarks []Remark
-		fields := r.decrypt(raw, &remarks)
+		decryptor := &sops.Decryptor{Keys: r.keys}
+		fields := r.decrypt(decryptor, raw, &remarks)
+		used = shared.With(decryptor.Issued...)
 		if r.spec.PostBuild != nil && (r.spec.Decryption != nil || maySubstitutionChange(raw)) {
-			fields = r.substitute(substitution, fields, rendering, &remarks)
+			substitution.Issued = nil
+			fields = r.substitute(substitution, fields, &remarks)
+			used = used.With(substitution.Issued...)
+			rendering.Issued = rendering.Issued.With(substitution.Issued...)
 		}
 		current := &unstructured.Unstructured{Object: fields}
 		id := raw.ID()
@@ -45,14 +52,14 @@ func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rende
 			if err != nil {
 				return err
 			}
-			rendering.Derived = append(rendering.Derived, embeddedSecrets(final, rendering.Copies)...)
+			final = final.Holding(used)
 			if id = final.ID(); id != raw.ID() {
 				if rendering.Built == nil {
 					rendering.Built = map[object.ID]object.ID{}
 				}
 				rendering.Built[id] = raw.ID()
 			}
-			if seen[id] && !object.HasStandIn(id.String()) {
+			if seen[id] && !final.Placeholders.In(id.String()) {
 				remarks = append(remarks, Remark{Kind: Duplicate, Path: object.Path{"metadata", "name"}})
 			}
 			if seen[id] = true; ssautil.AnyInMetadata(current, leftAlone) {
@@ -69,15 +76,16 @@ func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rende
 	return nil
 }
 
-func (r *kustomizationRun) decrypt(raw *object.Object, remarks *[]Remark) map[string]any {
+func (r *kustomizationRun) decrypt(decryptor *sops.Decryptor, raw *object.Object, remarks *[]Remark) map[string]any {
 	fields := raw.Fields()
 	switch {
-	case object.String(fields, "metadata", "annotations", KustomizeGroup+"/decrypt") == "disabled":
+	case strings.EqualFold(object.String(fields, "metadata", "annotations", KustomizeGroup+"/decrypt"), "disabled"):
 	case r.spec.Decryption != nil:
-		plain, err := r.keys.Object(fields)
+		plain, err := decryptor.Object(fields)
 		if err != nil {
 			*remarks = append(*remarks, Remark{Kind: Undecryptable, Detail: err.Error()})
-			plain, _ = (*sops.Keys)(nil).Object(raw.Fields())
+			decryptor.Keys = nil
+			plain, _ = decryptor.Object(raw.Fields())
 		}
 		if plain != nil {
 			return plain
@@ -139,17 +147,18 @@ func (r *kustomizationRun) prepare(current *unstructured.Unstructured, remarks *
 	}
 }
 
-func (r *kustomizationRun) substitution(build *built, reads *inquiry) *postbuild.Substitution {
+func (r *kustomizationRun) substitution(build *built, reads *inquiry, used *object.Placeholders) *postbuild.Substitution {
 	variables := r.outcome.Variables
 	if variables == nil {
 		return nil
 	}
 	substitution := &postbuild.Substitution{
-		Open: variables.Open, Strict: r.strict, Limits: r.Limits,
+		Open: variables.Open, Strict: r.flags.Strict, Limits: r.Limits,
 		Lookup: func(name string) (string, bool) {
 			reads.ask(aboutVariable, name)
-			source, found := variables.Find(name)
-			return string(source.Values[name]), found
+			value, placeholders, set := variables.value(name)
+			*used = used.With(placeholders...)
+			return value, set
 		},
 	}
 	if r.Typed {
@@ -190,29 +199,15 @@ func maySubstitutionChange(o *object.Object) bool {
 	return o.Kind == "Secret" || o.Contains("$") || o.Contains(`"\t`) || o.Contains(`\n\t`) || longNumber.Match(o.JSON())
 }
 
-func (r *kustomizationRun) substitute(s *postbuild.Substitution, fields map[string]any, rendering *Rendering, remarks *[]Remark) map[string]any {
+func (r *kustomizationRun) substitute(s *postbuild.Substitution, fields map[string]any, remarks *[]Remark) map[string]any {
 	problems := s.Skipped(fields, r.substitutes)
 	if r.substitutes && !postbuild.OptedOut(fields) {
-		r.noteDerived(s, fields, rendering)
 		var more []postbuild.Problem
 		fields, more = s.Apply(fields)
 		problems = append(problems, more...)
 	}
 	for _, problem := range problems {
 		*remarks = append(*remarks, Remark{Kind: Substituted, Path: problem.Path, Problem: problem})
-		if changed := problem.Cause == postbuild.Retyped || problem.Cause == postbuild.Mangled; changed && r.readsSecret(problem.Variables) {
-			object.Leaves(decodeJSON(problem.Got), func(_ object.Path, leaf any) {
-				if leaf != nil {
-					rendering.Derived = append(rendering.Derived, fmt.Sprint(leaf))
-				}
-			})
-			rendering.Derived = append(rendering.Derived, problem.Got)
-		}
 	}
 	return fields
-}
-
-func decodeJSON(text string) (value any) {
-	_ = json.Unmarshal([]byte(text), &value) // The text is what EncodeJSON made.
-	return value
 }

@@ -22,8 +22,10 @@ import (
 type inputComparison struct {
 	filePair
 	limits limit.Limits
-	seen   map[string]bool
-	differ bool
+	// placeholders are those of the unit's definition.
+	placeholders object.Placeholders
+	seen         map[string]bool
+	differ       bool
 	// unbounded says that any file may be an input, of this unit or of one that
 	// it would define.
 	unbounded bool
@@ -35,9 +37,9 @@ func (c *inputComparison) compare(name string) {
 
 // knownPart returns a path, or the directory in which it lies whatever the
 // placeholders in it stand for.
-func knownPart(name string) string {
+func (c *inputComparison) knownPart(name string) string {
 	name = tree.Clean(name)
-	for object.HasStandIn(name) {
+	for c.placeholders.In(name) {
 		name = path.Dir(name)
 	}
 	return name
@@ -56,10 +58,10 @@ func (c *inputComparison) chart(release *helmv2.HelmRelease, located bool) {
 	case !located && !keepsChartsAsFiles(template.Spec.SourceRef.Kind):
 		return
 	}
-	dir := knownPart(template.Spec.Chart)
+	dir := c.knownPart(template.Spec.Chart)
 	c.compare(dir)
 	for _, name := range template.Spec.ValuesFiles {
-		c.compare(knownPart(name))
+		c.compare(c.knownPart(name))
 	}
 	files, err := c.after.Tree()
 	if err != nil {
@@ -84,10 +86,10 @@ func (c *inputComparison) kustomization(specPath string, components []string) {
 		c.differ = !c.sameDigest()
 		return
 	}
-	dir := knownPart(specPath)
+	dir := c.knownPart(specPath)
 	c.resource(files, dir)
 	for _, component := range components {
-		c.resource(files, knownPart(path.Join(dir, component)))
+		c.resource(files, c.knownPart(path.Join(dir, component)))
 	}
 }
 

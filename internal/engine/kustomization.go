@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -17,120 +18,131 @@ import (
 	"github.com/preflux/preflux/internal/tree"
 )
 
-// A rebuild runs a unit's kustomize build again.
-type rebuild func(rewrite func(file string, k *types.Kustomization)) (*kustomize.Output, error)
-
 // Rebuild runs a Kustomization's build again, with each kustomization file
 // changed by rewrite, which may be nil. Explanations are made this way, so that
 // a clean run pays nothing for them.
 func (u *Unit) Rebuild(rewrite func(file string, k *types.Kustomization)) (*kustomize.Output, error) {
-	if u.rebuild == nil {
+	if u.kustomization == nil {
 		return &kustomize.Output{}, fmt.Errorf("%s has no build", u.ID)
 	}
-	return u.rebuild(rewrite)
+	return u.kustomization.kustomize(&inquiry{}, &buildNotes{}, rewrite)
 }
 
 // A kustomizationRun is one evaluation of a Kustomization.
 type kustomizationRun struct {
 	*view
-	spec     *kustomizev1.KustomizationSpec
-	keys     *sops.Keys // nil leaves stand-ins for encrypted values
-	noRemote bool
-	strict   bool
+	spec  *kustomizev1.KustomizationSpec
+	flags Controller
+	// keys are nil where encrypted values get placeholders.
+	keys         *sops.Keys
+	keysIdentity string
 	// substitutes says that Flux substitutes at all: it does not without variables.
 	substitutes bool
+	// withoutCopies keeps replacements and vars from reading Secrets.
+	withoutCopies bool
 }
 
 func (v *view) renderKustomization() (err error) {
 	spec := &v.definition.Kustomization.Spec
-	run := &kustomizationRun{view: v, spec: spec}
+	run := &kustomizationRun{view: v, spec: spec, flags: v.controller()}
 	ref := v.reference(spec.SourceRef.Kind, spec.SourceRef.Namespace, spec.SourceRef.Name, "spec", "sourceRef", "name")
 	if v.outcome.Files, err = v.permitted(ref); err != nil {
 		return err
 	}
-	if object.HasStandIn(spec.Path) {
-		return v.obstacle(Unknowable, object.Path{"spec", "path"}, "spec.path is %s", spec.Path)
+	if v.definition.Manifest.Placeholders.In(spec.Path) {
+		return v.unknowable(v.id, object.Path{"spec", "path"}, "spec.path is %s", spec.Path)
 	}
 	if spec.PostBuild != nil {
-		var complete bool
-		if v.outcome.Variables, complete = v.variables(spec.PostBuild); !complete && v.phase == patient {
+		variables, complete := v.variables(spec.PostBuild)
+		v.outcome.Variables = variables
+		if !complete && v.phase == patient {
 			return errWaiting
 		}
-		run.strict = watch(v, func(s *state) bool { return s.settings.Strict })
-		run.substitutes = v.outcome.Variables.exist() || spec.PostBuild.SubstituteStrategy == kustomizev1.SubstituteStrategyAlways
+		run.substitutes = variables.exist() || spec.PostBuild.SubstituteStrategy == kustomizev1.SubstituteStrategyAlways
 	}
-	run.noRemote = watch(v, func(s *state) bool { return s.settings.NoRemoteBases })
-	keys, err := run.loadKeys()
-	if err != nil {
+	if err := run.loadKeys(); err != nil {
 		return err
 	}
-	v.outcome.rebuild = func(rewrite func(string, *types.Kustomization)) (*kustomize.Output, error) {
-		return run.kustomize(&inquiry{}, rewrite)
-	}
-
-	buildInputs := run.buildInputs().With(keys)
-	common, _ := object.EncodeJSON(spec.CommonMetadata)
-	var reads *inquiry
-	rendering, err := v.memo.do(task{
-		inputs: buildInputs.With(v.id.String(), string(common), fmt.Sprint(
-			spec.PostBuild != nil, run.substitutes, run.strict, v.Typed, v.outcome.Variables != nil && v.outcome.Variables.Open)),
-		answer: run.answer,
-		render: func(asked *inquiry) (*Rendering, error) {
-			reads = asked
-			return run.render(buildInputs, asked)
-		},
-		private: func() bool {
-			v.useVariables(reads.asked)
-			return v.outcome.Private
-		},
-	})
+	v.outcome.kustomization = run
+	rendering, err := run.remembered()
 	if err != nil {
 		return err
 	}
 	v.useVariables(rendering.asked)
-	v.adopt(rendering)
+	v.outcome.Rendering = rendering
 	return nil
 }
 
-// loadKeys prepares decryption, and returns what identifies the keys.
-func (r *kustomizationRun) loadKeys() (identity string, err error) {
+// remembered renders, unless an equal Kustomization has been rendered before.
+func (r *kustomizationRun) remembered() (*Rendering, error) {
+	buildInputs := r.buildInputs()
+	common, _ := object.EncodeJSON(r.spec.CommonMetadata) // It was decoded from JSON.
+	variables := r.outcome.Variables
+	how := fmt.Sprint(r.spec.PostBuild != nil, r.substitutes, r.flags.Strict, r.Typed, variables != nil && variables.Open)
+	var reads *inquiry
+	return r.memo.do(task{
+		inputs: buildInputs.With(r.id.String(), string(common), how, fmt.Sprint(r.definition.Manifest.Placeholders)),
+		answer: r.answer,
+		render: func(asked *inquiry) (*Rendering, error) {
+			reads = asked
+			return r.render(buildInputs, asked)
+		},
+		private: func() bool {
+			r.useVariables(reads.asked)
+			return r.outcome.Private
+		},
+	})
+}
+
+// withoutKeys identifies decryption that leaves placeholders.
+const withoutKeys = "placeholders"
+
+// loadKeys prepares decryption.
+func (r *kustomizationRun) loadKeys() (err error) {
 	decryption := r.spec.Decryption
 	if decryption == nil {
-		return "", nil
+		return nil
 	}
+	at := object.Path{"spec", "decryption"}
 	var data Data
-	if decryption.SecretRef != nil {
+	switch {
+	case decryption.SecretRef != nil:
 		id := object.ID{Kind: "Secret", Namespace: r.id.Namespace, Name: decryption.SecretRef.Name}
-		// The keys are never in Git in the clear, so only a closed world expects them.
-		if data = r.data(id); r.ClosedWorld {
-			r.need(id.Kind, id.Name, object.Path{"spec", "decryption", "secretRef", "name"}, false)
-		}
+		data = r.read(Need{ID: id, Of: r.id, Field: at.Child("secretRef", "name"), Usual: true})
+	case r.flags.SOPSAgeSecret != "":
+		id := object.ID{Kind: "Secret", Namespace: r.flags.Namespace, Name: r.flags.SOPSAgeSecret}
+		data = r.read(Need{ID: id, Of: r.id, Field: at, Usual: true})
 	}
 	if !r.Decrypt {
-		return "stand-ins", nil
+		r.keysIdentity = withoutKeys
+		return nil
 	}
-	known := maps.Clone(data.Values)
-	maps.DeleteFunc(known, func(_ string, value []byte) bool { return object.HasStandIn(string(value)) })
+	known := data.known()
+	if decryption.SecretRef == nil { // Flux takes only age keys from the controller's Secret.
+		maps.DeleteFunc(known, func(name string, _ []byte) bool { return path.Ext(name) != ".agekey" })
+	}
 	if r.keys, err = sops.NewKeys(known, r.MachineKeys); err != nil {
-		return "", r.obstacle(BadRender, object.Path{"spec", "decryption"}, "the decryption keys do not load: %v", err)
+		return r.obstacle(BadRender, at, "the decryption keys do not load: %v", err)
 	}
-	r.outcome.Private = true
-	return fmt.Sprint(known), nil
+	r.keysIdentity, r.outcome.Private = fmt.Sprint(known), true
+	return nil
 }
 
 func (r *kustomizationRun) buildInputs() cache.Key {
 	s := r.spec
 	fields, _ := object.EncodeJSON([]any{
 		tree.Clean(s.Path), s.TargetNamespace, s.NamePrefix, s.NameSuffix, s.Patches, s.Images, s.Components,
-		s.IgnoreMissingComponents, s.BuildMetadata, r.noRemote,
+		s.IgnoreMissingComponents, s.BuildMetadata, r.flags.NoRemoteBases, r.withoutCopies,
 	})
-	return cache.KeyOf("kustomization", string(fields), r.outcome.Files.Digest(), fmt.Sprint(r.Limits, r.cluster.Plain, r.cluster.RootOnly))
+	how := fmt.Sprint(r.Limits, r.cluster.Plain, r.cluster.RootOnly)
+	return cache.KeyOf("kustomization", string(fields), r.outcome.Files.Digest(), how, r.keysIdentity)
 }
 
 func (r *kustomizationRun) answer(q question) string {
 	switch q.Topic {
 	case aboutVariable:
-		return r.answerVariable(q.Subject)
+		value, placeholders, set := r.outcome.Variables.value(q.Subject)
+		return fmt.Sprintf("%t %q %s", set, placeholders, value)
 	case aboutCRD:
 		return digests(r.crd(parts(q.Subject)[0], parts(q.Subject)[1])) + r.cluster.KubeVersion
 	case aboutRemoteBase:
@@ -193,10 +205,15 @@ func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err erro
 	if _, err := r.outcome.Files.Tree(); err != nil { // This may download, so it takes no core.
 		return nil, r.asObstacle(err, r.definition.SourceID())
 	}
+	notes := &buildNotes{}
 	r.Busy(func() {
 		var out *kustomize.Output
-		if out, err = r.kustomize(reads, nil); err == nil {
+		if out, err = r.kustomize(reads, notes, nil); err == nil {
 			rendering, err = summarize(out, r.Typed)
+		}
+		if err == nil {
+			rendering.Copies = notes.copies.found
+			rendering.built.placeholders = object.Placeholders{}.With(notes.decryptor.Issued...)
 		}
 		if err == nil && r.cluster.Plain {
 			rendering.Printed, err = out.Resources.AsYaml()
@@ -212,26 +229,35 @@ func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err erro
 	return rendering, nil
 }
 
-func (r *kustomizationRun) kustomize(reads *inquiry, rewrite func(string, *types.Kustomization)) (*kustomize.Output, error) {
+// buildNotes are what is learnt from the files that kustomize reads.
+type buildNotes struct {
+	copies    copyWatch
+	decryptor sops.Decryptor
+}
+
+func (r *kustomizationRun) kustomize(reads *inquiry, notes *buildNotes, rewrite func(string, *types.Kustomization)) (*kustomize.Output, error) {
 	files, err := r.outcome.Files.watchedBy(reads)
 	if err != nil {
 		return &kustomize.Output{}, err
 	}
+	notes.copies.prevent, notes.decryptor.Keys = r.withoutCopies, r.keys
+	files = copyWatchedTree{files, &notes.copies}
 	in := kustomize.Input{Tree: files, Dir: tree.Clean(r.spec.Path), Spec: r.spec, Rewrite: rewrite, Limits: r.Limits}
 	if r.cluster.Plain {
 		in.Spec, in.RootOnly = nil, r.cluster.RootOnly
 	}
-	if !r.noRemote {
-		in.Remote = kustomize.Through(r.ctx, r.Fetcher, func(isBase bool, ref string) {
+	if !r.flags.NoRemoteBases {
+		remote := kustomize.Through(r.ctx, r.Fetcher, func(isBase bool, ref string) {
 			if isBase {
 				reads.ask(aboutRemoteBase, ref)
 			} else {
 				reads.ask(aboutRemoteFile, ref)
 			}
 		})
+		in.Remote = copyWatchedRemote{remote, &notes.copies}
 	}
 	if r.spec.Decryption != nil {
-		in.Decrypt = r.keys.File
+		in.Decrypt = notes.decryptor.File
 	}
 	return kustomize.Build(in)
 }
@@ -245,4 +271,16 @@ func (r *Rendering) Read() []string {
 		}
 	}
 	return slices.Clip(names)
+}
+
+// LookedFor lists the names in its artifact that a render listed or asked the
+// kind of, whether or not they exist.
+func (r *Rendering) LookedFor() []string {
+	var names []string
+	for _, q := range r.asked {
+		if q.Topic == aboutKind || q.Topic == aboutListing {
+			names = append(names, q.Subject)
+		}
+	}
+	return names
 }

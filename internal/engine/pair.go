@@ -84,7 +84,9 @@ func (r *revisions) sameFiles(a, b *Unit) bool {
 	case a.Files == nil || b.Files == nil:
 		return false
 	}
-	inputs := inputComparison{filePair: files, limits: r.head.Engine.Limits, seen: map[string]bool{}}
+	inputs := inputComparison{
+		filePair: files, limits: r.head.Engine.Limits, placeholders: a.Manifest.Placeholders, seen: map[string]bool{},
+	}
 	switch {
 	case a.Release != nil && files.sameDigest():
 	case a.Release != nil:

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -21,59 +20,81 @@ type releaseRun struct {
 	*view
 	chart   *locatedChart
 	request helm.Request
-	secrets []string        // those that are in the values
 	apis    map[string]bool // those already asked for
+	// read returns what the chart gets of an object that it looks up, or nil.
+	read func(Placed) *object.Object
+	// isVariant says that the render takes no core, because its caller has one. It
+	// is kept apart in the memo, so that it never waits for a render that needs one.
+	isVariant bool
 }
 
-func (v *view) renderRelease(wanted demand) (err error) {
-	run := &releaseRun{view: v, apis: map[string]bool{}}
-	outcome := v.outcome
-	run.chart, err = v.locateChart()
+func (v *view) renderRelease() error {
+	chart, chartErr := v.locateChart()
 	// The values are read even without a chart, so that one run shows every problem.
 	values, valuesErr := v.values()
-	if outcome.Values = values; err != nil || valuesErr != nil {
-		return cmp.Or(err, valuesErr)
+	v.outcome.Values = values
+	if err := cmp.Or(chartErr, valuesErr); err != nil {
+		return err
 	}
-	outcome.Files = run.chart.files
+	v.outcome.Files = chart.files
+
+	seen := map[Placed]*object.Object{}
+	run := &releaseRun{view: v, chart: chart, apis: map[string]bool{}}
+	run.read = func(placed Placed) *object.Object {
+		seen[placed] = v.readable(placed)
+		return seen[placed]
+	}
 	run.request = helm.Request{
-		Release: v.definition.Release, Values: values.Merged, KubeVersion: v.cluster.KubeVersion,
-		Helm3Defaults: watch(v, func(s *state) bool { return s.settings.Helm3Defaults }),
+		Release:       v.definition.Release,
+		Values:        values.Merged,
+		Placeholders:  values.Placeholders.With(v.definition.Manifest.Placeholders...),
+		KubeVersion:   v.cluster.KubeVersion,
+		Helm3Defaults: v.controller().Helm3Defaults,
 		RemoteSchemas: watch(v, func(s *state) bool { return s.settings.Minor < LatestMinor }),
 	}
-	if outcome.inputs, err = run.inputs(); err != nil {
+	rendering, err := run.remembered()
+	if err != nil {
 		return err
 	}
-	if proceed, err := run.scope(wanted); !proceed {
-		return err
-	}
-	run.secrets = run.secretsInValues()
-	rendering, err := v.memo.do(task{
-		inputs:  outcome.inputs.With(fmt.Sprint(run.request.CRDsOnly), subject(run.secrets...)),
-		answer:  run.answer,
-		render:  run.render,
-		private: func() bool { return outcome.Private },
-	})
-	if err == nil {
-		v.adopt(rendering)
-		v.keepFragments()
-	}
-	return err
+	v.outcome.Rendering, v.outcome.release = rendering, run
+	v.outcome.randomSecrets = run.randomSecrets(rendering, seen)
+	return nil
 }
 
-func (r *releaseRun) inputs() (cache.Key, error) {
+// remembered renders, unless an equal release has been rendered before.
+func (r *releaseRun) remembered() (*Rendering, error) {
 	spec := r.request.Release.Spec
 	// What cannot change a render is left out, so that more releases are equal.
 	spec.Values, spec.ValuesFrom, spec.DependsOn, spec.KubeConfig, spec.Suspend = nil, nil, nil, nil, false
-	specText, err := json.Marshal(spec)
-	return cache.KeyOf("release", r.id.String(), string(specText), string(r.outcome.Values.text), r.chart.identity(),
-		fmt.Sprint(r.request.KubeVersion, r.request.Helm3Defaults, r.request.RemoteSchemas, r.ClosedWorld, r.Limits)), err
+	specText, specErr := json.Marshal(spec)
+	valuesText, valuesErr := object.EncodeJSON(r.request.Values)
+	if err := errors.Join(specErr, valuesErr); err != nil {
+		return nil, err
+	}
+	request := r.request
+	r.outcome.inputs = cache.KeyOf("release", request.Release.Namespace, request.Release.Name,
+		string(specText), string(valuesText), r.chart.identity(), request.Seed,
+		fmt.Sprint(r.isVariant, request.Placeholders, request.KubeVersion, request.Helm3Defaults, request.RemoteSchemas, r.ClosedWorld, r.Limits))
+	return r.memo.do(task{
+		inputs:  r.outcome.inputs,
+		answer:  r.answer,
+		render:  r.render,
+		private: func() bool { return r.outcome.Private },
+	})
 }
 
-func (r *releaseRun) secretsInValues() []string {
-	return slices.DeleteFunc(slices.Clone(r.outcome.Secrets), func(secret string) bool {
-		quoted, _ := object.EncodeJSON(secret) // A string always encodes.
-		return !bytes.Contains(r.outcome.Values.text, quoted[1:len(quoted)-1])
-	})
+// variant renders a release with another request, and with what read makes of the
+// objects that it looks up. One that Preflux cannot render has neither objects nor
+// a failure.
+func (r *releaseRun) variant(request helm.Request, read func(Placed) *object.Object) *Rendering {
+	v := *r.view
+	v.outcome = &Outcome{Rendering: &Rendering{}, Private: r.outcome.Private}
+	run := &releaseRun{view: &v, chart: r.chart, request: request, apis: map[string]bool{}, read: read, isVariant: true}
+	rendering, err := run.remembered()
+	if err != nil {
+		return &Rendering{}
+	}
+	return rendering
 }
 
 // prefetch starts on a release's chart while Kustomizations are still being
@@ -91,9 +112,21 @@ func (c *Cluster) prefetch(ctx context.Context, u *Unit) {
 	c.background.Go(func() {
 		defer func() { _ = recover() }()
 		if chart, err := v.locateChart(); err == nil && !chart.unpacked {
-			v.traitsOf(chart)
+			c.Engine.download(chart.files)
 		}
 	})
+}
+
+// download fetches a packaged chart. The mark in the cache saves a later run, which
+// may have all its renders, from reading the archive.
+func (e *Engine) download(files *Files) {
+	mark := cache.KeyOf("downloaded", files.Digest())
+	if _, found := cache.Load[bool](e.Cache, cache.Renders, mark); found {
+		return
+	}
+	if _, err := files.Archive(); err == nil {
+		cache.Store(e.Cache, cache.Renders, mark, true)
+	}
 }
 
 func (r *releaseRun) render(reads *inquiry) (*Rendering, error) {
@@ -102,36 +135,29 @@ func (r *releaseRun) render(reads *inquiry) (*Rendering, error) {
 	if request.Chart, err = r.open(r.chart, reads); err != nil {
 		return nil, r.asObstacle(err, cmp.Or(r.chartSource().to, r.id))
 	}
-	cluster := &chartCluster{run: r, reads: reads}
+	cluster := &chartCluster{run: r, reads: reads, placeholders: request.Placeholders}
 	request.Cluster, request.ClusterScoped = cluster, cluster.clusterScoped
 	var result *helm.Result
-	r.Busy(func() {
-		result, err = r.helm.Render(r.ctx, request)
-		// Charts refuse to install without a CRD that they need. If nothing here
-		// defines its group, the cluster may well have it.
-		if _, own := errors.AsType[*helm.Error](err); own && result == nil && len(cluster.undefined) > 0 && !r.ClosedWorld {
-			cluster.hopeful = true
-			if hoped, again := r.helm.Render(r.ctx, request); again == nil {
-				result, err = hoped, nil
-			} else {
-				cluster.hopeful = false
-			}
-		}
-	})
+	if r.isVariant {
+		result, err = cluster.render(request)
+	} else {
+		r.Busy(func() { result, err = cluster.render(request) })
+	}
+
 	rendering := &Rendering{}
 	if failure, own := errors.AsType[*helm.Error](err); own {
 		rendering.ChartFailure, rendering.fleeting = failure, failure.Stage == helm.Limit
 	} else if err != nil {
 		return nil, err
 	}
-	if cluster.hopeful {
+	if cluster.assumesAPIs {
 		rendering.AssumedAPIs = cluster.undefined
 	}
 	if result != nil {
 		rendering.take(result)
-		if len(r.secrets) > 0 {
-			r.Busy(func() { r.noteDerived(request, rendering) })
-		}
+	}
+	for i, o := range rendering.Objects {
+		rendering.Objects[i] = o.Holding(cluster.placeholders)
 	}
 	return rendering, nil
 }
@@ -148,13 +174,14 @@ func (r *Rendering) take(result *helm.Result) {
 }
 
 func (r *releaseRun) answer(q question) string {
-	switch about := parts(q.Subject); q.Topic {
+	about := parts(q.Subject)
+	switch q.Topic {
 	case aboutAPI:
 		return fmt.Sprint(r.hasAPI(q.Subject), r.definesGroup(object.GroupOf(q.Subject)))
 	case aboutAllAPIs:
 		return subject(r.allAPIs()...)
 	case aboutObjects:
-		return digests(r.lookup(about[0], about[1], about[2], about[3]))
+		return digests(r.lookup(q.Subject))
 	case aboutScope:
 		return fmt.Sprint(r.scopedByCRD(about[0], about[1]))
 	case aboutRemoteFile:
@@ -173,10 +200,28 @@ func (r *releaseRun) answer(q question) string {
 type chartCluster struct {
 	run   *releaseRun
 	reads *inquiry
-	// undefined are the APIs asked for in groups that nothing defines. A hopeful
-	// cluster claims to serve them.
-	undefined []string
-	hopeful   bool
+	// placeholders are all that the chart has been given.
+	placeholders object.Placeholders
+	// undefined are the APIs asked for in groups that nothing defines. With
+	// assumesAPIs, the cluster claims to serve them.
+	undefined   []string
+	assumesAPIs bool
+}
+
+func (c *chartCluster) render(request helm.Request) (*helm.Result, error) {
+	result, err := c.run.helm.Render(c.run.ctx, request)
+	_, refuses := errors.AsType[*helm.Error](err)
+	if !refuses || result != nil || len(c.undefined) == 0 || c.run.ClosedWorld {
+		return result, err
+	}
+	// Charts refuse to install without a CRD that they need. If nothing here
+	// defines its group, the cluster may well have it.
+	c.assumesAPIs = true
+	if assumed, again := c.run.helm.Render(c.run.ctx, request); again == nil {
+		return assumed, nil
+	}
+	c.assumesAPIs = false
+	return nil, err
 }
 
 func (c *chartCluster) HasAPI(name string) bool {
@@ -187,10 +232,10 @@ func (c *chartCluster) HasAPI(name string) bool {
 	if group := object.GroupOf(name); !strings.Contains(group, ".") || c.run.definesGroup(group) {
 		return false
 	}
-	if !c.hopeful && !slices.Contains(c.undefined, name) {
+	if !c.assumesAPIs && !slices.Contains(c.undefined, name) {
 		c.undefined = append(c.undefined, name)
 	}
-	return c.hopeful && slices.Contains(c.undefined, name)
+	return c.assumesAPIs && slices.Contains(c.undefined, name)
 }
 
 func (c *chartCluster) APIVersions() []string {
@@ -199,8 +244,13 @@ func (c *chartCluster) APIVersions() []string {
 }
 
 func (c *chartCluster) Lookup(apiVersion, kind, namespace, name string) []*object.Object {
-	c.reads.ask(aboutObjects, subject(apiVersion, kind, namespace, name))
-	return c.run.lookup(apiVersion, kind, namespace, name)
+	about := subject(apiVersion, kind, namespace, name)
+	c.reads.ask(aboutObjects, about)
+	found := c.run.lookup(about)
+	for _, o := range found {
+		c.placeholders = c.placeholders.With(o.Placeholders...)
+	}
+	return found
 }
 
 func (c *chartCluster) Fetch(url string) ([]byte, error) {

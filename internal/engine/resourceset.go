@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"maps"
-	"slices"
 
 	swapi "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,44 +13,95 @@ import (
 
 const inputProvider = "ResourceSetInputProvider"
 
-func (v *view) renderResourceSet() (err error) {
-	var providers []*object.Object
-	for _, placed := range watchList(v, func(s *state) []Placed { return s.list("", OperatorGroup, inputProvider) }) {
-		if placed.Namespace == v.id.Namespace && !slices.ContainsFunc(providers, func(o *object.Object) bool { return o.Name == placed.Name }) {
-			v.inherit(placed.Owner)
-			providers = append(providers, placed.Object)
-		}
+// A resourceSetRun is one evaluation of a ResourceSet.
+type resourceSetRun struct {
+	*view
+	// read are the providers, ConfigMaps and Secrets that it has read.
+	read []Placed
+	// see returns what the set gets of a provider, or nil, and valuesOf what it gets
+	// of a ConfigMap or Secret, or nil for a placeholder.
+	see      func(Placed) *object.Object
+	valuesOf func(Data) map[string][]byte
+}
+
+func (v *view) renderResourceSet() error {
+	run := &resourceSetRun{
+		view:     v,
+		see:      func(placed Placed) *object.Object { return placed.Object },
+		valuesOf: func(data Data) map[string][]byte { return data.Values },
 	}
-	lookup := func(kind, namespace, name string) (map[string][]byte, bool) {
-		id := object.ID{Kind: kind, Namespace: namespace, Name: name}
-		data := v.data(id)
-		v.use(data)
-		v.outcome.sought = append(v.outcome.sought, id)
-		if data.Open || data.By == (object.ID{}) && kind == "Secret" && !v.ClosedWorld {
-			return map[string][]byte{"key": []byte(object.StandIn(name))}, true
-		}
-		return data.Values, data.By != object.ID{}
-	}
-	var result *resourceset.Result
-	providers, err = resourceset.Discover(v.definition.Manifest, providers, v.findArtifacts)
+	v.outcome.resourceSet = run
+	rendering, err := run.render()
 	if err == nil {
-		v.Busy(func() { result, err = resourceset.Render(v.ctx, v.definition.Manifest, providers, lookup, v.Limits) })
+		v.outcome.Rendering = rendering
+	}
+	return err
+}
+
+func (r *resourceSetRun) render() (*Rendering, error) {
+	var result *resourceset.Result
+	providers, err := resourceset.Discover(r.definition.Manifest, r.providers(), r.findArtifacts)
+	if err == nil {
+		r.Busy(func() { result, err = resourceset.Render(r.ctx, r.definition.Manifest, providers, r.lookup, r.Limits) })
 	}
 	if failure, ok := errors.AsType[*resourceset.Error](err); ok {
-		return &Obstacle{Kind: BadRender, Of: v.id, Field: failure.Field, Line: failure.Line, Message: failure.Message}
+		return nil, &Obstacle{Kind: BadRender, Of: r.id, Field: failure.Field, Line: failure.Line, Message: failure.Message}
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	for _, missing := range result.Missing {
-		id := object.ID{Group: OperatorGroup, Kind: inputProvider, Namespace: v.id.Namespace, Name: missing.Name}
-		v.outcome.Needs = append(v.outcome.Needs, Need{ID: id, Of: v.id, Field: missing.Field})
+		id := object.ID{Group: OperatorGroup, Kind: inputProvider, Namespace: r.id.Namespace, Name: missing.Name}
+		r.outcome.Needs = append(r.outcome.Needs, Need{ID: id, Of: r.id, Field: missing.Field})
 	}
-	// Equal objects keep their identity, so that what reads them settles.
 	for i, o := range result.Objects {
-		result.Objects[i] = v.interned.Get(o.Digest(), func() *object.Object { return o })
+		result.Objects[i] = r.intern(o)
 	}
-	v.outcome.Rendering = &Rendering{Objects: result.Objects, Origins: result.Origins, AssumedInputs: result.Assumed}
-	return nil
+	return &Rendering{Objects: result.Objects, Origins: result.Origins, AssumedInputs: result.Assumed}, nil
+}
+
+// providers returns the input providers of the set's namespace.
+func (r *resourceSetRun) providers() []*object.Object {
+	var providers []*object.Object
+	seen := map[string]bool{}
+	for _, placed := range watchList(r.view, func(s *state) []Placed { return s.list("", OperatorGroup, inputProvider) }) {
+		if placed.Namespace != r.id.Namespace || seen[placed.Name] {
+			continue
+		}
+		seen[placed.Name] = true
+		r.inherit(placed.Owner)
+		r.read = append(r.read, placed)
+		if provider := r.see(placed); provider != nil {
+			providers = append(providers, provider)
+		}
+	}
+	return providers
+}
+
+func (r *resourceSetRun) lookup(kind, namespace, name string) (map[string][]byte, object.Placeholders, bool) {
+	id := object.ID{Kind: kind, Namespace: namespace, Name: name}
+	data := r.data(id)
+	r.use(data)
+	if data.from.Object != nil {
+		r.read = append(r.read, data.from)
+	}
+	isMissing := data.By == object.ID{}
+	isAssumed := isMissing && kind == "Secret" && !r.ClosedWorld
+	if isAssumed && !r.placeholders.In(id.String()) {
+		r.outcome.Needs = append(r.outcome.Needs, Need{ID: id, Of: r.id, Field: object.Path{"spec"}, Usual: true})
+	}
+	placeholders := data.Placeholders.With(object.Placeholder(name))
+	if data.Open || isAssumed {
+		return unknownData(name), placeholders, true
+	}
+	if values := r.valuesOf(data); values != nil || isMissing {
+		return values, data.Placeholders, !isMissing
+	}
+	return unknownData(name), placeholders, true
+}
+
+// unknownData stands for a ConfigMap or Secret of which not even the keys are known.
+func unknownData(name string) map[string][]byte {
+	return map[string][]byte{"key": []byte(object.Placeholder(name))}
 }
 
 // findArtifacts lists the ExternalArtifacts that the repository declares or generates.

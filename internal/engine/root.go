@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 
 	"github.com/preflux/preflux/internal/cache"
@@ -42,7 +43,6 @@ func (c *Cluster) implicitRoot() *object.Object {
 func (c *Cluster) defineRoot(manifest *object.Object) {
 	root := c.root
 	root.ID, root.Definition, root.Outcome = manifest.ID(), c.Engine.define(manifest), unevaluated(root.Outcome)
-	root.focused = c.Focus == nil || c.Focus(root)
 	if own := root.SourceID(); own != c.ownSource {
 		c.ownSource, c.ownManifest = own, nil
 	}
@@ -106,15 +106,18 @@ type Instance struct {
 func (e *Engine) Instance(placed Placed) *Instance {
 	digest := placed.Digest()
 	return e.instances.Get(digest, func() *Instance {
-		key := cache.KeyOf("instance", string(digest[:]))
+		key := cache.KeyOf("instance", string(digest[:]), fmt.Sprint(e.Limits))
 		if instance, found := cache.Load[*Instance](e.Cache, cache.Renders, key); found {
 			return instance
 		}
-		made, err := resourceset.Sync(placed.Object)
+		made, err := resourceset.Sync(e.Limits, placed.Object)
 		if err != nil {
 			return &Instance{Failure: err.Error()}
 		}
 		instance := &Instance{Instance: *made}
+		for i, o := range instance.Objects {
+			instance.Objects[i] = o.Holding(placed.Placeholders)
+		}
 		if placed.Owner != nil && !placed.Owner.Private {
 			cache.Store(e.Cache, cache.Renders, key, instance)
 		}
@@ -150,4 +153,14 @@ func (c *Cluster) guessOwnSource() bool {
 	c.ownSource, c.ownGuessed = best, true
 	c.defineRoot(c.implicitRoot())
 	return true
+}
+
+// GuessedSource reports whether the working tree is taken for a source that the
+// repository does not declare, because most units ask for it.
+func (c *Cluster) GuessedSource() bool { return c.ownGuessed }
+
+// GuessedDecryption reports whether the root is taken to decrypt, though nothing
+// in the repository defines it.
+func (c *Cluster) GuessedDecryption() bool {
+	return c.root.Parent == nil && c.root.Kustomization.Spec.Decryption != nil
 }

@@ -21,22 +21,24 @@ type reference struct {
 	field object.Path
 	// through are the sources that led here, for those that include others.
 	through []object.ID
+	// controller is the one that follows the reference.
+	controller Controller
 }
 
 func (r reference) onward(to object.ID, field ...string) reference {
-	return reference{to: to, of: r.to, field: field, through: append(slices.Clip(r.through), r.to)}
+	return reference{to: to, of: r.to, field: field, through: append(slices.Clip(r.through), r.to), controller: Controller{ExternalArtifact: true}}
 }
 
 func (v *view) reference(kind, namespace, name string, field ...string) reference {
 	id := object.ID{Group: SourceGroup, Kind: kind, Namespace: cmp.Or(namespace, v.id.Namespace), Name: name}
-	return reference{to: id, of: v.id, field: field}
+	return reference{to: id, of: v.id, field: field, controller: v.controller()}
 }
 
 // follow returns the object that a reference names, and notes the need.
 func (v *view) follow(ref reference) (*object.Object, error) {
 	manifest := v.get(ref.to)
-	if manifest == nil && object.HasStandIn(ref.to.String()) {
-		return nil, ref.obstacle(Unknowable, "the name of its source is %s", ref.to)
+	if manifest == nil && v.placeholders.In(ref.to.String()) {
+		return nil, v.unknowable(ref.of, ref.field, "the name of its source is %s", ref.to)
 	}
 	if manifest == nil && v.cluster.IsExternal(ref.to) {
 		unknown := ref.obstacle(Unknowable, "%s exists only in the cluster", ref.to)
@@ -50,6 +52,7 @@ func (v *view) follow(ref reference) (*object.Object, error) {
 	if v.outcome.Needs = append(v.outcome.Needs, need); manifest == nil {
 		return nil, ref.obstacle(NeedMissing, "%s does not exist", ref.to)
 	}
+	v.needSecrets(manifest, object.Path{"spec"})
 	return manifest, nil
 }
 
@@ -60,13 +63,13 @@ func (r reference) obstacle(kind ObstacleKind, format string, args ...any) *Obst
 // permit applies the checks that a controller makes before it reads a source.
 func (v *view) permit(ref reference) error {
 	switch {
-	case ref.to.Namespace != ref.of.Namespace && watch(v, func(s *state) bool { return s.settings.NoCrossNamespace }):
-		denied := ref.obstacle(BadReference, "%s is in another namespace, and this cluster's Flux runs with --no-cross-namespace-refs", ref.to)
+	case ref.to.Namespace != ref.of.Namespace && ref.controller.NoCrossNamespace:
+		denied := ref.obstacle(BadReference, "%s is in another namespace, and its controller runs with --no-cross-namespace-refs", ref.to)
 		denied.Hint = "declare the source in the namespace " + ref.of.Namespace
 		return denied
-	case ref.to.Kind == "ExternalArtifact" && !watch(v, func(s *state) bool { return s.settings.ExternalArtifact }):
-		denied := ref.obstacle(BadReference, "%s cannot be read, because this cluster's Flux has the ExternalArtifact feature gate off", ref.to)
-		denied.Hint = "give the controllers --feature-gates=ExternalArtifact=true"
+	case ref.to.Kind == "ExternalArtifact" && !ref.controller.ExternalArtifact:
+		denied := ref.obstacle(BadReference, "%s cannot be read, because its controller has the ExternalArtifact feature gate off", ref.to)
+		denied.Hint = "give the controller --feature-gates=ExternalArtifact=true"
 		return denied
 	case slices.Contains(ref.through, ref.to):
 		return ref.obstacle(BadReference, "%s includes itself", ref.to)
@@ -186,12 +189,12 @@ func unknowable(manifest *object.Object) error { return unknowableAt(manifest, n
 
 // unknowableAt is unknowable for a source that is described below a field.
 func unknowableAt(manifest *object.Object, below object.Path) (obstacle error) {
-	if !manifest.Contains(object.StandInPrefix) {
+	if len(manifest.Placeholders) == 0 {
 		return nil
 	}
 	object.Leaves(manifest.Fields(), func(at object.Path, leaf any) {
-		if n := len(below); len(at) > n+1 && at.HasPrefix(below.Child("spec")) && slices.Contains(locatingFields, at[n+1]) && object.HasStandIn(object.String(leaf)) {
-			obstacle = &Obstacle{Kind: Unknowable, Of: manifest.ID(), Field: slices.Clone(at), Message: fmt.Sprintf("%s of %s is %s", at, manifest.ID(), leaf)}
+		if n := len(below); len(at) > n+1 && at.HasPrefix(below.Child("spec")) && slices.Contains(locatingFields, at[n+1]) && manifest.Placeholders.In(object.String(leaf)) {
+			obstacle = &Obstacle{Kind: Unknowable, Placeholders: manifest.Placeholders.Within(object.String(leaf)), Of: manifest.ID(), Field: slices.Clone(at), Message: fmt.Sprintf("%s of %s is %s", at, manifest.ID(), leaf)}
 		}
 	})
 	return obstacle
@@ -275,6 +278,7 @@ func (v *view) generate(ref reference, manifest *object.Object, generator *swapi
 		id := object.ID{Group: SourceGroup, Kind: input.Kind, Namespace: cmp.Or(input.Namespace, manifest.Namespace), Name: input.Name}
 		onward := ref.onward(id, object.Path{"spec", "sources"}.Index(i)...)
 		onward.of = manifest.ID()
+		onward.controller.NoCrossNamespace = v.controllerOf(manifest).NoCrossNamespace
 		var files *Files
 		if input.Kind == "HelmChart" {
 			files, err = v.chartArchive(onward)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/once"
 )
 
 // A Placed object is one that is in a cluster, with the unit that put it there.
@@ -23,10 +24,14 @@ type state struct {
 	// manifest if it says which files the artifact has.
 	ownAddress string
 	ownRules   *object.Object
+	ownSecret  object.ID // holds the own source's credentials
 	supplied   map[object.ID]*object.Object
 	// places has the cluster that Flux runs in under "", and those that it
 	// reaches through kubeConfig under their targets.
 	places map[string]*place
+
+	units      map[object.ID]*Unit
+	precedents once.Map[object.ID, map[object.ID]bool]
 
 	declared func() map[object.ID]declaration
 }

@@ -8,41 +8,49 @@ import (
 	"github.com/preflux/preflux/internal/object"
 )
 
-// What a chart learns about its cluster never includes the release's own
-// objects: on a first install they do not exist, and a chart that reacts to
-// them would never settle.
+// sees reports whether a release can learn of what a unit applies. It never sees
+// its own objects: on a first install they do not exist, and a chart that reacts
+// to them would never settle. In a new cluster it does not see those of the units
+// that wait for it either.
+func (v *view) sees(s *state, owner *Unit) bool {
+	return owner == nil || owner.ID != v.id && !(v.ClosedWorld && s.follows(owner, v.id))
+}
 
-// byOthers reports whether something but the unit itself defines an API.
-func (v *view) byOthers(served Served) bool {
-	return served.CRD.Owner == nil || served.CRD.Owner.ID != v.id
+// served returns the definitions of an API that a release can see.
+func (v *view) served(s *state, name string) []Served {
+	all := slices.Clone(s.place(v.definition.Target).apis()[name])
+	return slices.DeleteFunc(all, func(served Served) bool { return !v.sees(s, served.CRD.Owner) })
+}
+
+// isGiven reports whether an API is there before Flux applies anything.
+func (c *Cluster) isGiven(name string) bool {
+	return len(c.server.apis[name]) > 0 || slices.ContainsFunc(c.APIVersions, func(api string) bool {
+		return api == name || strings.HasPrefix(api, name+"/")
+	})
 }
 
 func (r *releaseRun) hasAPI(name string) bool {
 	has, asked := r.apis[name]
-	if asked {
-		return has
-	}
-	declared := slices.ContainsFunc(r.cluster.APIVersions, func(api string) bool { return api == name || strings.HasPrefix(api, name+"/") })
-	has = declared || len(r.cluster.server.apis[name]) > 0 ||
-		watch(r.view, func(s *state) bool { return slices.ContainsFunc(s.place(r.definition.Target).apis()[name], r.byOthers) })
-	if r.apis[name] = has; !has {
-		r.seekGroup(object.GroupOf(name))
+	if !asked {
+		has = r.cluster.isGiven(name) || watch(r.view, func(s *state) bool { return len(r.served(s, name)) > 0 })
+		r.apis[name] = has
 	}
 	return has
 }
 
 func (r *releaseRun) definesGroup(group string) bool {
 	return r.cluster.server.groups[group] || watch(r.view, func(s *state) bool {
-		return slices.ContainsFunc(s.place(r.definition.Target).apis()[groupKey(group)], r.byOthers)
+		return slices.ContainsFunc(s.place(r.definition.Target).apis()[groupKey(group)], func(served Served) bool {
+			return r.sees(s, served.CRD.Owner)
+		})
 	})
 }
 
 func (r *releaseRun) allAPIs() []string {
-	r.outcome.sought = append(r.outcome.sought, DefinitionOf("*"))
 	return watchList(r.view, func(s *state) []string {
 		names := slices.AppendSeq(slices.Clone(r.cluster.APIVersions), maps.Keys(r.cluster.server.apis))
-		for name, served := range s.place(r.definition.Target).apis() {
-			if slices.ContainsFunc(served, r.byOthers) {
+		for name := range s.place(r.definition.Target).apis() {
+			if len(r.served(s, name)) > 0 {
 				names = append(names, name)
 			}
 		}
@@ -54,40 +62,95 @@ func (r *releaseRun) allAPIs() []string {
 
 // scopedByCRD reports whether a CRD makes a kind cluster-scoped.
 func (r *releaseRun) scopedByCRD(group, kind string) bool {
-	if !r.definesGroup(group) {
-		r.seekGroup(group)
-	}
 	return watch(r.view, func(s *state) bool {
 		return slices.ContainsFunc(s.place(r.definition.Target).apis()[groupKey(group)], func(served Served) bool {
-			return served.Kind == kind && !served.Namespaced && r.byOthers(served)
+			isOwn := served.CRD.Owner != nil && served.CRD.Owner.ID == r.id
+			return served.Kind == kind && !served.Namespaced && !isOwn
 		})
 	})
 }
 
-func (v *view) seekGroup(group string) {
-	if strings.Contains(group, ".") && !v.cluster.server.groups[group] {
-		v.outcome.sought = append(v.outcome.sought, DefinitionOf(group))
+// find returns the objects that a lookup gives. Its subject is the apiVersion,
+// kind, namespace and name that the chart asks for.
+func (v *view) find(s *state, subject string) []Placed {
+	about := parts(subject)
+	kind, namespace, name := about[1], about[2], about[3]
+	place := s.place(v.definition.Target)
+	var found []Placed
+	for _, placed := range place.byKind[kind] {
+		if name != "" && placed.Name != name || placed.Group() != object.GroupOf(about[0]) {
+			continue
+		}
+		address := Address(placed.Object)
+		inNamespace := namespace == "" || address.Namespace == "" || address.Namespace == namespace
+		if inNamespace && place.objects[address] == placed && v.sees(s, placed.Owner) {
+			found = append(found, placed)
+		}
 	}
+	slices.SortFunc(found, func(a, b Placed) int { return a.ID().Compare(b.ID()) })
+	return found
 }
 
-func (r *releaseRun) lookup(apiVersion, kind, namespace, name string) []*object.Object {
-	group := object.GroupOf(apiVersion)
-	r.outcome.sought = append(r.outcome.sought, object.ID{Group: group, Kind: kind, Namespace: namespace, Name: name})
+func (r *releaseRun) lookup(subject string) []*object.Object {
 	var found []*object.Object
-	for _, placed := range watchList(r.view, func(s *state) []Placed {
-		return slices.DeleteFunc(s.list(r.definition.Target, group, kind), func(p Placed) bool {
-			address := Address(p.Object)
-			return name != "" && p.Name != name || namespace != "" && address.Namespace != "" && address.Namespace != namespace ||
-				p.Owner != nil && p.Owner.ID == r.id || s.place(r.definition.Target).objects[address] != p
-		})
-	}) {
-		if r.inherit(placed.Owner); placed.Is("", "Secret") {
-			for _, key := range slices.Sorted(maps.Keys(r.content(placed.Object))) {
-				r.keepSecret(string(r.content(placed.Object)[key]))
+	for _, placed := range watchList(r.view, func(s *state) []Placed { return r.find(s, subject) }) {
+		r.inherit(placed.Owner)
+		if o := r.read(placed); o != nil {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+// lookedUp returns the objects that a release's chart found by lookup.
+func (u *Unit) lookedUp() []Placed {
+	var found []Placed
+	for _, q := range u.asked {
+		if q.Topic == aboutObjects {
+			found = append(found, u.release.find(u.release.state, q.Subject)...)
+		}
+	}
+	return found
+}
+
+// An Early is something that a chart saw, though a new cluster gets it only once
+// the release is installed.
+type Early struct {
+	What string // an API or an object
+	From *Unit
+}
+
+// SeenEarly returns what a release was rendered with because a running cluster
+// has it.
+func (c *Cluster) SeenEarly(u *Unit) []Early {
+	var all []Early
+	isLate := func(owner *Unit) bool { return owner != nil && c.Follows(owner, u) }
+	noteAPI := func(name string) {
+		served := u.release.served(c.state, name)
+		isOnTime := func(one Served) bool { return !isLate(one.CRD.Owner) }
+		if len(served) > 0 && !c.isGiven(name) && !slices.ContainsFunc(served, isOnTime) {
+			all = append(all, Early{"the API " + name, served[0].CRD.Owner})
+		}
+	}
+	if u.release == nil || c.Engine.ClosedWorld {
+		return nil
+	}
+	for _, q := range u.asked {
+		switch q.Topic {
+		case aboutAPI:
+			noteAPI(q.Subject)
+		case aboutAllAPIs:
+			for _, name := range slices.Sorted(maps.Keys(c.state.place(u.Target).apis())) {
+				if strings.Count(name, "/") == 1 && !strings.HasSuffix(name, groupKey("")) {
+					noteAPI(name)
+				}
 			}
 		}
-		found = append(found, placed.Object)
 	}
-	slices.SortFunc(found, func(a, b *object.Object) int { return a.ID().Compare(b.ID()) })
-	return found
+	for _, placed := range u.lookedUp() {
+		if isLate(placed.Owner) {
+			all = append(all, Early{placed.ID().String(), placed.Owner})
+		}
+	}
+	return all
 }

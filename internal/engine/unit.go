@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/cache"
@@ -21,10 +22,9 @@ type Unit struct {
 	Root bool
 	*Outcome
 
-	generation  int
-	evaluations int
-	focused     bool
-	prefetched  bool
+	generation int
+	repeats    int // the rounds in which it was evaluated, and no fewer units were than before
+	prefetched bool
 }
 
 // An Outcome is what came of evaluating a unit against one state.
@@ -33,24 +33,26 @@ type Outcome struct {
 	*Rendering
 	Obstacle *Obstacle
 	Needs    []Need
-	// Aside says that the unit was not rendered because nobody asked for it, or
-	// because it is suspended.
+	// Aside says that the unit was not rendered because it is suspended.
 	Aside bool
 	// Private says that the render was made from supplied or decrypted values.
 	Private bool
-	// Secrets are the texts from Secrets that went into the render.
-	Secrets []string
 
 	Files     *Files     // a Kustomization's artifact, or the one that holds a chart
 	Variables *Variables // of a Kustomization with postBuild
 	Values    *Values    // of a HelmRelease
 
-	inputs  cache.Key   // of a release: equal keys render alike in equal clusters
-	traits  helm.Traits // of a release's chart
-	waiting bool        // to be evaluated again in the next phase
+	inputs  cache.Key // of a release: equal keys render alike in equal clusters
+	waiting bool      // to be evaluated again in the next phase
 	holds   []func(*state) bool
-	sought  []object.ID // what it looked for, and a release put aside may make
-	rebuild rebuild
+
+	// One of these is the evaluation, if it got as far as rendering. It can render
+	// again with other inputs.
+	kustomization *kustomizationRun
+	release       *releaseRun
+	resourceSet   *resourceSetRun
+
+	randomSecrets func() map[*object.Object]*object.Object
 }
 
 // A Rendering is the pure part of an outcome, which the cache keeps.
@@ -69,8 +71,8 @@ type Rendering struct {
 	// Built has the identity that kustomize gave an object, where substitution
 	// then changed it.
 	Built map[object.ID]object.ID
-	// Derived are texts made from Secrets' values by substitution.
-	Derived []string
+	// Issued are the placeholders that substitution put in for variables.
+	Issued object.Placeholders
 	Summary
 
 	// Chart describes a release. Its lists of objects have moved to Objects.
@@ -90,6 +92,9 @@ type Rendering struct {
 	asked    []question
 	fleeting bool   // it may come out otherwise next time, so it is not stored
 	built    *built // in the memo of builds only
+
+	indexOnce sync.Once
+	index     map[object.ID]*object.Object
 }
 
 // Key identifies the rendering by all that it was made from. It is zero if the
@@ -139,6 +144,8 @@ type Need struct {
 	Field object.Path
 
 	Optional bool
+	// Usual says that it is seldom in Git, so that its absence is not worth a warning.
+	Usual bool
 	// By is the object that provides it: itself, or one that declares it. It is
 	// zero if nothing does.
 	By object.ID
@@ -156,6 +163,8 @@ type Obstacle struct {
 	Line    int // within the field's text, or 0
 	Message string
 	Hint    string
+	// Placeholders stand for the values that an unknowable unit needs.
+	Placeholders object.Placeholders
 }
 
 func (o *Obstacle) Error() string { return o.Message }
@@ -187,13 +196,14 @@ func (u *Unit) Ancestors() []*Unit {
 }
 
 // Object returns the rendered object with the given identity, or nil.
-func (u *Unit) Object(id object.ID) *object.Object {
-	for _, objects := range [][]*object.Object{u.Objects, u.Unsent} {
-		if i := slices.IndexFunc(objects, func(o *object.Object) bool { return o.Name == id.Name && o.ID() == id }); i >= 0 {
-			return objects[i]
+func (r *Rendering) Object(id object.ID) *object.Object {
+	r.indexOnce.Do(func() {
+		r.index = make(map[object.ID]*object.Object, len(r.Objects))
+		for _, o := range slices.Backward(slices.Concat(r.Objects, r.Unsent)) {
+			r.index[o.ID()] = o
 		}
-	}
-	return nil
+	})
+	return r.index[id]
 }
 
 // Retypes reports whether a unit's substitution changes the type of any field.

@@ -3,8 +3,10 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
+	"strings"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
 	"github.com/preflux/preflux/internal/helm"
 	"github.com/preflux/preflux/internal/object"
@@ -13,6 +15,8 @@ import (
 // Values are what a HelmRelease gives its chart.
 type Values struct {
 	Merged map[string]any
+	// Placeholders are those that came with spec.valuesFrom.
+	Placeholders object.Placeholders
 	// Sources has one entry for each of spec.valuesFrom.
 	Sources []ValuesSource
 	// Shadowed lists the sources whose targetPath loses to an inline value.
@@ -20,7 +24,7 @@ type Values struct {
 	// Unknown names the documents of values that only the cluster has.
 	Unknown []object.ID
 
-	text []byte // Merged, as JSON
+	contents map[object.ID]map[string][]byte // what was merged
 }
 
 // A ValuesSource is a ConfigMap or Secret that spec.valuesFrom names.
@@ -28,40 +32,22 @@ type ValuesSource struct {
 	Data
 	ID              object.ID
 	Key, TargetPath string
+
+	isUnknownDocument bool
 }
+
+// noValues is a document that sets nothing.
+const noValues = "{}"
 
 // values merges a release's values. A required source that is missing is taken
 // as unknown, so that the chart is still rendered as far as it can be.
 func (v *view) values() (*Values, error) {
-	release, values := v.definition.Release, &Values{}
-	known := map[object.ID]map[string][]byte{}
-	for i, from := range release.Spec.ValuesFrom {
-		id, key := object.ID{Kind: from.Kind, Namespace: v.id.Namespace, Name: from.Name}, cmp.Or(from.ValuesKey, "values.yaml")
-		data := v.need(from.Kind, from.Name, object.Path{"spec", "valuesFrom"}.Index(i).Child("name"), from.Optional)
-		values.Sources = append(values.Sources, ValuesSource{Data: data, ID: id, Key: key, TargetPath: from.TargetPath})
-		missing := data.By == object.ID{}
-		if missing && from.Optional {
-			continue
-		}
-		if known[id] == nil {
-			known[id] = map[string][]byte{}
-			maps.Copy(known[id], data.Values)
-		}
-		value, found := data.Values[key]
-		switch standsIn := !found && (data.Open || missing); {
-		case standsIn && from.TargetPath != "":
-			known[id][key] = []byte(object.StandIn(key))
-		case standsIn, from.TargetPath == "" && object.IsStandIn(string(value)):
-			known[id][key], values.Unknown = []byte("{}"), append(values.Unknown, id)
-		case found:
-			v.useValues(data, id, value, from.TargetPath == "")
-		}
+	values := &Values{contents: map[object.ID]map[string][]byte{}}
+	for i, from := range v.definition.Release.Spec.ValuesFrom {
+		values.Sources = append(values.Sources, v.valuesSource(values, i, from))
 	}
 	var err error
-	values.Merged, values.Shadowed, err = helm.Values(release, func(kind, name string) (map[string][]byte, bool) {
-		data, found := known[object.ID{Kind: kind, Namespace: v.id.Namespace, Name: name}]
-		return data, found
-	})
+	values.Merged, values.Shadowed, err = v.mergeValues(v.definition.Release, values.contents)
 	if failure, ok := errors.AsType[*helm.ValuesError](err); ok {
 		kind := BadRender
 		if failure.Missing {
@@ -69,25 +55,64 @@ func (v *view) values() (*Values, error) {
 		}
 		return values, v.obstacle(kind, object.Path{"spec", "valuesFrom"}.Index(failure.Index), "%s", failure.Message)
 	}
-	if err == nil {
-		values.text, err = object.EncodeJSON(values.Merged)
-	}
 	return values, err
 }
 
-// useValues passes on the secrecy of a value, or of all in a document.
-func (v *view) useValues(data Data, id object.ID, value []byte, document bool) {
-	if v.use(data); id.Kind != "Secret" {
-		return
+// valuesSource reads one entry of spec.valuesFrom into values.
+func (v *view) valuesSource(values *Values, index int, from helmv2.ValuesReference) ValuesSource {
+	source := ValuesSource{
+		ID:         object.ID{Kind: from.Kind, Namespace: v.id.Namespace, Name: from.Name},
+		Key:        cmp.Or(from.ValuesKey, "values.yaml"),
+		TargetPath: from.TargetPath,
 	}
-	if !document {
-		v.keepSecret(string(value))
-		return
+	source.Data = v.need(source.ID, object.Path{"spec", "valuesFrom"}.Index(index).Child("name"), from.Optional)
+	missing := source.By == object.ID{}
+	if missing && from.Optional {
+		return source
 	}
-	parsed, _ := object.DecodeYAML(value) // Merging reports a document that does not parse.
-	object.Leaves(parsed, func(_ object.Path, leaf any) {
-		if _, isBoolean := leaf.(bool); leaf != nil && !isBoolean {
-			v.keepSecret(fmt.Sprint(leaf))
-		}
+	content := values.contents[source.ID]
+	if content == nil {
+		content = map[string][]byte{}
+		maps.Copy(content, source.Values)
+		values.contents[source.ID] = content
+	}
+	value, found := source.Values[source.Key]
+	isUnknown := !found && (source.Open || missing)
+	switch {
+	case isUnknown && from.TargetPath != "":
+		placeholder := object.Placeholder(source.Key)
+		content[source.Key], values.Placeholders = []byte(placeholder), values.Placeholders.With(placeholder)
+	case isUnknown, from.TargetPath == "" && source.Placeholders.Is(strings.TrimSpace(string(value))):
+		content[source.Key], source.isUnknownDocument = []byte(noValues), true
+		values.Unknown = append(values.Unknown, source.ID)
+	case found:
+		v.use(source.Data)
+		values.Placeholders = values.Placeholders.With(source.Placeholders.Within(string(value))...)
+	}
+	return source
+}
+
+func (v *view) mergeValues(release *helmv2.HelmRelease, contents map[object.ID]map[string][]byte) (map[string]any, []int, error) {
+	return helm.Values(v.Limits, release, func(kind, name string) (map[string][]byte, bool) {
+		data, found := contents[object.ID{Kind: kind, Namespace: v.id.Namespace, Name: name}]
+		return data, found
 	})
+}
+
+// with returns the contents that were merged, with what replace gives for each
+// source's key. A source for which it gives nil stays as it is.
+func (v *Values) with(replace func(ValuesSource) []byte) map[object.ID]map[string][]byte {
+	contents := map[object.ID]map[string][]byte{}
+	for id, content := range v.contents {
+		contents[id] = maps.Clone(content)
+	}
+	for _, source := range v.Sources {
+		if _, found := contents[source.ID][source.Key]; !found {
+			continue
+		}
+		if value := replace(source); value != nil {
+			contents[source.ID][source.Key] = value
+		}
+	}
+	return contents
 }

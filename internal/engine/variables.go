@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 
@@ -65,13 +63,14 @@ func (v *view) variables(spec *kustomizev1.PostBuild) (_ *Variables, complete bo
 	variables, complete := &Variables{}, true
 	for i, from := range spec.SubstituteFrom {
 		field := object.Path{"spec", "postBuild", "substituteFrom"}.Index(i)
-		data := v.need(from.Kind, from.Name, field.Child("name"), from.Optional)
+		id := object.ID{Kind: from.Kind, Namespace: v.id.Namespace, Name: from.Name}
+		data := v.need(id, field.Child("name"), from.Optional)
 		missing := data.By == object.ID{} && !from.Optional
 		variables.Open, complete = variables.Open || data.Open || missing, complete && !missing
-		id := object.ID{Kind: from.Kind, Namespace: v.id.Namespace, Name: from.Name}
 		variables.Sources = append(variables.Sources, VariableSource{Data: data, ID: id, Field: field})
 	}
-	inline := VariableSource{Field: object.Path{"spec", "postBuild", "substitute"}, Data: Data{Values: map[string][]byte{}}}
+	inline := VariableSource{Field: object.Path{"spec", "postBuild", "substitute"}}
+	inline.Values, inline.Placeholders = map[string][]byte{}, v.definition.Manifest.Placeholders
 	for name, value := range spec.Substitute {
 		inline.Values[name] = []byte(value)
 	}
@@ -79,33 +78,34 @@ func (v *view) variables(spec *kustomizev1.PostBuild) (_ *Variables, complete bo
 	return variables, complete
 }
 
-// answerVariable describes a variable for the memo.
-func (v *view) answerVariable(name string) string {
-	source, found := v.outcome.Variables.Find(name)
-	return fmt.Sprintf("%t %t %t %s", found, source.IsSecret(), v.isSecret(source, name), source.Values[name])
+// value returns a variable's value, and the placeholders in it.
+func (v *Variables) value(name string) (value string, placeholders object.Placeholders, set bool) {
+	source, set := v.Find(name)
+	value = string(source.Values[name])
+	return value, source.Placeholders.Within(value), set
 }
 
-// isSecret reports whether a variable holds a Secret's value, maybe one that an
-// earlier substitution put there.
-func (v *view) isSecret(source VariableSource, name string) bool {
-	known := v.outcome.Secrets
-	if source.owner != nil {
-		known = source.owner.Secrets
-	}
-	return source.IsSecret() || slices.ContainsFunc(known, func(secret string) bool {
-		return strings.Contains(string(source.Values[name]), secret)
-	})
-}
-
-// useVariables passes on the secrecy of the variables that a render read.
+// useVariables notes where the variables that a render read came from.
 func (v *view) useVariables(asked []question) {
 	for _, q := range asked {
-		if q.Topic != aboutVariable {
-			continue
-		}
-		source, _ := v.outcome.Variables.Find(q.Subject)
-		if v.use(source.Data); source.IsSecret() {
-			v.keepSecret(string(source.Values[q.Subject]))
+		if q.Topic == aboutVariable {
+			source, _ := v.outcome.Variables.Find(q.Subject)
+			v.use(source.Data)
 		}
 	}
+}
+
+// Defaulted returns the variables whose defaults a Kustomization uses, although a
+// source with unknown keys may set them.
+func (u *Unit) Defaulted() []string {
+	var names []string
+	for _, q := range u.asked {
+		if q.Topic != aboutVariable || !u.Variables.Open || q.Subject == postbuild.QuoteVariable {
+			continue
+		}
+		if _, set := u.Variables.Find(q.Subject); !set && !u.Issued.Is(object.Placeholder(q.Subject)) {
+			names = append(names, q.Subject)
+		}
+	}
+	return names
 }

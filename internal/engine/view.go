@@ -22,13 +22,15 @@ type view struct {
 	id         object.ID
 	definition *Definition
 	outcome    *Outcome
-	ahead      bool // it is only fetching, while other units are being written to
+	// placeholders are those of the definition, and of the sources that were read.
+	placeholders object.Placeholders
+	ahead        bool // it is only fetching, while other units are being written to
 }
 
 func (c *Cluster) view(ctx context.Context, u *Unit) *view {
 	return &view{
 		Engine: c.Engine, ctx: ctx, cluster: c, state: c.state, phase: c.phase, id: u.ID, definition: u.Definition,
-		outcome: &Outcome{Rendering: &Rendering{}},
+		outcome: &Outcome{Rendering: &Rendering{}}, placeholders: u.Manifest.Placeholders,
 	}
 }
 
@@ -51,42 +53,33 @@ func (v *view) get(id object.ID) *object.Object {
 	placed := watch(v, func(s *state) Placed { return s.place("").objects[id] })
 	if placed.Object != nil {
 		v.inherit(placed.Owner)
+		v.placeholders = v.placeholders.With(placed.Placeholders...)
 	}
 	return placed.Object
 }
 
-// inherit takes on the secrecy of a unit whose output is read. Without a unit,
-// the object was supplied.
+// inherit keeps a render out of the cache if that of a unit whose output it reads
+// is kept out. Without a unit, the object was supplied.
 func (v *view) inherit(owner *Unit) {
-	if owner == nil || v.ahead {
-		v.outcome.Private = true
-		return
-	}
-	v.outcome.Private = v.outcome.Private || owner.Private
-	for _, secret := range owner.Secrets {
-		v.keepSecret(secret)
-	}
+	v.outcome.Private = v.outcome.Private || owner == nil || v.ahead || owner.Private
 }
 
-// adopt makes a rendering the unit's, with the secrets that were derived in it.
-func (v *view) adopt(rendering *Rendering) {
-	v.outcome.Rendering = rendering
-	for _, text := range rendering.Derived {
-		v.keepSecret(text)
-	}
-}
+// controller returns the flags of the controller that reconciles the unit.
+func (v *view) controller() Controller { return v.controllerOf(v.definition.Manifest) }
 
-func (v *view) keepSecret(text string) {
-	if text != "" && !object.HasStandIn(text) && !slices.Contains(v.outcome.Secrets, text) {
-		v.outcome.Secrets = append(v.outcome.Secrets, text)
-	}
+func (v *view) controllerOf(manifest *object.Object) Controller {
+	return watch(v, func(s *state) Controller {
+		controller, _ := s.settings.ControllerOf(manifest)
+		return controller
+	})
 }
 
 // A chart is rendered once, at install. Two that each react to the other's
-// objects would otherwise take turns for ever.
+// objects would take turns for ever here, so a unit is given up on after so many
+// rounds that bring the cluster no nearer to settling.
 const (
-	releaseEvaluations = 12
-	unitEvaluations    = 50
+	mostReleaseRepeats = 12
+	mostUnitRepeats    = 50
 )
 
 var errWaiting = errors.New("waiting for a later phase")
@@ -104,18 +97,23 @@ func (c *Cluster) evaluate(ctx context.Context, u *Unit) (outcome *Outcome) {
 	v.needKubeConfig()
 	var err error
 	switch {
-	case u.Release != nil && u.evaluations > releaseEvaluations:
+	case u.Release != nil && u.repeats > mostReleaseRepeats:
 		last := *u.Outcome
 		last.holds, last.waiting = nil, false
+		last.Obstacle = v.obstacle(Unknowable, nil, "it keeps changing with what it looks up, so the order of installation decides")
+		last.Obstacle.Hint = "have one of the releases that look up each other's objects depend on the other, and test with --closed-world"
 		return &last
-	case u.evaluations > unitEvaluations:
-		return &Outcome{Rendering: u.Rendering, Obstacle: v.obstacle(BadRender, nil, "it never settles: what it applies keeps changing what it reads")}
+	case u.repeats > mostUnitRepeats:
+		last := *u.Outcome
+		last.holds, last.waiting = nil, false
+		last.Obstacle = v.obstacle(BadRender, nil, "it never settles: what it applies keeps changing what it reads")
+		return &last
 	case u.Suspended && (c.Resume == nil || !c.Resume(u)):
 		v.outcome.Aside = true
 	case u.Kustomization != nil:
 		err = v.renderKustomization()
 	case u.Release != nil:
-		err = v.renderRelease(c.demandFor(u))
+		err = v.renderRelease()
 	default:
 		err = v.renderResourceSet()
 	}
@@ -129,6 +127,12 @@ func (c *Cluster) evaluate(ctx context.Context, u *Unit) (outcome *Outcome) {
 
 func (v *view) obstacle(kind ObstacleKind, field object.Path, format string, args ...any) *Obstacle {
 	return &Obstacle{Kind: kind, Of: v.id, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+// unknowable returns the obstacle that a field is, whose value the message quotes.
+func (v *view) unknowable(of object.ID, field object.Path, format string, args ...any) *Obstacle {
+	message := fmt.Sprintf(format, args...)
+	return &Obstacle{Kind: Unknowable, Of: of, Field: field, Message: message, Placeholders: v.placeholders.Within(message)}
 }
 
 // asObstacle classifies an error that arose from the object of.

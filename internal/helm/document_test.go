@@ -47,19 +47,6 @@ func TestDeferredSchemasMatchStockHelm(t *testing.T) {
 	})
 }
 
-func TestCRDsOnlyGivesTheSameCRDs(t *testing.T) {
-	chart := configMap(`a: "{{ .Capabilities.APIVersions.Has "a.test/v1/Demo" }}"`).with("crds/a.yaml", crdOf("a.test", "        default: yes\n"))
-	whole := must(renderOnce(t, requestFor(chart.inTree(), "{}")))
-	if !whole.Objects[0].Contains(`"a":"true"`) {
-		t.Errorf("the chart does not see its own CRD: %s", whole.Objects[0].JSON())
-	}
-	request := requestFor(chart.with("templates/fail.yaml", `{{ fail "ran" }}`).packaged(), "{}")
-	request.CRDsOnly = true
-	if only := must(renderOnce(t, request)); len(only.CRDs) != 1 || !only.CRDs[0].SameAs(whole.CRDs[0]) || only.Objects != nil {
-		t.Errorf("got %+v", only)
-	}
-}
-
 func FuzzSplitDocuments(f *testing.F) {
 	for _, seed := range []string{"a: 1\n---\nb: 2\n", "--- # c\na: |\n  ---\n---b", "------\na", "  ---\na: 1", "--- ---\na"} {
 		f.Add(seed)

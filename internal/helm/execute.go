@@ -15,8 +15,6 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/engine"
-
-	"github.com/preflux/preflux/internal/object"
 )
 
 // Helm's engine parses every template of a chart on every render, and offers no
@@ -70,7 +68,7 @@ var errBelow = errors.New("a template that it calls failed")
 
 // execute returns the output of each template file, sorted by name.
 func (r *render) execute(chart *chartv2.Chart, top common.Values) ([]output, error) {
-	e := &execution{render: r, files: map[string]*templateFile{}, includes: map[string]int{}, steady: newSteady(r.request.Release)}
+	e := &execution{render: r, files: map[string]*templateFile{}, includes: map[string]int{}, steady: newSteady(r.request.Release, r.request.Seed)}
 	e.set = templateSet{template.New(tplName).Option("missingkey=zero").Funcs(r.guard.Funcs(nil)), map[string]bool{}}
 	e.stubOut(chart)
 	// Of two definitions the later wins, so the order is Helm's: subcharts first,
@@ -91,7 +89,7 @@ func (r *render) execute(chart *chartv2.Chart, top common.Values) ([]output, err
 	if _, err := driver.Render(chart, top); err != nil { //nolint:staticcheck // the context is only for lookup
 		return nil, e.describe(cmp.Or(e.cause, err))
 	}
-	r.result.Unsteady = e.steady.used
+	r.result.Random = e.steady.drawn
 	slices.SortFunc(e.outputs, func(a, b output) int { return strings.Compare(a.name, b.name) })
 	return e.outputs, nil
 }
@@ -249,12 +247,4 @@ func (e *execution) describe(err error) error {
 	}
 	failure.Message = fmt.Sprintf("%s: %s%s", cmp.Or(place, parts[1]), strings.TrimSpace(message), via)
 	return failure
-}
-
-// valuesIn returns the values that an expression names.
-func valuesIn(expression string) (paths []object.Path) {
-	for _, found := range regexp.MustCompile(`\.Values\.([\w.]+)`).FindAllStringSubmatch(expression, -1) {
-		paths = append(paths, strings.Split(found[1], "."))
-	}
-	return paths
 }

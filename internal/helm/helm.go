@@ -76,19 +76,22 @@ type Cluster interface {
 
 // A Request is everything that a render depends on. It is not modified.
 type Request struct {
-	Release     *helmv2.HelmRelease
-	Chart       Chart
-	Values      map[string]any
-	KubeVersion string
-	Cluster     Cluster
+	Release *helmv2.HelmRelease
+	Chart   Chart
+	Values  map[string]any
+	// Placeholders are those in Release and Values. No failure rests on one.
+	Placeholders object.Placeholders
+	KubeVersion  string
+	Cluster      Cluster
 	// ClusterScoped need not know the kinds that the chart itself defines.
 	ClusterScoped func(group, kind string) bool
 	Helm3Defaults bool // the UseHelm3Defaults gate
 	// RemoteSchemas follows http and https references in values schemas, as Flux
 	// did before helm-controller 1.7.3. Since then they fail the release.
 	RemoteSchemas bool
-	// CRDsOnly stops at the files of crds/, before any template runs.
-	CRDsOnly bool
+	// Seed, if it is not empty, makes the random and certificate functions give
+	// other results.
+	Seed string
 }
 
 // A Result is what Flux sends for a release.
@@ -104,7 +107,10 @@ type Result struct {
 	ChartName, ChartVersion string
 
 	UnusedValues []Unused
-	Unsteady     bool // a random, time or certificate function was called
+	Random       bool // a random or certificate function was called
+	// RecordSize estimates the bytes of the Secret in which Helm keeps the release.
+	// It is 0 if that is far from [LargestRecord].
+	RecordSize int
 }
 
 // An Unused is a top-level value that the chart never reads.
@@ -132,6 +138,8 @@ type Error struct {
 	Stage         Stage
 	Message, Hint string
 	Values        []object.Path // the values at fault, if known
+	// Violations are the ways in which the values break the chart's schema.
+	Violations []Violation
 	// File is a name in the chart, or in the tree if InTree is set. Line is 0 if
 	// only the file is known.
 	File   string
@@ -139,6 +147,13 @@ type Error struct {
 	InTree bool
 	Field  object.Path  // the field of the HelmRelease at fault, if known
 	Limit  *limit.Error // set if Stage is Limit
+}
+
+// A Violation is a value that the chart's schema refuses.
+type Violation struct {
+	Path object.Path
+	// Lacks says that it is a map to which something has to be added.
+	Lacks bool
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -81,7 +81,7 @@ func TestValuesFromIsBounded(t *testing.T) {
 		from("word, targetPath: 'a[9]'"):          none,
 		from("word, targetPath: 'a[4000][4000]'"): 0,
 	} {
-		_, _, err := ValuesWithin(limit.Limits{Nodes: 5000}, releaseOf("valuesFrom: ["+entries+"]"), get)
+		_, _, err := Values(limit.Limits{Nodes: 5000}, releaseOf("valuesFrom: ["+entries+"]"), get)
 		got := none
 		if failure, ok := errors.AsType[*ValuesError](err); ok && strings.Contains(failure.Message, "--max-nodes") {
 			got = failure.Index

@@ -83,7 +83,7 @@ func replay(t *testing.T, dir string, recorded *recording, cluster *fakeCluster,
 		chart.Versioning = ByRevision
 	}
 	var got *Result
-	values, _, err := Values(release, cluster.data(release.Namespace))
+	values, _, err := Values(limit.Default(), release, cluster.data(release.Namespace))
 	if err == nil {
 		got, err = NewRenderer(limit.Default()).Render(t.Context(), Request{
 			Release: release, Chart: chart, Values: values, KubeVersion: "v1.34.3", Cluster: cluster, ClusterScoped: builtInScope,

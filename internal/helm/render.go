@@ -114,7 +114,7 @@ func (r *render) all(g *guard.Guard) error {
 	}
 	r.result = &Result{ChartName: chart.Name(), ChartVersion: chart.Metadata.Version}
 	defaults := chart.Values
-	if err := r.chooseSubcharts(chart); err != nil || r.request.CRDsOnly {
+	if err := r.chooseSubcharts(chart); err != nil {
 		return err
 	}
 	capabilities, err := r.capabilities(chart)
@@ -142,6 +142,7 @@ func (r *render) all(g *guard.Guard) error {
 	}
 	if err == nil {
 		r.result.UnusedValues = r.unusedValues(defaults)
+		r.result.RecordSize = r.recordSize(defaults, outputs)
 	}
 	return err
 }
@@ -149,7 +150,7 @@ func (r *render) all(g *guard.Guard) error {
 // prepare returns the chart as helm-controller hands it to Helm.
 func (r *render) prepare() (*chartv2.Chart, error) {
 	name := ReleaseName(r.request.Release)
-	if chartutil.ValidateReleaseName(name) != nil && !object.HasStandIn(name) {
+	if chartutil.ValidateReleaseName(name) != nil && !r.request.Placeholders.In(name) {
 		return nil, &Error{
 			Message: fmt.Sprintf("Helm refuses the release name %q", name), Field: object.Path{"spec", "releaseName"},
 			Hint: "use lower-case letters, digits, - and .",

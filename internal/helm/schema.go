@@ -28,6 +28,7 @@ type valuesSchema struct {
 type violation struct {
 	at      object.Path
 	message string
+	lacks   bool
 }
 
 // validate checks coalesced values against the schemas of a chart and its
@@ -45,6 +46,9 @@ func (r *render) validate(chart *chartv2.Chart, values map[string]any) error {
 	})
 	violations = slices.CompactFunc(violations, func(a, b violation) bool { return a.message == b.message && slices.Equal(a.at, b.at) })
 	failure, texts := &Error{Stage: Schema}, []string{}
+	for _, v := range violations {
+		failure.Violations = append(failure.Violations, Violation{Path: v.at, Lacks: v.lacks})
+	}
 	const mostShown = 10
 	for _, v := range violations[:min(len(violations), mostShown)] {
 		if len(v.at) > 0 {
@@ -70,7 +74,7 @@ func (r *render) violations(chart *chartv2.Chart, values map[string]any, at obje
 			return nil, schemaError(chart, err)
 		}
 		if invalid, ok := errors.AsType[*jsonschema.ValidationError](schema.compiled.Validate(values)); ok {
-			found = causes(invalid, values)
+			found = r.causes(invalid, values)
 			for i := range found {
 				found[i].at = at.Child(found[i].at...)
 			}
@@ -156,47 +160,56 @@ func (fetch schemaLoader) Load(url string) (any, error) {
 	return nil, errOutside
 }
 
-// causes returns the innermost failures, less those that rest on a stand-in.
-func causes(failure *jsonschema.ValidationError, values map[string]any) (found []violation) {
+// causes returns the innermost failures, less those that rest on a placeholder.
+func (r *render) causes(failure *jsonschema.ValidationError, values map[string]any) (found []violation) {
 	at := object.Path(failure.InstanceLocation)
 	value, _ := object.Get(values, at...)
+	unknown := r.request.Placeholders
 	switch problem := failure.ErrorKind.(type) {
 	case *kind.AnyOf, *kind.OneOf, *kind.Contains:
 		// One alternative that might hold is enough.
 		for _, cause := range failure.Causes {
-			more := causes(cause, values)
+			more := r.causes(cause, values)
 			if len(more) == 0 {
 				return nil
 			}
 			found = append(found, more...)
 		}
-		if len(found) > 0 || holdsStandIn(value) {
+		if len(found) > 0 || unknown.Inside(value) {
 			return found
 		}
 	case *kind.AdditionalProperties:
 		for _, name := range problem.Properties {
-			if !object.HasStandIn(name) {
-				found = append(found, violation{at.Child(name), "the schema allows no such key"})
+			if !unknown.In(name) {
+				found = append(found, violation{at: at.Child(name), message: "the schema allows no such key"})
 			}
 		}
 		return found
 	case *kind.PropertyNames:
-		if object.HasStandIn(problem.Property) {
+		if unknown.In(problem.Property) {
 			return nil
 		}
-		return []violation{{at, fmt.Sprintf("the schema allows no key %q", problem.Property)}}
+		return []violation{{at: at, message: fmt.Sprintf("the schema allows no key %q", problem.Property)}}
 	case *kind.Not, *kind.UniqueItems, *kind.Enum, *kind.Const:
-		if holdsStandIn(value) {
+		if unknown.Inside(value) {
 			return nil
 		}
 	}
 	for _, cause := range failure.Causes {
-		found = append(found, causes(cause, values)...)
+		found = append(found, r.causes(cause, values)...)
 	}
-	if text, _ := value.(string); len(failure.Causes) > 0 || object.HasStandIn(text) {
+	if text, _ := value.(string); len(failure.Causes) > 0 || unknown.In(text) {
 		return found
 	}
-	return []violation{{at, describeViolation(failure.ErrorKind)}}
+	return []violation{{at: at, message: describeViolation(failure.ErrorKind), lacks: lacksKeys(failure.ErrorKind)}}
+}
+
+func lacksKeys(problem jsonschema.ErrorKind) bool {
+	switch problem.(type) {
+	case *kind.Required, *kind.MinProperties, *kind.DependentRequired, *kind.Dependency:
+		return true
+	}
+	return false
 }
 
 // describeViolation does not quote the value, which may be from a Secret.
@@ -208,12 +221,4 @@ func describeViolation(problem jsonschema.ErrorKind) string {
 		return "is not a valid " + problem.Want
 	}
 	return problem.LocalizedString(message.NewPrinter(language.English))
-}
-
-func holdsStandIn(value any) (holds bool) {
-	object.Leaves(value, func(_ object.Path, leaf any) {
-		text, _ := leaf.(string)
-		holds = holds || object.HasStandIn(text)
-	})
-	return holds
 }

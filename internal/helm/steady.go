@@ -25,11 +25,11 @@ type steady struct {
 	release string
 	file    string
 	calls   map[string]int
-	used    bool
+	drawn   bool // some randomness has been used
 }
 
-func newSteady(release *helmv2.HelmRelease) steady {
-	return steady{release: release.Namespace + "/" + release.Name}
+func newSteady(release *helmv2.HelmRelease, seed string) steady {
+	return steady{release: release.Namespace + "/" + release.Name + seed}
 }
 
 // enter begins a template file.
@@ -37,7 +37,8 @@ func (s *steady) enter(file string) { s.file, s.calls = file, nil }
 
 // stream returns the randomness for one call of a function.
 func (s *steady) stream(function string) *rand.ChaCha8 {
-	if s.used = true; s.calls == nil {
+	s.drawn = true
+	if s.calls == nil {
 		s.calls = map[string]int{}
 	}
 	s.calls[function]++
@@ -59,11 +60,6 @@ func (s *steady) text(function, alphabet string, count int) string {
 		text[i] = alphabet[random.IntN(len(alphabet))]
 	}
 	return string(text)
-}
-
-func (s *steady) now() time.Time {
-	s.used = true
-	return steadyNow()
 }
 
 const (
@@ -116,9 +112,9 @@ func (s *steady) function(name string) any {
 func (s *steady) timeFunction(name string) any {
 	switch name {
 	case "now":
-		return s.now
+		return steadyNow
 	case "ago":
-		return func(date any) string { return s.now().Sub(s.timeOf(date)).Round(time.Second).String() }
+		return func(date any) string { return steadyNow().Sub(s.timeOf(date)).Round(time.Second).String() }
 	case "date":
 		return func(layout string, date any) string { return s.format(layout, date, "UTC") }
 	case "dateInZone", "date_in_zone":
@@ -135,7 +131,7 @@ func (s *steady) timeFunction(name string) any {
 		round, _ := sharedFuncs()[name].(func(any) string)
 		return func(duration any) string {
 			if date, isDate := duration.(time.Time); isDate {
-				duration = int64(s.now().Sub(date))
+				duration = int64(steadyNow().Sub(date))
 			}
 			return round(duration)
 		}
@@ -152,7 +148,7 @@ func (s *steady) timeOf(date any) time.Time {
 	case int:
 		return time.Unix(int64(date), 0)
 	}
-	return s.now()
+	return steadyNow()
 }
 
 func (s *steady) format(layout string, date any, zone string) string {

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/preflux/preflux/internal/object"
@@ -18,9 +19,10 @@ func TestSteadyFunctionsRepeatThemselves(t *testing.T) {
 	} {
 		request := requestFor(configMap("a: {{ "+expression+" | quote }}").inTree(), "{}")
 		first, second := must(renderOnce(t, request)), must(renderOnce(t, request))
+		isClock := strings.Contains(expression, "now")
 		got := object.String(first.Objects[0].Fields(), "data", "a")
-		if !first.Unsteady || !first.Objects[0].SameAs(second.Objects[0]) || !regexp.MustCompile("(?s)^"+form+"$").MatchString(got) {
-			t.Errorf("%s: got %q (unsteady: %t), then %s", expression, got, first.Unsteady, second.Objects[0].JSON())
+		if first.Random == isClock || !first.Objects[0].SameAs(second.Objects[0]) || !regexp.MustCompile("(?s)^"+form+"$").MatchString(got) {
+			t.Errorf("%s: got %q (random: %t), then %s", expression, got, first.Random, second.Objects[0].JSON())
 		}
 	}
 }

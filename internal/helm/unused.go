@@ -108,7 +108,7 @@ func (r *render) unusedValues(defaults map[string]any) (unused []Unused) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.request.Values)) {
-		if known.keys[key] || r.request.Values[key] == nil || object.HasStandIn(key) || r.mentioned(key, defaults) {
+		if known.keys[key] || r.request.Values[key] == nil || r.request.Placeholders.In(key) || r.mentioned(key, defaults) {
 			continue
 		}
 		if nearest := nearestKey(key, known.keys); nearest != "" || !holdsAnchors(key, r.request.Values) {

@@ -43,16 +43,11 @@ type ValuesError struct {
 
 func (e *ValuesError) Error() string { return e.Message }
 
-// Values is [ValuesWithin] the default limits.
-func Values(release *helmv2.HelmRelease, get func(kind, name string) (data map[string][]byte, found bool)) (values map[string]any, shadowed []int, err error) {
-	return ValuesWithin(limit.Default(), release, get)
-}
-
-// ValuesWithin merges spec.valuesFrom and spec.values as Flux does. get returns the
+// Values merges spec.valuesFrom and spec.values as Flux does. get returns the
 // data of a ConfigMap or Secret in the release's namespace. shadowed lists the
 // entries of valuesFrom whose targetPath loses to an inline value. An error is
 // a [*ValuesError].
-func ValuesWithin(limits limit.Limits, release *helmv2.HelmRelease, get func(kind, name string) (data map[string][]byte, found bool),
+func Values(limits limit.Limits, release *helmv2.HelmRelease, get func(kind, name string) (data map[string][]byte, found bool),
 ) (values map[string]any, shadowed []int, err error) {
 	refs := release.Spec.ValuesFrom
 	reader := &valuesReader{get: get, refs: refs, limits: limits.OrDefault(), checked: map[int]bool{}}

@@ -48,6 +48,8 @@ func (id ID) Compare(other ID) int {
 // An Object is one Kubernetes object. None of its fields may be modified.
 type Object struct {
 	APIVersion, Kind, Namespace, Name string
+	// Placeholders are those that stand in the object for unknown values.
+	Placeholders Placeholders
 
 	json    []byte           // without the deferred schemas
 	schemas []deferredSchema // see deferred.go
@@ -179,6 +181,9 @@ func (o *Object) Digest() [sha256.Size]byte {
 	o.digestOnce.Do(func() {
 		hash := sha256.New()
 		hash.Write(o.json)
+		for _, placeholder := range o.Placeholders {
+			_, _ = fmt.Fprintf(hash, "\x00%s", placeholder)
+		}
 		for _, schema := range o.schemas {
 			_, _ = fmt.Fprintf(hash, "\x00%s %d\x00", schema.version, len(schema.text))
 			for text, chunk := schema.text, make([]byte, 4096); text != ""; {
@@ -206,7 +211,7 @@ func (o *Object) GobEncode() ([]byte, error) {
 	}
 	data := make([]byte, 0, size)
 	text := func(part string) { data = append(binary.AppendUvarint(data, uint64(len(part))), part...) }
-	for _, part := range []string{o.APIVersion, o.Kind, o.Namespace, o.Name} {
+	for _, part := range []string{o.APIVersion, o.Kind, o.Namespace, o.Name, strings.Join(o.Placeholders, " ")} {
 		text(part)
 	}
 	data = binary.AppendUvarint(data, uint64(len(o.schemas)))
@@ -235,6 +240,7 @@ func (o *Object) GobDecode(data []byte) error {
 		return part
 	}
 	o.APIVersion, o.Kind, o.Namespace, o.Name = text(), text(), text(), text()
+	o.Placeholders = o.Placeholders.With(strings.Fields(text())...)
 	for range number() {
 		o.schemas = append(o.schemas, deferredSchema{version: text(), text: text()})
 	}
@@ -243,4 +249,13 @@ func (o *Object) GobDecode(data []byte) error {
 	}
 	o.json = bytes.Clone(data)
 	return nil
+}
+
+// Header returns the fields that name the object, without decoding it.
+func (o *Object) Header() map[string]any {
+	metadata := map[string]any{"name": o.Name}
+	if o.Namespace != "" {
+		metadata["namespace"] = o.Namespace
+	}
+	return map[string]any{"apiVersion": o.APIVersion, "kind": o.Kind, "metadata": metadata}
 }

@@ -40,6 +40,16 @@ type Substitution struct {
 	// says whether a field that is a whole expression is to be read as YAML.
 	Typed  func(fields map[string]any, at object.Path, value string) bool
 	Limits limit.Limits
+	// Issued collects the placeholders that were put in place of values.
+	Issued object.Placeholders
+}
+
+func (s *Substitution) placeholder(name string) string {
+	placeholder := object.Placeholder(name)
+	if !s.Issued.Is(placeholder) {
+		s.Issued = s.Issued.With(placeholder)
+	}
+	return placeholder
 }
 
 // OptedOut reports whether an object asks to be left alone.
@@ -50,7 +60,7 @@ func OptedOut(fields map[string]any) bool {
 
 // Apply returns the object after substitution, and what went wrong or changed
 // on the way. It may reuse fields. Where Flux would fail, the result has a
-// stand-in, so that the rest of the object can still be looked at.
+// placeholder, so that the rest of the object can still be looked at.
 func (s *Substitution) Apply(fields map[string]any) (map[string]any, []Problem) {
 	sites := findSites(fields)
 	if len(sites) == 0 && !hasDollarKey(fields) && (s.Typed != nil || !isFragile(fields)) {
@@ -155,7 +165,7 @@ func readBack(fields map[string]any) (result map[string]any, err error) {
 }
 
 // Expand substitutes into text as Flux does. A variable that strict mode would
-// refuse becomes a stand-in, and is returned in unset.
+// refuse becomes a placeholder, and is returned in unset.
 func (s *Substitution) Expand(text string) (result string, unset []string, err error) {
 	// Flux deletes every newline, not just a trailing one, so a PEM block
 	// arrives as one line. See LoadVariables in fluxcd/pkg/kustomize.
@@ -190,10 +200,10 @@ func (s *Substitution) expand(text string, prepare func(value string) string) (r
 		case set || current.hasDefault:
 			return prepare(value), true
 		case s.Open && ValidName(name):
-			return object.StandIn(name), true
+			return s.placeholder(name), true
 		case s.Strict:
 			unset = append(unset, name)
-			return object.StandIn(name), true
+			return s.placeholder(name), true
 		}
 		return "", true
 	})

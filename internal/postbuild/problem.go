@@ -202,14 +202,14 @@ func (s *Substitution) salvage(fields map[string]any, sites []site, problems []P
 	rest := runtime.DeepCopyJSON(fields)
 	for _, p := range problems {
 		if (p.Cause == BadExpression || p.Cause == BreaksYAML) && len(p.Path) > 0 {
-			object.Set(rest, p.Path, object.StandIn(strings.Join(p.Variables, "-")))
+			object.Set(rest, p.Path, s.placeholder(strings.Join(p.Variables, "-")))
 		}
 	}
 	if result, _, err := s.applyToText(rest); err == nil {
 		return result
 	}
 	for _, site := range sites {
-		object.Set(rest, site.path, object.StandIn(strings.Join(site.variables, "-")))
+		object.Set(rest, site.path, s.placeholder(strings.Join(site.variables, "-")))
 	}
 	return rest
 }

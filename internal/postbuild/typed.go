@@ -54,7 +54,7 @@ func (s *Substitution) inScalar(text string) string {
 		} else {
 			value, _, err := s.expand(e.Text, func(value string) string { return strings.TrimRight(value, "\n") })
 			if err != nil {
-				value = object.StandIn("")
+				value = s.placeholder("")
 			}
 			result.WriteString(text[at:dollar])
 			result.WriteString(value)

@@ -31,6 +31,7 @@ func Test(w io.Writer, format string, report *result.Report, style Style) error 
 		if p.problems(problems); len(problems) > 0 {
 			p.line()
 		}
+		p.assumptions(report.Assumptions)
 		p.unready(report)
 		p.summary(report, problems)
 	})
@@ -46,6 +47,26 @@ func statusColor(status result.Status) color {
 		return yellow
 	default:
 		return faint
+	}
+}
+
+// assumptions prints those that neither a warning nor a count says enough about.
+func (p *printer) assumptions(all []result.Assumption) {
+	var unreported []string
+	for _, a := range all {
+		if a.Kind == result.AssumedOther && !a.Reported {
+			unreported = include(unreported, a.What)
+		}
+	}
+	const most = 6
+	for _, what := range unreported[:min(len(unreported), most)] {
+		p.line(span{faint, "assumed that " + what})
+	}
+	if more := len(unreported) - most; more > 0 {
+		p.line(span{faint, fmt.Sprintf("and %d more, which -o json lists", more)})
+	}
+	if len(unreported) > 0 {
+		p.line()
 	}
 }
 
@@ -107,7 +128,11 @@ func (p *printer) summary(report *result.Report, problems []*problem) {
 	if report.Incomplete {
 		spans = append(spans, span{normal, "; "}, span{red, "not all could be checked"})
 	}
-	assumed := counts(tally{report.Assumed.Values, "value"}, tally{report.Assumed.Objects, "object"}, tally{report.Assumed.Groups, "API group"})
+	if report.Silenced > 0 {
+		spans = append(spans, span{normal, fmt.Sprintf("; %d silenced", report.Silenced)})
+	}
+	assumed := counts(tally{report.Assumed.Values, "value"}, tally{report.Assumed.Objects, "object"},
+		tally{report.Assumed.Groups, "API group"}, tally{report.Assumed.Other, "other thing"})
 	if assumed == "" {
 		assumed = "nothing"
 	}

@@ -48,9 +48,11 @@ func Discover(set *object.Object, providers []*object.Object, find Finder) ([]*o
 		most, _ := object.Get(fields, "spec", "filter", "limit")
 		fields = maps.Clone(fields)
 		fields["status"] = map[string]any{"exportedInputs": artifactInputs(found, most)}
-		if providers[slices.Index(providers, provider)], err = object.New(fields); err != nil {
+		discovered, err := object.New(fields)
+		if err != nil {
 			return nil, &Error{Field: object.Path{"spec", "inputsFrom"}, Message: err.Error()}
 		}
+		providers[slices.Index(providers, provider)] = discovered.Holding(provider.Placeholders.With(revision))
 	}
 	return providers, nil
 }
@@ -79,6 +81,9 @@ func artifactSelector(ownNamespace string, selectors []any) (func(Artifact) bool
 	}, nil
 }
 
+// revision is a digest of an archive that only Flux makes.
+var revision = object.Placeholder("revision")
+
 // artifactInputs returns an input for each artifact, up to spec.filter.limit.
 func artifactInputs(artifacts []Artifact, filterLimit any) []any {
 	most := 100
@@ -98,7 +103,7 @@ func artifactInputs(artifacts []Artifact, filterLimit any) []any {
 		}
 		in["id"] = checksum(artifact.Namespace + "/" + artifact.Name)
 		in["name"], in["namespace"] = artifact.Name, artifact.Namespace
-		in["revision"] = object.StandIn("revision") // It is a digest of an archive that only Flux makes.
+		in["revision"] = revision
 		inputs = append(inputs, in)
 	}
 	return inputs

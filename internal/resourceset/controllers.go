@@ -82,14 +82,9 @@ func (in *Instance) profileArgs(component string, spec map[string]any) (args []a
 // readArgs notes the arguments of a patched outline.
 func (in *Instance) readArgs(deployment map[string]any) {
 	name := object.String(deployment, "metadata", "name")
-	applies := name == kustomizeController || name == helmController
 	in.Args[name] = nil
 	for _, arg := range object.List(deployment, "spec", "template", "spec", "containers", "0", "args") {
-		text := object.String(arg)
-		in.Args[name] = append(in.Args[name], text)
-		if applies && !slices.Contains(usualArgs(), any(text)) && !slices.Contains(in.ControllerArgs, text) {
-			in.ControllerArgs = append(in.ControllerArgs, text)
-		}
+		in.Args[name] = append(in.Args[name], object.String(arg))
 	}
 }
 

@@ -23,11 +23,12 @@ const (
 // A dataReader reads ConfigMaps and Secrets, the ResourceSet's own first.
 type dataReader struct {
 	own    map[object.ID]*unstructured.Unstructured
-	lookup func(kind, namespace, name string) (map[string][]byte, bool)
+	lookup Lookup
+	result *Result
 }
 
-func newDataReader(objects []made, lookup func(kind, namespace, name string) (map[string][]byte, bool)) dataReader {
-	r := dataReader{own: map[object.ID]*unstructured.Unstructured{}, lookup: lookup}
+func newDataReader(objects []made, lookup Lookup, result *Result) dataReader {
+	r := dataReader{own: map[object.ID]*unstructured.Unstructured{}, lookup: lookup, result: result}
 	for _, o := range objects {
 		if o.GetAPIVersion() == "v1" {
 			r.own[object.ID{Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}] = o.Unstructured
@@ -52,8 +53,9 @@ func (r dataReader) read(kind, reference string) (map[string][]byte, error) {
 		}
 		return data, nil
 	}
-	data, found := r.lookup(kind, namespace, name)
-	if !found && !object.HasStandIn(reference) {
+	data, placeholders, found := r.lookup(kind, namespace, name)
+	r.result.placeholders = r.result.placeholders.With(placeholders...)
+	if !found && !r.result.placeholders.In(reference) {
 		return nil, fmt.Errorf("%s %s does not exist", kind, reference)
 	}
 	return data, nil
@@ -84,7 +86,7 @@ func (r dataReader) fill(o *unstructured.Unstructured) error {
 			return fmt.Errorf("checksumFrom: %w", err)
 		}
 		// The real checksum would let a reader test guesses of a Secret's value.
-		object.Set(o.Object, path[:len(path)-1].Child(group+"/checksum"), object.StandIn("checksum"))
+		object.Set(o.Object, path[:len(path)-1].Child(group+"/checksum"), r.result.placeholder("checksum"))
 	}
 	return nil
 }
@@ -93,7 +95,7 @@ func (r dataReader) fill(o *unstructured.Unstructured) error {
 func (r dataReader) checkReferences(list string) error {
 	for reference := range strings.SplitSeq(list, ",") {
 		reference = strings.TrimSpace(reference)
-		if reference == "" || object.IsStandIn(reference) {
+		if reference == "" || r.result.placeholders.Is(reference) {
 			continue
 		}
 		parts := strings.Split(reference, "/")
@@ -135,9 +137,9 @@ func (r dataReader) convertKubeConfig(o *unstructured.Unstructured, reference st
 		return err
 	}
 	text := cmp.Or(string(source[cmp.Or(key, "kubeconfig")]), string(source[cmp.Or(key, "value")]))
-	address, authority := object.StandIn("address"), []byte(object.StandIn("ca.crt"))
+	address, authority := r.result.placeholder("address"), []byte(r.result.placeholder("ca.crt"))
 	// Without the key, the Secret may be one whose keys only the cluster knows.
-	if text != "" && !object.HasStandIn(text) {
+	if text != "" && !r.result.placeholders.In(text) {
 		config, _ := object.DecodeYAML([]byte(text)) // Its error would quote the Secret.
 		cluster := object.Map(config, "clusters", "0", "cluster")
 		address = object.String(cluster, "server")

@@ -45,7 +45,7 @@ func gatherInputs(set *object.Object, spec map[string]any, providers []*object.O
 	}
 	var exports []export
 	if len(inline) > 0 {
-		exports = append(exports, exportOf(set, nil, inline))
+		exports = append(exports, result.exportOf(set, nil, inline))
 	}
 	for _, provider := range chosen {
 		fields := provider.Fields()
@@ -53,9 +53,9 @@ func gatherInputs(set *object.Object, spec map[string]any, providers []*object.O
 		exported, supplied := object.Get(fields, "status", "exportedInputs")
 		switch {
 		case supplied:
-			exports = append(exports, exportOf(provider, defaults, object.List(exported)))
+			exports = append(exports, result.exportOf(provider, defaults, object.List(exported)))
 		case object.String(fields, "spec", "type") == "Static":
-			exports = append(exports, exportOf(provider, defaults, []any{nil}))
+			exports = append(exports, result.exportOf(provider, defaults, []any{nil}))
 		default:
 			result.Assumed = append(result.Assumed, provider.Name)
 		}
@@ -87,7 +87,7 @@ func choose(references []any, providers []*object.Object, result *Result) ([]*ob
 			switch {
 			case at >= 0:
 				chosen[name] = providers[at]
-			case object.HasStandIn(name):
+			case result.placeholders.In(name):
 				result.Assumed = append(result.Assumed, name)
 			default:
 				result.Missing = append(result.Missing, Missing{Name: name, Field: field.Child("name")})
@@ -120,13 +120,14 @@ func parseSelector(fields map[string]any) (labels.Selector, error) {
 }
 
 // exportOf adds the defaults and the built-in fields to an object's inputs.
-func exportOf(from *object.Object, defaults input, values []any) export {
+func (r *Result) exportOf(from *object.Object, defaults input, values []any) export {
+	r.placeholders = r.placeholders.With(from.Placeholders...)
 	e := export{name: from.Name}
 	for i, value := range values {
 		in := input{}
 		// The operator's manual promises every input an id, but only providers give one.
 		if from.Kind != "ResourceSet" {
-			in["id"] = object.StandIn("id " + checksum(fmt.Sprint(from.ID(), i)))
+			in["id"] = r.placeholder("id " + checksum(fmt.Sprint(from.ID(), i)))
 		}
 		maps.Copy(in, defaults)
 		maps.Copy(in, object.Map(value))

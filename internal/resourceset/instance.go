@@ -19,9 +19,6 @@ type Instance struct {
 	// Objects are the source and the Kustomization of spec.sync, if it is set.
 	Objects []*object.Object
 	Version string // of Flux; it may be a range
-	// ControllerArgs are the arguments that the multitenant profile and the
-	// patches add to kustomize-controller and helm-controller.
-	ControllerArgs []string
 	// Args has the arguments of each controller, after the operator's profiles and
 	// the patches, by the name of its Deployment: "kustomize-controller", or
 	// "kustomize-controller-shard1" for a shard. Flags that only tune a controller,
@@ -31,17 +28,14 @@ type Instance struct {
 	Components []string
 }
 
-// Sync is [SyncWithin] the default limits.
-func Sync(instance *object.Object) (*Instance, error) { return SyncWithin(limit.Default(), instance) }
-
-// SyncWithin reads a FluxInstance. Its error is an [*Error].
+// Sync reads a FluxInstance. Its error is an [*Error].
 //
 // Flux's own manifests are not at hand, so patches meet outlines of the
 // controllers, and one that does not fit an outline is passed over. One that
 // does not fit the source or the Kustomization is an error.
-func SyncWithin(limits limit.Limits, instance *object.Object) (*Instance, error) {
+func Sync(limits limit.Limits, instance *object.Object) (*Instance, error) {
 	limits = limits.OrDefault()
-	if instance.Name != "flux" && !object.HasStandIn(instance.Name) {
+	if instance.Name != "flux" && !instance.Placeholders.In(instance.Name) {
 		return nil, &Error{Field: object.Path{"metadata", "name"}, Message: "a FluxInstance must be named flux"}
 	}
 	var typed struct {

@@ -2,7 +2,7 @@
 // objects of a ResourceSet, and [Sync] what a FluxInstance starts a cluster with.
 //
 // Where only a cluster knows a value, such as the id of a provider's input, a
-// stand-in takes its place.
+// placeholder takes its place.
 package resourceset
 
 import (
@@ -32,7 +32,22 @@ type Result struct {
 	// Missing are the providers that do not exist. The operator fails on them; the
 	// result has what can be rendered without.
 	Missing []Missing
+
+	// placeholders are those that can have gone into the objects.
+	placeholders object.Placeholders
 }
+
+// placeholder returns one for a value that only the cluster has, and notes it.
+func (r *Result) placeholder(name string) string {
+	text := object.Placeholder(name)
+	if !r.placeholders.Is(text) {
+		r.placeholders = r.placeholders.With(text)
+	}
+	return text
+}
+
+// A Lookup returns the data of a ConfigMap or Secret, and the placeholders in it.
+type Lookup func(kind, namespace, name string) (data map[string][]byte, placeholders object.Placeholders, found bool)
 
 // Missing is a provider that inputsFrom names.
 type Missing struct {
@@ -65,12 +80,10 @@ type made struct {
 // and does not make; one that is not found is an error.
 //
 // The error is an [*Error], a [*limit.Error] or the context's.
-func Render(ctx context.Context, set *object.Object, providers []*object.Object,
-	lookup func(kind, namespace, name string) (data map[string][]byte, found bool), limits limit.Limits,
-) (*Result, error) {
-	spec, result := object.Map(set.Fields(), "spec"), &Result{}
+func Render(ctx context.Context, set *object.Object, providers []*object.Object, lookup Lookup, limits limit.Limits) (*Result, error) {
+	spec, result := object.Map(set.Fields(), "spec"), &Result{placeholders: set.Placeholders}
 	limits = limits.OrDefault()
-	if err := checkSpec(spec); err != nil {
+	if err := checkSpec(spec, set.Placeholders); err != nil {
 		return nil, err
 	}
 	inputs, err := gatherInputs(set, spec, providers, result)
@@ -102,7 +115,7 @@ func Render(ctx context.Context, set *object.Object, providers []*object.Object,
 			o.SetNamespace("")
 		}
 	}
-	reader := newDataReader(objects, lookup)
+	reader := newDataReader(objects, lookup, result)
 	var size int64
 	for _, o := range objects {
 		if err := reader.fill(o.Unstructured); err != nil {
@@ -117,7 +130,7 @@ func Render(ctx context.Context, set *object.Object, providers []*object.Object,
 		if size > limits.RenderMemory/4 {
 			return nil, &limit.Error{What: "the objects of the ResourceSet take more than " + limit.Bytes(limits.RenderMemory) + " of memory", Flag: "max-render-memory"}
 		}
-		result.Objects, result.Origins = append(result.Objects, final), append(result.Origins, o.origin)
+		result.Objects, result.Origins = append(result.Objects, final.Holding(result.placeholders)), append(result.Origins, o.origin)
 	}
 	return result, nil
 }

@@ -27,13 +27,13 @@ func parse(t *testing.T, kind, metadata, rest string) *object.Object {
 	return o
 }
 
-func lookup(kind, namespace, name string) (map[string][]byte, bool) {
+func lookup(kind, namespace, name string) (map[string][]byte, object.Placeholders, bool) {
 	data, found := map[string]map[string][]byte{
 		"Secret/ns/login": {"password": []byte("p")},
 		"ConfigMap/ns/cm": {"region": []byte("eu")},
 		"Secret/ns/kube":  {"value": []byte("clusters: [{cluster: {server: 'https://k', certificate-authority-data: Y2E=}}]")},
 	}[kind+"/"+namespace+"/"+name]
-	return data, found
+	return data, nil, found
 }
 
 func render(t *testing.T, spec string) (*Result, error) {
@@ -216,7 +216,7 @@ func TestSync(t *testing.T) {
 		"kind: OCIRepository, url: u, ref: v1, name: root, provider: aws":  `OCIRepository/ns/root {"interval":"1m","provider":"aws","ref":{"tag":"v1"},"url":"u"}`,
 		"kind: Bucket, url: u, ref: b, interval: 5m":                       `Bucket/ns/ns {"bucketName":"b","endpoint":"u","interval":"5m"}`,
 	} {
-		instance, err := Sync(parse(t, "FluxInstance", "name: flux", "spec: {distribution: {version: 2.x}, sync: {path: ./c, "+spec+"}}"))
+		instance, err := Sync(limit.Default(), parse(t, "FluxInstance", "name: flux", "spec: {distribution: {version: 2.x}, sync: {path: ./c, "+spec+"}}"))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -225,7 +225,7 @@ func TestSync(t *testing.T) {
 			t.Errorf("got %s %s, want %s", source.ID(), got, want)
 		}
 		wantRoot := map[string]any{"interval": "10m0s", "path": "./c", "prune": true, "sourceRef": map[string]any{"kind": source.Kind, "name": source.Name}}
-		if !cmp.Equal(wantRoot, root["spec"]) || instance.Version != "2.x" || len(instance.Components) != 4 || instance.ControllerArgs != nil {
+		if !cmp.Equal(wantRoot, root["spec"]) || instance.Version != "2.x" || len(instance.Components) != 4 {
 			t.Errorf("instance is %+v, with the root %v", instance, root)
 		}
 	}
@@ -249,26 +249,26 @@ func TestSyncPatches(t *testing.T) {
     - target: {kind: Kustomization}
       patch: '[{"op": "add", "path": "/spec/decryption", "value": {"provider": "sops"}}]'
 `
-	instance, err := Sync(parse(t, "FluxInstance", "name: flux", spec))
+	instance, err := Sync(limit.Default(), parse(t, "FluxInstance", "name: flux", spec))
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := []string{"--no-cross-namespace-refs=true", "--no-remote-bases=true", "--default-service-account=default", "--feature-gates=A=false"}
-	if diff := cmp.Diff(want, instance.ControllerArgs); diff != "" {
+	if diff := cmp.Diff(want, instance.Args["kustomize-controller"][len(usualArgs()):]); diff != "" {
 		t.Error(diff)
 	}
 	if len(instance.Objects) != 2 || object.String(instance.Objects[1].Fields(), "spec", "decryption", "provider") != "sops" {
 		t.Errorf("the root is not patched: %v", instance.Objects)
 	}
 
-	_, err = Sync(parse(t, "FluxInstance", "name: flux", spec+`    - {target: {kind: GitRepository}, patch: '[{"op": "remove", "path": "/spec/nope"}]'}`))
+	_, err = Sync(limit.Default(), parse(t, "FluxInstance", "name: flux", spec+`    - {target: {kind: GitRepository}, patch: '[{"op": "remove", "path": "/spec/nope"}]'}`))
 	if failure, ok := errors.AsType[*Error](err); !ok || failure.Field.String() != "spec.kustomize.patches[5]" {
 		t.Errorf("a patch that does not fit the source gives %v", err)
 	}
 }
 
 func TestSyncArgs(t *testing.T) {
-	instance, err := Sync(parse(t, "FluxInstance", "name: flux", `spec:
+	instance, err := Sync(limit.Default(), parse(t, "FluxInstance", "name: flux", `spec:
   components: [source-controller, helm-controller, notification-controller, source-watcher]
   sharding: {key: shard, shards: [a]}
   kustomize:
@@ -306,7 +306,7 @@ func TestSyncRefuses(t *testing.T) {
 		"spec.kustomize.patches[1]: a patch in the build that applies the patches expands to more than 1000000 nodes " +
 			"(raise the limit with --max-nodes)": parse(t, "FluxInstance", "name: flux", patches),
 	} {
-		if _, err := Sync(instance); fmt.Sprint(err) != want {
+		if _, err := Sync(limit.Default(), instance); fmt.Sprint(err) != want {
 			t.Errorf("got  %v\nwant %s", err, want)
 		}
 	}

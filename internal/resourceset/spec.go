@@ -8,7 +8,7 @@ import (
 
 // checkSpec holds a ResourceSet to the rules of its CRD that decide what is
 // rendered. The CRD itself is seldom in the repository.
-func checkSpec(spec map[string]any) error {
+func checkSpec(spec map[string]any, placeholders object.Placeholders) error {
 	refuse := func(at object.Path, format string, args ...any) error {
 		return &Error{Field: object.Path{"spec"}.Child(at...), Message: fmt.Sprintf(format, args...)}
 	}
@@ -43,7 +43,7 @@ func checkSpec(spec map[string]any) error {
 	strategy := object.Map(spec, "inputStrategy")
 	name := object.String(strategy, "name")
 	switch {
-	case spec["inputStrategy"] == nil || name == "Permute" || object.HasStandIn(name):
+	case spec["inputStrategy"] == nil || name == "Permute" || placeholders.In(name):
 	case name != "Flatten":
 		return refuse(object.Path{"inputStrategy"}, "the name must be Flatten or Permute, not %q", name)
 	case strategy["includeEmptyProviders"] != nil:

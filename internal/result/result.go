@@ -25,20 +25,16 @@ const (
 type Report struct {
 	Clusters []Cluster      `json:"clusters"`
 	Findings []diag.Finding `json:"findings"`
-	// Assumed counts what was taken on trust.
-	Assumed Assumed `json:"assumed"`
+	// Assumptions are what was taken on trust, and Assumed counts them.
+	Assumptions []Assumption `json:"assumptions"`
+	Assumed     Assumed      `json:"assumed"`
+	// Silenced counts the findings that comments and the configuration left out.
+	Silenced int `json:"silenced,omitempty"`
 	// Failed says that some finding is as severe as the run was told to fail on.
 	Failed bool `json:"failed"`
 	// Incomplete says that Preflux could not do its job for some unit, as when a
 	// source does not answer. A finding says why.
 	Incomplete bool `json:"incomplete,omitempty"`
-}
-
-// Assumed counts the things that the repository does not say.
-type Assumed struct {
-	Values  int `json:"values"`  // variables and keys that were given stand-ins
-	Objects int `json:"objects"` // Secrets, namespaces and the like, taken to exist
-	Groups  int `json:"groups"`  // API groups whose objects were not validated
 }
 
 // A Cluster is what one entry directory leads to.
@@ -111,11 +107,12 @@ type Rendered struct {
 	// YAML has one document for each object, if it was asked for.
 	YAML [][]byte
 	// Secrets is how many Secrets were left out, and Withheld are the objects
-	// that were left out because they hold a stand-in.
+	// that were left out because they hold a placeholder.
 	Secrets  int
 	Withheld []object.ID
-	StandIns []string // those in the objects, whether withheld or not
-	// Unsteady says that a Secret may hold what a random or time function gave.
+	StandIns []string // the placeholders in the objects, whether withheld or not
+	// Unsteady says that a Secret has a value from a chart's random or certificate
+	// functions, which give fixed results here.
 	Unsteady bool
 }
 

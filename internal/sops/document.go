@@ -60,7 +60,7 @@ func formatOf(name string) formats.Format {
 
 // File decrypts a patch or a secret generator's input, which env says is one of
 // its envs. A file that is not encrypted is returned as it is.
-func (k *Keys) File(name string, data []byte, env bool) ([]byte, error) {
+func (d *Decryptor) File(name string, data []byte, env bool) ([]byte, error) {
 	format := formatOf(name)
 	switch {
 	case format == formats.Binary && env:
@@ -75,7 +75,7 @@ func (k *Keys) File(name string, data []byte, env bool) ([]byte, error) {
 	if !bytes.Contains(data, marker(format)) {
 		return data, nil
 	}
-	plain, err := k.document(path.Base(name), data, format, format)
+	plain, err := d.document(path.Base(name), data, format, format)
 	if err != nil {
 		return nil, fmt.Errorf("%s does not decrypt: %w", name, err)
 	}
@@ -127,18 +127,18 @@ func load(data []byte, format formats.Format) (tree sops.Tree, err error) {
 }
 
 // document decrypts data and writes it in the format that its name asks for.
-func (k *Keys) document(name string, data []byte, from, to formats.Format) (plain []byte, err error) {
+func (d *Decryptor) document(name string, data []byte, from, to formats.Format) (plain []byte, err error) {
 	defer contain(&err)
 	tree, err := load(data, from)
 	if err != nil {
 		return nil, err
 	}
-	reader := &valueReader{}
+	reader := &valueReader{placeholder: d.placeholder}
 	if to == formats.Binary {
 		reader.name = name
 	}
-	if k != nil {
-		if reader.key, err = k.dataKey(tree.Metadata); err != nil {
+	if d.Keys != nil {
+		if reader.key, err = d.Keys.dataKey(tree.Metadata); err != nil {
 			return nil, err
 		}
 	}

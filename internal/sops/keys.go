@@ -27,6 +27,8 @@ type Keys struct {
 	pgp      openpgp.EntityList
 	services services
 	machine  bool
+	// machineLocal allows the machine's own age and PGP keys.
+	machineLocal bool
 }
 
 // NewKeys reads the data of a Kustomization's decryption Secret.
@@ -34,8 +36,11 @@ type Keys struct {
 // Without machine, only its age and PGP keys are used, in memory. With machine,
 // so are its credentials for Vault and the clouds, which need the network, and
 // whatever the sops command would find: SOPS_AGE_*, GnuPG, the clouds' logins.
+//
+// The machine's age and PGP keys only stand in for a Secret that is not known.
+// Flux does not have them, so they must not open what its own keys cannot.
 func NewKeys(secret map[string][]byte, machine bool) (*Keys, error) {
-	k := &Keys{machine: machine}
+	k := &Keys{machine: machine, machineLocal: machine && len(secret) == 0}
 	for _, name := range slices.Sorted(maps.Keys(secret)) {
 		// The parsers' errors can quote a key, so none is passed on.
 		switch data := secret[name]; path.Ext(name) {
@@ -97,7 +102,9 @@ func (k *Keys) share(group sops.KeyGroup) []byte {
 			if share, err := k.inMemory(key); err == nil {
 				return share
 			}
-			local = append(local, key)
+			if k.machineLocal {
+				local = append(local, key)
+			}
 		default:
 			remote = append(remote, key)
 		}

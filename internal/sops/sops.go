@@ -1,11 +1,11 @@
 // Package sops decrypts objects and files as kustomize-controller does.
 //
-// Make [Keys] from the decryption Secret, then call [Keys.File] on the inputs
-// of a build and [Keys.Object] on its output. As in Flux, the MAC is not
+// Make [Keys] from the decryption Secret, then call [Decryptor.File] on the
+// inputs of a build and [Decryptor.Object] on its output. As in Flux, the MAC is not
 // verified, since kustomize changes the fields around the encrypted ones.
 //
-// A nil *Keys decrypts nothing. It leaves a stand-in for each encrypted value,
-// which changes whenever the ciphertext does. A stand-in is a string even where
+// Without keys it decrypts nothing. It leaves a placeholder for each encrypted value,
+// which changes whenever the ciphertext does. A placeholder is a string even where
 // the value is a number or a boolean: any other would pass for the real one.
 //
 // No error holds plaintext or a key.
@@ -32,28 +32,28 @@ func Encrypted(fields map[string]any) bool { return object.String(fields, "sops"
 // SOPS documents in its data decrypted. It returns nil if there are neither, and
 // does not modify fields.
 //
-// A nil *Keys returns an error if Flux would fail with any key, and returns the
-// object with its stand-ins all the same.
-func (k *Keys) Object(fields map[string]any) (plain map[string]any, err error) {
+// Without keys it returns an error if Flux would fail with any key, and returns the
+// object with its placeholders all the same.
+func (d *Decryptor) Object(fields map[string]any) (plain map[string]any, err error) {
 	switch {
 	case Encrypted(fields):
-		return k.ownFields(fields)
+		return d.ownFields(fields)
 	case object.String(fields, "kind") == "Secret":
-		return k.secretData(fields)
+		return d.secretData(fields)
 	}
 	return nil, nil
 }
 
-func (k *Keys) ownFields(fields map[string]any) (map[string]any, error) {
+func (d *Decryptor) ownFields(fields map[string]any) (map[string]any, error) {
 	text, err := object.EncodeJSON(fields)
 	if err != nil {
 		return nil, err
 	}
-	reader := &valueReader{secret: object.String(fields, "kind") == "Secret"}
+	reader := &valueReader{placeholder: d.placeholder, secret: object.String(fields, "kind") == "Secret"}
 	tree, err := load(text, formats.Json)
-	if k != nil {
+	if d.Keys != nil {
 		if err == nil {
-			reader.key, err = k.dataKey(tree.Metadata)
+			reader.key, err = d.Keys.dataKey(tree.Metadata)
 		}
 		if err != nil {
 			return nil, err
@@ -63,7 +63,7 @@ func (k *Keys) ownFields(fields map[string]any) (map[string]any, error) {
 	var chosen map[string]bool
 	var unfit error
 	if err == nil && tree.Metadata.EncryptedCommentRegex == "" && tree.Metadata.UnencryptedCommentRegex == "" {
-		if chosen, unfit = survey(tree); unfit != nil && k != nil {
+		if chosen, unfit = survey(tree); unfit != nil && d.Keys != nil {
 			return nil, unfit
 		}
 	}
@@ -118,7 +118,7 @@ func reveal(value any, path string, decrypt func(text, path string) (any, error)
 	return value, nil
 }
 
-func (k *Keys) secretData(fields map[string]any) (map[string]any, error) {
+func (d *Decryptor) secretData(fields map[string]any) (map[string]any, error) {
 	data := object.Map(fields, "data")
 	var opened map[string]any
 	var failures []error
@@ -128,17 +128,17 @@ func (k *Keys) secretData(fields map[string]any) (map[string]any, error) {
 		if err != nil || !found {
 			continue
 		}
-		plain, err := k.document(key, content, format, formatOf(key))
+		plain, err := d.document(key, content, format, formatOf(key))
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", object.Path{"data", key}, err))
-			plain = []byte(standIn(key, string(content)))
+			plain = []byte(d.placeholder(key, string(content)))
 		}
 		if opened == nil {
 			opened = maps.Clone(data)
 		}
 		opened[key] = base64.StdEncoding.EncodeToString(plain)
 	}
-	if opened == nil || failures != nil && k != nil {
+	if opened == nil || failures != nil && d.Keys != nil {
 		return nil, errors.Join(failures...)
 	}
 	fields = maps.Clone(fields)

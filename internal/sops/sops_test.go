@@ -94,14 +94,14 @@ func TestObjectDecrypts(t *testing.T) {
 		// Kustomize adds fields, which breaks the MAC.
 		want := parse(plain)
 		fields["added"], want["added"] = "later", "later"
-		if diff := cmp.Diff(want, must(keys.Object(fields))); diff != "" {
+		if diff := cmp.Diff(want, must(with(keys).Object(fields))); diff != "" {
 			t.Error(diff)
 		}
 		if !Encrypted(fields) {
 			t.Error("the argument was modified")
 		}
 	}
-	if plain, err := keys.Object(parse(secret)); plain != nil || err != nil {
+	if plain, err := with(keys).Object(parse(secret)); plain != nil || err != nil {
 		t.Errorf("a plain Secret gives %v, %v", plain, err)
 	}
 }
@@ -114,27 +114,27 @@ func TestFieldsChosenByComment(t *testing.T) {
 	if !isCiphertext(object.String(fields, "data", "closed")) {
 		t.Fatal("the field was not encrypted")
 	}
-	if diff := cmp.Diff(parse(plain), must(keys.Object(fields))); diff != "" {
+	if diff := cmp.Diff(parse(plain), must(with(keys).Object(fields))); diff != "" {
 		t.Error(diff)
 	}
 }
 
 var hash = regexp.MustCompile(`-[0-9a-f]{8}\b`)
 
-func TestStandIns(t *testing.T) {
+func TestPlaceholders(t *testing.T) {
 	_, metadata := ageKeys()
 	var none *Keys
 	fields := encryptObject(secret, metadata)
-	got := must(none.Object(fields))
+	got := must(with(none).Object(fields))
 	one := must(base64.StdEncoding.DecodeString(object.String(got, "data", "one")))
 	if text := hash.ReplaceAllString(string(one)+" "+object.String(got, "stringData", "DB_URL"), "-H"); text != "unknown--one-H unknown--db-url-H" {
-		t.Errorf("stand-ins are %q", text)
+		t.Errorf("placeholders are %q", text)
 	}
-	if Encrypted(got) || !cmp.Equal(got, must(none.Object(fields))) || cmp.Equal(got, must(none.Object(encryptObject(secret, metadata)))) {
-		t.Error("stand-ins do not follow the ciphertext")
+	if Encrypted(got) || !cmp.Equal(got, must(with(none).Object(fields))) || cmp.Equal(got, must(with(none).Object(encryptObject(secret, metadata)))) {
+		t.Error("placeholders do not follow the ciphertext")
 	}
 
-	values := must(object.EncodeJSON(object.Map(must(none.Object(encryptObject(release, metadata))), "spec", "values")))
+	values := must(object.EncodeJSON(object.Map(must(with(none).Object(encryptObject(release, metadata))), "spec", "values")))
 	const want = `{"debug":"unknown--debug-H","hosts":[{"name":"unknown--name-H"}],"nothing":null,"port":"unknown--port-H","ratio":"unknown--ratio-H"}`
 	if got := hash.ReplaceAllString(string(values), "-H"); got != want {
 		t.Errorf("values are %s", got)
@@ -157,7 +157,7 @@ func TestObjectErrors(t *testing.T) {
 	} {
 		fields := encryptObject(secret, metadata)
 		test.edit(object.Map(fields, "stringData"))
-		plain, err := test.keys.Object(fields)
+		plain, err := with(test.keys).Object(fields)
 		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: error is %v", name, err)
 		}
@@ -187,13 +187,13 @@ func TestFiles(t *testing.T) {
 		if !IsDocument(data) || IsDocument([]byte(test.plain)) {
 			t.Errorf("%s is not told from plain text", test.name)
 		}
-		if got := must(keys.File(test.name, data, test.env)); string(got) != test.plain {
+		if got := must(with(keys).File(test.name, data, test.env)); string(got) != test.plain {
 			t.Errorf("%s decrypts to %q", test.name, got)
 		}
-		if got := must((*Keys)(nil).File(test.name, data, test.env)); hash.ReplaceAllString(string(got), "-H") != test.blind {
+		if got := must(with(nil).File(test.name, data, test.env)); hash.ReplaceAllString(string(got), "-H") != test.blind {
 			t.Errorf("%s without keys is %q", test.name, got)
 		}
-		if got := must(keys.File(test.name, []byte(test.plain), test.env)); string(got) != test.plain {
+		if got := must(with(keys).File(test.name, []byte(test.plain), test.env)); string(got) != test.plain {
 			t.Errorf("plain %s became %q", test.name, got)
 		}
 		if filepath.Ext(test.name) == ".enc" || test.name == "settings" {
@@ -201,23 +201,23 @@ func TestFiles(t *testing.T) {
 		}
 		fields := map[string]any{"kind": "Secret", "data": map[string]any{test.name: base64.StdEncoding.EncodeToString(data), "bad": "!"}}
 		want := map[string]any{test.name: base64.StdEncoding.EncodeToString([]byte(test.plain)), "bad": "!"}
-		if diff := cmp.Diff(want, object.Map(must(keys.Object(fields)), "data")); diff != "" {
+		if diff := cmp.Diff(want, object.Map(must(with(keys).Object(fields)), "data")); diff != "" {
 			t.Errorf("%s in a Secret: %s", test.name, diff)
 		}
 	}
 }
 
-func TestPatchForSecretGetsBase64StandIns(t *testing.T) {
+func TestPatchForSecretGetsBase64Placeholders(t *testing.T) {
 	_, metadata := ageKeys()
 	metadata.EncryptedRegex = "^data$"
-	patch := parse(must((*Keys)(nil).File("patch.yaml", encrypt(secret, formats.Yaml, metadata), false)))
-	if got := must(base64.StdEncoding.DecodeString(object.String(patch, "data", "one"))); !object.HasStandIn(string(got)) {
+	patch := parse(must(with(nil).File("patch.yaml", encrypt(secret, formats.Yaml, metadata), false)))
+	if got := must(base64.StdEncoding.DecodeString(object.String(patch, "data", "one"))); !strings.HasPrefix(string(got), object.Placeholder("one")) {
 		t.Errorf("data.one is %q", got)
 	}
 }
 
 func TestMalformedInputStaysOutOfErrors(t *testing.T) {
-	_, err := (*Keys)(nil).File("a.env", []byte("hunter2\nsops_mac=ENC[x]\n"), true)
+	_, err := with(nil).File("a.env", []byte("hunter2\nsops_mac=ENC[x]\n"), true)
 	if err == nil || err.Error() != "a.env does not decrypt: it is not a well-formed SOPS document" {
 		t.Errorf("error is %v", err)
 	}
@@ -246,10 +246,10 @@ func TestPGP(t *testing.T) {
 	private := armored(openpgp.PrivateKeyType, func(w io.Writer) { check(entity.SerializePrivate(w, nil)) })
 
 	fields := encryptObject(secret, sops.Metadata{KeyGroups: []sops.KeyGroup{{key}}})
-	if diff := cmp.Diff(parse(secret), must(must(NewKeys(map[string][]byte{"sops.asc": private}, false)).Object(fields))); diff != "" {
+	if diff := cmp.Diff(parse(secret), must(with(must(NewKeys(map[string][]byte{"sops.asc": private}, false))).Object(fields))); diff != "" {
 		t.Error(diff)
 	}
-	if _, err := must(NewKeys(nil, false)).Object(fields); err == nil {
+	if _, err := with(must(NewKeys(nil, false))).Object(fields); err == nil {
 		t.Error("it decrypts without the key")
 	}
 }
@@ -261,11 +261,11 @@ func TestKeyGroups(t *testing.T) {
 		metadata.KeyGroups, identities = append(metadata.KeyGroups, group), append(identities, identity)
 	}
 	fields := encryptObject(secret, metadata)
-	if _, err := must(NewKeys(map[string][]byte{"a.agekey": identities[0]}, false)).Object(fields); err == nil {
+	if _, err := with(must(NewKeys(map[string][]byte{"a.agekey": identities[0]}, false))).Object(fields); err == nil {
 		t.Error("one share is enough")
 	}
 	two := must(NewKeys(map[string][]byte{"a.agekey": identities[0], "c.agekey": identities[2]}, false))
-	if diff := cmp.Diff(parse(secret), must(two.Object(fields))); diff != "" {
+	if diff := cmp.Diff(parse(secret), must(with(two).Object(fields))); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -276,10 +276,10 @@ func TestMachineKeysNeedPermission(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
 	t.Setenv("SOPS_AGE_KEY", string(identity))
 	fields := encryptObject(secret, sops.Metadata{KeyGroups: []sops.KeyGroup{group}})
-	if _, err := must(NewKeys(nil, false)).Object(fields); err == nil {
+	if _, err := with(must(NewKeys(nil, false))).Object(fields); err == nil {
 		t.Error("the machine's key was used")
 	}
-	if diff := cmp.Diff(parse(secret), must(must(NewKeys(nil, true)).Object(fields))); diff != "" {
+	if diff := cmp.Diff(parse(secret), must(with(must(NewKeys(nil, true))).Object(fields))); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -289,8 +289,10 @@ func TestRecordedGenerator(t *testing.T) {
 	const dir = "../../testdata/cases/sops-generator-and-values/"
 	identity := regexp.MustCompile(`AGE-SECRET-KEY-\w+`).Find(must(os.ReadFile(dir + "preexisting.yaml")))
 	keys := must(NewKeys(map[string][]byte{"age.agekey": identity}, false))
-	plain := must(keys.File("config.yaml", must(os.ReadFile(dir+"repo/apps/app/config.yaml")), false))
+	plain := must(with(keys).File("config.yaml", must(os.ReadFile(dir+"repo/apps/app/config.yaml")), false))
 	if recorded := must(os.ReadFile(dir + "expected.json")); !bytes.Contains(recorded, []byte(`"`+base64.StdEncoding.EncodeToString(plain)+`"`)) {
 		t.Errorf("Flux did not apply %q", plain)
 	}
 }
+
+func with(keys *Keys) *Decryptor { return &Decryptor{Keys: keys} }

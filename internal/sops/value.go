@@ -15,18 +15,30 @@ import (
 
 func isCiphertext(text string) bool { return strings.HasPrefix(text, "ENC[AES256_GCM,") }
 
-func standIn(key, ciphertext string) string {
+// A Decryptor opens the encrypted parts of one build. It is not safe for
+// concurrent use.
+type Decryptor struct {
+	// Keys may be nil, which leaves a placeholder for each encrypted value.
+	Keys *Keys
+	// Issued collects those placeholders.
+	Issued []string
+}
+
+func (d *Decryptor) placeholder(key, ciphertext string) string {
 	hash := sha256.Sum256([]byte(ciphertext))
-	return fmt.Sprintf("%s-%x", object.StandIn(key), hash[:4])
+	placeholder := fmt.Sprintf("%s-%x", object.Placeholder(key), hash[:4])
+	d.Issued = append(d.Issued, placeholder)
+	return placeholder
 }
 
 // A valueReader is the cipher with which the library reads a document's values.
 type valueReader struct {
 	sops.Cipher // only Decrypt is ever called
 
-	key    []byte // nil gives stand-ins
-	name   string // names the stand-ins, if the keys say nothing
-	secret bool   // the values under data are base64
+	placeholder func(key, ciphertext string) string
+	key         []byte // nil gives placeholders
+	name        string // names the placeholders, if the keys say nothing
+	secret      bool   // the values under data are base64
 
 	asked   map[string]bool // if set, collects the paths
 	failure error           // the library puts plaintext in the error that it returns
@@ -53,11 +65,11 @@ func (r *valueReader) Decrypt(text string, _ []byte, path string) (plain any, er
 	case strings.HasSuffix(text, ",type:comment]"):
 		return sops.Comment{}, nil
 	case r.name != "":
-		return standIn(r.name, text), nil
+		return r.placeholder(r.name, text), nil
 	case r.secret && steps[0] == "data":
-		return base64.StdEncoding.EncodeToString([]byte(standIn(steps[len(steps)-1], text))), nil
+		return base64.StdEncoding.EncodeToString([]byte(r.placeholder(steps[len(steps)-1], text))), nil
 	}
-	return standIn(steps[len(steps)-1], text), nil
+	return r.placeholder(steps[len(steps)-1], text), nil
 }
 
 // decryptAll decrypts a tree in place.
@@ -75,7 +87,7 @@ func (r *valueReader) decryptAll(tree sops.Tree) (err error) {
 // survey returns the paths that a tree's metadata says are encrypted, or an
 // error if a value there is not. It spoils the tree.
 func survey(tree sops.Tree) (map[string]bool, error) {
-	reader := &valueReader{asked: map[string]bool{}}
+	reader := &valueReader{asked: map[string]bool{}, placeholder: new(Decryptor).placeholder}
 	if err := reader.decryptAll(tree); err != nil {
 		return nil, err
 	}

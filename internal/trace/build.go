@@ -20,9 +20,10 @@ import (
 // the first so many of its edits.
 type build struct {
 	*Tracer
-	unit    *engine.Unit
-	whole   func() *outcome
-	partial once.Map[int, *outcome]
+	unit      *engine.Unit
+	whole     func() *outcome
+	filesWith func() map[kindAndName][]string
+	partial   once.Map[int, *outcome]
 }
 
 // An outcome is one run of a build.
@@ -30,6 +31,7 @@ type outcome struct {
 	*kustomize.Output
 	err     error
 	objects []made
+	index   map[object.ID]int
 	// In a whole run only: the layers and edits in the order that they act.
 	layers []*kustomize.Layer
 	edits  []edit
@@ -68,6 +70,7 @@ var editFields = []struct{ key, field string }{
 func (t *Tracer) build(u *engine.Unit) *build {
 	return t.builds.Get(u, func() *build {
 		b := &build{Tracer: t, unit: u}
+		b.filesWith = sync.OnceValue(b.indexFiles)
 		b.whole = sync.OnceValue(func() *outcome {
 			whole := b.run(nil)
 			if len(whole.Layers) > 0 {
@@ -132,7 +135,7 @@ func (b *build) run(without []edit) *outcome {
 			}
 		}
 	})
-	result := &outcome{Output: out, err: err}
+	result := &outcome{Output: out, err: err, index: map[object.ID]int{}}
 	if err != nil {
 		return result
 	}
@@ -149,6 +152,7 @@ func (b *build) run(without []edit) *outcome {
 		if delete(annotations, originAnnotation); len(annotations) == 0 {
 			delete(object.Map(m.fields, "metadata"), "annotations")
 		}
+		result.index[m.id] = len(result.objects)
 		result.objects = append(result.objects, m)
 	}
 	out.Resources = nil
@@ -164,7 +168,7 @@ func (b *build) builtID(o *object.Object) object.ID {
 }
 
 func (o *outcome) find(id object.ID) *made {
-	if i := slices.IndexFunc(o.objects, func(m made) bool { return m.id == id }); i >= 0 {
+	if i, found := o.index[id]; found {
 		return &o.objects[i]
 	}
 	return nil

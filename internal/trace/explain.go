@@ -10,10 +10,11 @@ import (
 	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/postbuild"
 	"github.com/preflux/preflux/internal/result"
+	"github.com/preflux/preflux/internal/secrecy"
 )
 
 // Explain says where an object came from or, given a path, one of its fields.
-// Its values and messages may hold Secrets' values, for the caller to mask.
+// Its values are as they may be shown. Its names and messages are not yet scrubbed.
 func (t *Tracer) Explain(u *engine.Unit, o *object.Object, at object.Path) result.Explanation {
 	e := result.Explanation{Cluster: t.cluster.Name, APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
 	for _, link := range slices.Backward(append([]*engine.Unit{u}, u.Ancestors()...)) {
@@ -21,7 +22,7 @@ func (t *Tracer) Explain(u *engine.Unit, o *object.Object, at object.Path) resul
 	}
 	s := &story{Tracer: t, at: at}
 	if len(at) > 0 {
-		e.Field, e.Value = at.String(), s.show(o, at)(object.Get(o.Fields(), at...))
+		e.Field, e.Value = at.String(), s.final(u, o, at)
 	}
 	s.tell(u, o, at, 0)
 	e.Steps = s.steps
@@ -46,16 +47,39 @@ func (s *story) add(kind string, spot Spot, value, format string, args ...any) {
 // hidden stands for a value of a Secret.
 const hidden = `"(hidden)"`
 
-// show returns how to write a field's value.
-func (s *story) show(o *object.Object, at object.Path) func(value any, found bool) string {
+// final returns the value that Flux sends for a field.
+func (s *story) final(u *engine.Unit, o *object.Object, at object.Path) string {
+	if _, found := object.Get(o.Fields(), at...); !found || len(s.at) == 0 {
+		return ""
+	}
+	if isSecretData(o, at) {
+		return hidden
+	}
+	_, value := s.cluster.ViewOf(u, o).Follow(at)
+	text, _ := object.EncodeJSON(value) // It was decoded from JSON.
+	return string(text)
+}
+
+func isSecretData(o *object.Object, at object.Path) bool {
+	return o.Is("", "Secret") && !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, at[0])
+}
+
+// show returns how to write the value that a field has at some step of a build.
+// No shadow says what such a value is made of. So in a build that handles secrets,
+// it is shown only if it is the final one, or is in the files as it is.
+func (s *story) show(u *engine.Unit, o *object.Object, at object.Path) func(value any, found bool) string {
 	return func(value any, found bool) string {
-		switch {
-		case !found || len(s.at) == 0:
+		if !found || len(s.at) == 0 {
 			return ""
-		case o.Is("", "Secret") && !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, at[0]):
+		}
+		sent, _ := object.Get(o.Fields(), at...)
+		switch {
+		case reflect.DeepEqual(value, sent):
+			return s.final(u, o, at)
+		case isSecretData(o, at) || s.cluster.SecretsInBuild(u) && !s.build(u).isWritten(value):
 			return hidden
 		}
-		text, _ := object.EncodeJSON(value)
+		text, _ := object.EncodeJSON(secrecy.HideField(o.Fields(), at, value)) // It was decoded from YAML.
 		return string(text)
 	}
 }
@@ -66,14 +90,14 @@ func (s *story) tell(u *engine.Unit, o *object.Object, at object.Path, depth int
 	case u.Release != nil:
 		s.release(u, o, at, depth)
 	case u.Kustomization == nil:
-		s.add("template", s.Field(u, o, Query{Path: at}), s.show(o, at)(object.Get(o.Fields(), at...)), "%s renders it", u.ID)
+		s.add("template", s.Field(u, o, Query{Path: at}), s.final(u, o, at), "%s renders it", u.ID)
 	default:
 		s.kustomization(u, o, at, depth)
 	}
 }
 
 func (s *story) kustomization(u *engine.Unit, o *object.Object, at object.Path, depth int) {
-	b, show, q := s.build(u), s.show(o, at), Query{Path: at}
+	b, show, q := s.build(u), s.show(u, o, at), Query{Path: at}
 	final := b.whole().find(b.builtID(o))
 	if final == nil {
 		return
@@ -114,13 +138,13 @@ func (s *story) kustomization(u *engine.Unit, o *object.Object, at object.Path, 
 		s.add(kind, s.resolve(u, b.inEdit(c.edit, final, q), 0), show(c.value, c.found), "an entry of %s %s it", c.field, verb)
 	}
 	built, _ := valueAt(final, at, final.fields)
-	sent, isSent := object.Get(o.Fields(), at...)
+	sent, _ := object.Get(o.Fields(), at...)
 	switch substituted := s.variables(u, built, depth); {
 	case len(at) == 0:
 	case substituted:
-		s.add("flux", s.Unit(u, At("spec", "postBuild")), show(sent, isSent), "%s substitutes, and reads the result as YAML", u.ID)
+		s.add("flux", s.Unit(u, At("spec", "postBuild")), s.final(u, o, at), "%s substitutes, and reads the result as YAML", u.ID)
 	case !reflect.DeepEqual(built, sent):
-		s.add("flux", s.Unit(u, name), show(sent, isSent), "%s decrypts, labels and normalises the object", u.ID)
+		s.add("flux", s.Unit(u, name), s.final(u, o, at), "%s decrypts, labels and normalises the object", u.ID)
 	}
 }
 
@@ -156,15 +180,15 @@ func (s *story) variables(u *engine.Unit, built any, depth int) (some bool) {
 	for _, variable := range names {
 		verb := "is set"
 		for _, source := range u.Variables.Sources {
-			value, found := source.Values[variable]
-			if !found {
+			if _, found := source.Values[variable]; !found {
 				continue
 			}
 			spot := s.Variable(u, source, variable)
 			if spot.Via != nil && spot.Via != u && depth < hops {
 				s.variables(spot.Via, spot.Text, depth+1)
 			}
-			shown := fmt.Sprintf("to %q", value)
+			value, _ := s.cluster.ShownVariable(u, source, variable)
+			shown := fmt.Sprintf("to %q", secrecy.HideLogins(value))
 			if source.IsSecret() {
 				shown = "by " + source.ID.String()
 			}
@@ -172,14 +196,14 @@ func (s *story) variables(u *engine.Unit, built any, depth int) (some bool) {
 			verb = "is overridden"
 		}
 		if verb == "is set" && variable != postbuild.QuoteVariable {
-			s.add("variable", s.Unit(u, At("spec", "postBuild")), "", "%s is in no source that the repository shows, so a default or a stand-in is used", variable)
+			s.add("variable", s.Unit(u, At("spec", "postBuild")), "", "%s is in no source that the repository shows, so a default or a placeholder is used", variable)
 		}
 	}
 	return some
 }
 
 func (s *story) release(u *engine.Unit, o *object.Object, at object.Path, depth int) {
-	if valueAt := responsibleValue(u, o, at); valueAt != nil {
+	if valueAt := s.responsibleValue(u, o, at); valueAt != nil {
 		for _, set := range s.valueSettings(u, valueAt) {
 			if set.by == "spec.values" {
 				s.tell(u.Parent, u.Manifest, object.Path{"spec", "values"}.Child(valueAt...), depth+1)
@@ -187,7 +211,7 @@ func (s *story) release(u *engine.Unit, o *object.Object, at object.Path, depth 
 			s.add("value", set.Spot, "", "%s gives the chart the value %s", set.by, valueAt)
 		}
 	}
-	value := s.show(o, at)(object.Get(o.Fields(), at...))
+	value := s.final(u, o, at)
 	patch, patched := s.postRenderer(u, o, at)
 	if file := u.Chart.Templates[o.ID()]; file != "" {
 		pos, _ := s.ChartFile(u, file, 0, false)
@@ -195,7 +219,8 @@ func (s *story) release(u *engine.Unit, o *object.Object, at object.Path, depth 
 		if patched {
 			rendered = ""
 		}
-		s.add("template", Spot{Pos: pos}, rendered, "%s of chart %s %s renders it", file, u.Chart.ChartName, u.Chart.ChartVersion)
+		chart, version := s.cluster.ShownChart(u)
+		s.add("template", Spot{Pos: pos}, rendered, "%s of chart %s %s renders it", file, chart, version)
 	} else {
 		s.add("flux", s.Unit(u, name), value, "%s installs it", u.ID)
 	}

@@ -28,12 +28,17 @@ type Diagnosis struct {
 	Other Spot
 	// Fetching says that a remote base or file is at fault.
 	Fetching bool
+	// Unparsed says that a file or a patch does not parse.
+	Unparsed bool
+	// Secrets are written in the build's files. kustomize may quote any part of them.
+	Secrets []string
 }
 
 type fault struct {
 	at, other     place
 	message, hint string
 	fetching      bool
+	unparsed      bool
 }
 
 // Diagnose finds the cause of a Kustomization's failed build. kustomize's own
@@ -47,7 +52,13 @@ func (t *Tracer) Diagnose(u *engine.Unit) Diagnosis {
 			break
 		}
 	}
-	d := Diagnosis{Spot: t.resolve(u, found.at, 0), Message: found.message, Hint: found.hint, Fetching: found.fetching}
+	d := Diagnosis{
+		Spot: t.resolve(u, found.at, 0), Message: found.message, Hint: found.hint,
+		Fetching: found.fetching, Unparsed: found.unparsed,
+	}
+	patches, inputs := b.filesForSecrets()
+	d.Secret = d.Secret || patches[found.at.File] || inputs[found.at.File]
+	d.Secrets = b.writtenSecrets(patches, inputs)
 	if found.other.File != "" {
 		d.Other = t.resolve(u, found.other, 0)
 	}
@@ -71,7 +82,7 @@ func (b *build) placedError() *fault {
 	if _, pastLimit := errors.AsType[*limit.Error](err); pastLimit {
 		f.hint, f.at.Secret = "make the file smaller, or raise the limit", true
 	} else if failure.Ref != "" {
-		f.at.seek(lines(read(b.unit.Files, failure.File)), failure.Ref)
+		f.at.seek(b.file(failure.File).lines, failure.Ref)
 		f.hint, f.fetching = "check the URL and its ref, or keep a copy in the repository", true
 		if cause, ok := errors.AsType[*source.Error](err); ok && cause.Hint != "" {
 			f.hint = cause.Hint
@@ -100,15 +111,18 @@ func (b *build) syntaxFault(file string) *fault {
 	case strings.Contains(cause, "UTF-8") || strings.Contains(cause, "control characters"):
 		hint = "save the file as UTF-8 text"
 	}
-	return &fault{at: place{File: file, Line: line}, message: fmt.Sprintf("%s is not valid YAML: %s", file, cause), hint: hint}
+	return &fault{at: place{File: file, Line: line}, message: fmt.Sprintf("%s is not valid YAML: %s", file, cause), hint: hint, unparsed: true}
 }
 
 var fieldInError = regexp.MustCompile(`unknown field "([^"]*)"|key "([^"]*)" already set|struct field \S*?(\w+) of type`)
 
 func (b *build) layerFault(file string, err error) *fault {
-	f := &fault{at: place{File: file, Line: 1}, message: file + " is not a valid kustomization: " + brief(err), hint: "correct or remove the field"}
+	f := &fault{
+		at: place{File: file, Line: 1}, unparsed: true,
+		message: file + " is not a valid kustomization: " + brief(err), hint: "correct or remove the field",
+	}
 	if match := fieldInError.FindStringSubmatch(err.Error()); match != nil {
-		f.at.seek(lines(read(b.unit.Files, file)), strings.Join(match[1:], "")+":")
+		f.at.seek(b.file(file).lines, strings.Join(match[1:], "")+":")
 	}
 	return f
 }
@@ -203,7 +217,7 @@ func (b *build) badFile() *fault {
 		if f := b.syntaxFault(file); f != nil {
 			return f
 		}
-		for _, document := range b.documents(b.unit.Files, file) {
+		for _, document := range b.file(file).documents {
 			if first, again := repeatedKey(document); again != nil {
 				return &fault{
 					at: place{File: file, Line: again.Line, Column: again.Column}, other: place{File: file, Line: first.Line, Column: first.Column},
@@ -249,12 +263,12 @@ func (b *build) duplicate() *fault {
 	}
 	seen := map[string]place{}
 	return b.manifests(func(_ *kustomize.Layer, file string, isResource bool) *fault {
-		for _, document := range b.documents(b.unit.Files, file) {
+		for _, document := range b.file(file).documents {
 			id := text(document, "kind") + "/" + text(document, "metadata", "name")
 			if !isResource || match[1] != "" && id != match[1]+"/"+match[2] {
 				continue
 			}
-			here := walk(document, name.Path, nil).place(nil, name)
+			here := b.walk(document, name.Path, nil).place(nil, name)
 			here.File = file
 			if first, found := seen[id]; found {
 				return &fault{at: here, other: first, message: id + " is in this build twice, in one namespace", hint: "remove or rename one, or make it a patch"}
@@ -277,15 +291,19 @@ func (b *build) badEdit() *fault {
 		return nil
 	}
 	f := &fault{message: "this entry of " + edits[n].field + " cannot be applied: " + message, hint: "check that what it names exists, and is spelt as in the base"}
+	if patch, _, isPatch := edits[n].patch(); isPatch {
+		_, err := parse([]byte(patch.Patch))
+		f.unparsed = err != nil
+	}
 	f.at = b.inPatch(edits[n], Query{}, func(documents []*node) (h hit) {
 		for _, document := range documents {
 			if h.value == nil {
-				h = walk(document, name.Path, nil)
+				h = b.walk(document, name.Path, nil)
 			}
 			for _, operation := range document.Content {
 				if pointer := text(operation, "path"); document.Kind == yaml.SequenceNode && pointer != "" && strings.Contains(message, pointer) {
 					f.hint = "the field's parent must exist, and for replace or remove the field too: add it first, or use a strategic merge patch"
-					return walk(operation, object.Path{"path"}, nil)
+					return b.walk(operation, object.Path{"path"}, nil)
 				}
 			}
 		}

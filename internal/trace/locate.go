@@ -14,6 +14,7 @@ import (
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/secrecy"
 )
 
 // locate returns the place that last set a field of one of the build's objects.
@@ -63,31 +64,40 @@ func scalarText(value any, found bool) (string, bool) {
 // obvious finds a field without building anything, where just one document has
 // the object's name and a value that can have become the field's.
 func (b *build) obvious(o *object.Object, q Query) (found place, ok bool) {
-	id, guide := b.builtID(o), o.Outline()
+	id, guide := b.builtID(o), b.Outline(o)
 	final, isScalar := scalarText(object.Get(guide, q.Path...))
-	for _, file := range b.unit.Read() {
-		data := read(b.unit.Files, file)
-		if !bytes.Contains(data, []byte(id.Name)) || !bytes.Contains(data, []byte(id.Kind)) {
-			continue
-		}
-		for _, document := range b.documents(b.unit.Files, file) {
-			if text(document, "kind") != id.Kind || text(document, "metadata", "name") != id.Name {
+	for _, name := range b.filesWith()[kindAndName{id.Kind, id.Name}] {
+		for _, document := range b.file(name).named[kindAndName{id.Kind, id.Name}] {
+			h := b.walk(document, q.Path, guide)
+			if !h.exact || !strings.Contains(h.value.Value, q.Needle) {
 				continue
 			}
-			h := walk(document, q.Path, guide)
-			switch {
-			case !h.exact, !strings.Contains(h.value.Value, q.Needle):
+			mayBecomeFinal := h.value.Value == final || strings.Contains(h.value.Value, "${") || id.Kind == "Secret"
+			if isScalar && q.Needle == "" && !mayBecomeFinal {
 				continue
-			case isScalar && q.Needle == "" && h.value.Value != final && !strings.Contains(h.value.Value, "${") && id.Kind != "Secret":
-				continue
-			case ok:
+			}
+			if ok {
 				return place{}, false
 			}
-			found, ok = h.place(lines(data), q), true
-			found.File = file
+			found, ok = h.place(b.file(name).lines, q), true
+			found.File = name
 		}
 	}
 	return found, ok
+}
+
+// indexFiles returns the files that have a document of each kind and name.
+func (b *build) indexFiles() map[kindAndName][]string {
+	index := map[kindAndName][]string{}
+	for _, name := range b.unit.Read() {
+		if !bytes.Contains(read(b.unit.Files, name), []byte("kind")) {
+			continue
+		}
+		for key := range b.file(name).named {
+			index[key] = append(index[key], name)
+		}
+	}
+	return index
 }
 
 // namespacer returns the layer that gave an object its namespace, if one did.
@@ -105,26 +115,8 @@ func (b *build) inBase(m *made, q Query) place {
 	if m.generated {
 		return b.inGenerator(m, q)
 	}
-	var best *node
-	score := func(document *node) int {
-		if document == nil || text(document, "kind") != m.id.Kind {
-			return -1
-		}
-		points := 0
-		if written := text(document, "metadata", "name"); strings.Contains(m.id.Name, written) {
-			points = 2 * len(written)
-		}
-		if text(document, "metadata", "namespace") == m.id.Namespace {
-			points++
-		}
-		return points
-	}
-	for _, document := range b.documents(b.unit.Files, m.origin) {
-		if score(document) > score(best) {
-			best = document
-		}
-	}
-	found := walk(best, q.Path, m.fields).place(lines(read(b.unit.Files, m.origin)), q)
+	origin := b.file(m.origin)
+	found := b.walk(origin.origin(m.id), q.Path, m.fields).place(origin.lines, q)
 	found.File = m.origin
 	return found
 }
@@ -134,11 +126,11 @@ func (b *build) inLayer(layer *kustomize.Layer, q Query) place {
 	if from, inSpec := layer.InSpec(q.Path); inSpec {
 		return place{Spec: &Query{Path: from, Line: q.Line, Needle: q.Needle}, Exact: true}
 	}
-	documents := b.documents(b.unit.Files, layer.File)
+	documents := b.file(layer.File).documents
 	if layer.Generated || len(documents) == 0 {
 		return place{Spec: &Query{Path: object.Path{"spec", "path"}}}
 	}
-	found := walk(documents[0], q.Path, nil).place(lines(read(b.unit.Files, layer.File)), q)
+	found := b.walk(documents[0], q.Path, nil).place(b.file(layer.File).lines, q)
 	found.File = layer.File
 	return found
 }
@@ -194,7 +186,7 @@ func (b *build) inGenerated(layer *kustomize.Layer, generator kustomize.DataGene
 		}
 	}
 	for _, file := range append(slices.Clone(generator.EnvSources), generator.EnvSource) {
-		for i, line := range lines(read(b.unit.Files, layer.Resolve(file))) {
+		for i, line := range b.file(layer.Resolve(file)).lines {
 			if value, ok := strings.CutPrefix(strings.TrimLeft(line, " \t"), key+"="); ok {
 				return place{File: layer.Resolve(file), Line: i + 1, Token: value, Exact: true, Text: value}, true
 			}
@@ -230,15 +222,19 @@ func (b *build) inPatch(e edit, q Query, find func(documents []*node) hit) place
 	}
 	if patch.Path != "" {
 		file := e.layer.Resolve(patch.Path)
-		found := find(b.documents(b.unit.Files, file)).place(lines(read(b.unit.Files, file)), q)
-		found.File = file
+		found := find(b.file(file).documents).place(b.file(file).lines, q)
+		found.File, found.Secret, found.InPatch = file, mayPatchSecret(patch), patch.Target != nil
 		return found
 	}
-	documents, _ := parse([]byte(patch.Patch))
-	inner := find(documents).place(lines([]byte(patch.Patch)), q)
+	inner := find(b.parseText(patch.Patch)).place(lines([]byte(patch.Patch)), q)
 	found := b.inLayer(e.layer, Query{Path: textAt, Line: inner.Line, Needle: inner.Token})
-	found.Exact, found.Text = found.Exact && inner.Exact, inner.Text
+	found.Exact, found.Text, found.Secret = found.Exact && inner.Exact, inner.Text, mayPatchSecret(patch)
 	return found
+}
+
+// mayPatchSecret goes by a patch's target. One without a target names its own kind.
+func mayPatchSecret(patch types.Patch) bool {
+	return patch.Target != nil && secrecy.MaySelectSecret(patch.Target.Kind)
 }
 
 func (b *build) inEdit(e edit, m *made, q Query) place {
@@ -247,9 +243,9 @@ func (b *build) inEdit(e edit, m *made, q Query) place {
 	}
 	return b.inPatch(e, q, func(documents []*node) (best hit) {
 		for _, document := range documents {
-			h := walk(document, q.Path, m.fields)
+			h := b.walk(document, q.Path, m.fields)
 			if document.Kind == yaml.SequenceNode {
-				h = inOperations(document, q.Path, m.fields)
+				h = b.inOperations(document, q.Path, m.fields)
 			}
 			named := text(document, "kind") == m.id.Kind && strings.Contains(m.id.Name, text(document, "metadata", "name"))
 			if best.value == nil || named && (h.exact || !best.exact) {
@@ -284,7 +280,7 @@ func (b *build) inTransformer(e edit, m *made, q Query) place {
 }
 
 // inOperations finds the last operation of a JSON patch that bears on a field.
-func inOperations(operations *node, at object.Path, guide any) hit {
+func (t *Tracer) inOperations(operations *node, at object.Path, guide any) hit {
 	best := hit{value: operations}
 	for _, operation := range operations.Content {
 		steps := strings.Split(strings.TrimPrefix(text(operation, "path"), "/"), "/")
@@ -297,7 +293,7 @@ func inOperations(operations *node, at object.Path, guide any) hit {
 		}
 		inner, _ := object.Get(guide, at[:shared]...)
 		key, value := child(operation, "value")
-		h := walk(value, at[shared:], inner)
+		h := t.walk(value, at[shared:], inner)
 		if h.key == nil && len(at) == shared {
 			h.key = key
 		}

@@ -12,40 +12,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/object"
 )
 
 type node = yaml.Node
-
-type fileKey struct {
-	files *engine.Files
-	name  string
-}
-
-func read(files *engine.Files, name string) []byte {
-	t, err := files.Tree()
-	if err != nil {
-		return nil
-	}
-	data, _ := t.ReadFile(name)
-	return data
-}
-
-// documents returns what parses of a file, with lists of objects unwrapped.
-func (t *Tracer) documents(files *engine.Files, name string) []*node {
-	return t.parsed.Get(fileKey{files, name}, func() (all []*node) {
-		documents, _ := parse(read(files, name))
-		for _, document := range documents {
-			if _, items := child(document, "items"); items != nil && strings.HasSuffix(text(document, "kind"), "List") {
-				all = append(all, items.Content...)
-			} else {
-				all = append(all, document)
-			}
-		}
-		return all
-	})
-}
 
 // parse returns the documents before the first error. It expands no alias.
 func parse(data []byte) (documents []*node, err error) {
@@ -133,13 +103,13 @@ type hit struct {
 
 // walk follows a path. Merging reorders lists, so an item is found by the name
 // that it has in the guide, the rendered form of the same value.
-func walk(n *node, at object.Path, guide any) hit {
+func (t *Tracer) walk(n *node, at object.Path, guide any) hit {
 	h := hit{value: n}
 	for i, step := range at {
 		guide, _ = object.Get(guide, step)
-		key, value := child(h.value, step)
+		key, value := t.child(h.value, step)
 		if i == 0 && step == "data" && len(at) > 1 { // Flux moves a Secret's stringData there.
-			if plainKey, plain := child(h.value, "stringData"); walk(plain, at[1:2], nil).exact {
+			if plainKey, plain := child(h.value, "stringData"); t.walk(plain, at[1:2], nil).exact {
 				key, value = plainKey, plain
 			}
 		}
@@ -220,7 +190,7 @@ func (p *place) seek(all []string, needle string) {
 // LineOf returns the line of a field in the first document of a text.
 func LineOf(data []byte, q Query) int {
 	documents, _ := parse(data)
-	return walk(append(documents, nil)[0], q.Path, nil).place(lines(data), q).Line
+	return new(Tracer).walk(append(documents, nil)[0], q.Path, nil).place(lines(data), q).Line
 }
 
 // Documents counts those of a file that are not empty.

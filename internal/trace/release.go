@@ -17,7 +17,7 @@ func (t *Tracer) inRelease(u *engine.Unit, o *object.Object, q Query) Spot {
 	if spot, found := t.postRenderer(u, o, q.Path); found {
 		return spot
 	}
-	if at := responsibleValue(u, o, q.Path); at != nil {
+	if at := t.responsibleValue(u, o, q.Path); at != nil {
 		return t.Value(u, at)
 	}
 	spot := t.Unit(u, name)
@@ -29,10 +29,10 @@ func (t *Tracer) postRenderer(u *engine.Unit, o *object.Object, at object.Path) 
 	if u.Chart == nil || !u.Chart.PostRendered[o.ID()] {
 		return Spot{}, false
 	}
-	fields := o.Outline()
+	fields := t.Outline(o)
 	final, isScalar := scalarText(object.Get(fields, at...))
 	var last Query
-	object.Leaves(object.List(u.Manifest.Fields(), "spec", "postRenderers"), func(field object.Path, leaf any) {
+	object.Leaves(object.List(t.Outline(u.Manifest), "spec", "postRenderers"), func(field object.Path, leaf any) {
 		written, key := object.String(leaf), field[len(field)-1]
 		here := Query{Path: object.Path{"spec", "postRenderers"}.Child(field...)}
 		if (key == "newTag" || key == "newName" || key == "digest") && len(at) > 0 && at[len(at)-1] == "image" && strings.Contains(final, written) {
@@ -41,9 +41,8 @@ func (t *Tracer) postRenderer(u *engine.Unit, o *object.Object, at object.Path) 
 		if key != "patch" || slices.Equal(at, name.Path) {
 			return
 		}
-		documents, _ := parse([]byte(written))
-		for _, document := range documents {
-			for _, h := range []hit{walk(document, at, fields), inOperations(document, at, fields)} {
+		for _, document := range t.parseText(written) {
+			for _, h := range []hit{t.walk(document, at, fields), t.inOperations(document, at, fields)} {
 				if h.exact && (!isScalar || h.value.Value == final) {
 					inner := h.place(nil, Query{})
 					last = Query{Path: here.Path, Line: inner.Line, Needle: inner.Token}
@@ -59,11 +58,11 @@ func (t *Tracer) postRenderer(u *engine.Unit, o *object.Object, at object.Path) 
 
 // responsibleValue returns the value that a field is evidently a copy of, or is
 // made from, or nil.
-func responsibleValue(u *engine.Unit, o *object.Object, at object.Path) (best object.Path) {
+func (t *Tracer) responsibleValue(u *engine.Unit, o *object.Object, at object.Path) (best object.Path) {
 	if u.Values == nil || len(at) == 0 {
 		return nil
 	}
-	value, exists := object.Get(o.Outline(), at...)
+	value, exists := object.Get(t.Outline(o), at...)
 	final, isScalar := scalarText(value, exists)
 	most := 0
 	object.Leaves(u.Values.Merged, func(field object.Path, leaf any) {
@@ -122,11 +121,11 @@ func (t *Tracer) valueSettings(u *engine.Unit, at object.Path) (all []setting) {
 		}
 		q, into := At("data", source.Key), &targeted
 		if source.TargetPath == "" {
-			documents, _ := parse(data)
-			if len(documents) == 0 || !walk(documents[0], at, nil).exact {
+			documents := t.parseText(string(data))
+			if len(documents) == 0 || !t.walk(documents[0], at, nil).exact {
 				continue
 			}
-			inner := walk(documents[0], at, nil).place(nil, Query{})
+			inner := t.walk(documents[0], at, nil).place(nil, Query{})
 			q.Line, q.Needle, into = inner.Line, inner.Token, &all
 		} else if target := source.TargetPath + "."; !strings.HasPrefix(target, at.String()+".") || slices.Contains(u.Values.Shadowed, i) {
 			continue
@@ -142,7 +141,7 @@ func (t *Tracer) valueSettings(u *engine.Unit, at object.Path) (all []setting) {
 		*into = append(*into, setting{spot, source.ID.String()})
 	}
 	inline := object.Path{"spec", "values"}.Child(at...)
-	if _, found := object.Get(u.Manifest.Fields(), inline...); found {
+	if _, found := object.Get(t.Outline(u.Manifest), inline...); found {
 		all = append(all, setting{t.Unit(u, Query{Path: inline}), "spec.values"})
 	}
 	return append(all, targeted...)
@@ -164,16 +163,16 @@ func (t *Tracer) inResourceSet(u *engine.Unit, o *object.Object, q Query) Spot {
 	if i < 0 {
 		return t.Unit(u, name)
 	}
-	template := object.String(u.Manifest.Fields(), u.Origins[i]...)
+	template := object.String(t.Outline(u.Manifest), u.Origins[i]...)
 	if template == "" {
 		return t.Unit(u, Query{Path: u.Origins[i].Child(q.Path...)})
 	}
 	best, most := Query{Path: u.Origins[i], Needle: "kind: " + o.Kind}, -1
-	documents, _ := parse([]byte(template)) // A template need not be YAML until it is rendered.
-	for _, document := range documents {
+	// A template need not be YAML until it is rendered.
+	for _, document := range t.parseText(template) {
 		written, _, _ := strings.Cut(text(document, "metadata", "name"), "<<")
 		if text(document, "kind") == o.Kind && strings.HasPrefix(o.Name, written) && len(written) > most {
-			best, most = Query{Path: best.Path, Line: walk(document, q.Path, o.Outline()).place(nil, Query{}).Line}, len(written)
+			best, most = Query{Path: best.Path, Line: t.walk(document, q.Path, t.Outline(o)).place(nil, Query{}).Line}, len(written)
 		}
 	}
 	return t.Unit(u, best)

@@ -23,7 +23,12 @@ import (
 type Tracer struct {
 	cluster *engine.Cluster
 	builds  once.Map[*engine.Unit, *build]
-	parsed  once.Map[fileKey, []*node]
+	// These keep the work for a finding from growing with the number of findings.
+	artifactFiles   once.Map[fileKey, *file]
+	repositoryLines once.Map[string, []string]
+	outlines        once.Map[*object.Object, map[string]any]
+	texts           once.Map[string, []*node]
+	keys            once.Map[*node, map[string]int]
 }
 
 // New returns a tracer for a converged cluster.
@@ -38,6 +43,11 @@ type Spot struct {
 	Text  string
 	// Secret says that the line may hold a Secret's value.
 	Secret bool
+	// InPatch says that the file is a patch with a target.
+	InPatch bool
+	// Of is the rendered object that was asked about, and Field the field of it.
+	Of    engine.Placed
+	Field object.Path
 	// Via is the Kustomization that substitutes into the field.
 	Via *engine.Unit
 	// Remote says where the field really is, if that is outside the repository.
@@ -69,6 +79,7 @@ type place struct {
 	Exact        bool
 	Text         string
 	Secret       bool
+	InPatch      bool
 }
 
 // Unit returns a field of a unit's own definition.
@@ -95,7 +106,7 @@ func (t *Tracer) lostRoot(u *engine.Unit, q Query) Spot {
 		documents, _ := parse(data)
 		for _, document := range documents {
 			if text(document, "kind") == u.ID.Kind && text(document, "metadata", "name") == u.ID.Name {
-				found := walk(document, q.Path, nil).place(lines(data), q)
+				found := t.walk(document, q.Path, nil).place(lines(data), q)
 				spot.Pos = diag.Pos{File: file, Line: found.Line, Column: found.Column}
 			}
 		}
@@ -117,7 +128,14 @@ func (t *Tracer) Object(id object.ID, q Query) Spot {
 
 // Field returns a field of an object that a unit rendered. If the field cannot
 // be found, it returns the nearest thing that can.
-func (t *Tracer) Field(u *engine.Unit, o *object.Object, q Query) Spot { return t.field(u, o, q, 0) }
+func (t *Tracer) Field(u *engine.Unit, o *object.Object, q Query) Spot {
+	spot := t.field(u, o, q, 0)
+	spot.Of, spot.Field = engine.Placed{Object: o, Owner: u}, q.Path
+	return spot
+}
+
+// Outline returns an object's fields, which are shared and must not be modified.
+func (t *Tracer) Outline(o *object.Object) map[string]any { return t.outlines.Get(o, o.Outline) }
 
 // hops bounds the way from a spec to the spec that patches it, which has no end
 // if a root patches itself.
@@ -130,7 +148,7 @@ func (t *Tracer) field(u *engine.Unit, o *object.Object, q Query, depth int) Spo
 	switch {
 	case u == nil || depth > hops:
 		return Spot{}
-	case len(q.Path) == 3 && q.Path[0] == "metadata" && object.String(u.Manifest.Fields(), "spec", "commonMetadata", q.Path[1], q.Path[2]) != "" && u.Parent != u:
+	case len(q.Path) == 3 && q.Path[0] == "metadata" && object.String(t.Outline(u.Manifest), "spec", "commonMetadata", q.Path[1], q.Path[2]) != "" && u.Parent != u:
 		return t.Unit(u, At("spec", "commonMetadata", q.Path[1], q.Path[2]))
 	case u.Release != nil:
 		return t.inRelease(u, o, q)
@@ -152,7 +170,7 @@ func (t *Tracer) resolve(u *engine.Unit, p place, depth int) Spot {
 	}
 	if p.Spec != nil && u.Parent != nil {
 		spot := t.field(u.Parent, u.Manifest, *p.Spec, depth+1)
-		spot.Exact, spot.Text = spot.Exact && p.Exact, p.Text
+		spot.Exact, spot.Text, spot.Secret = spot.Exact && p.Exact, p.Text, spot.Secret || p.Secret
 		return spot
 	}
 	file := t.InRepository(u.Files, p.File)
@@ -168,7 +186,7 @@ func (t *Tracer) resolve(u *engine.Unit, p place, depth int) Spot {
 		}
 		return spot
 	}
-	spot := Spot{Pos: diag.Pos{File: file, Line: p.Line, Column: p.Column}, Exact: p.Exact, Text: p.Text, Secret: p.Secret}
+	spot := Spot{Pos: diag.Pos{File: file, Line: p.Line, Column: p.Column}, Exact: p.Exact, Text: p.Text, Secret: p.Secret, InPatch: p.InPatch}
 	if line := t.Line(spot.Pos); p.Column == 0 && p.Line > 0 {
 		at := strings.Index(line, p.Token)
 		if p.Token == "" || at < 0 {
@@ -199,10 +217,12 @@ func (t *Tracer) InRepository(files *engine.Files, file string) string {
 	return file
 }
 
-// Lines returns the lines of a file of the repository.
+// Lines returns the lines of a file of the repository. They must not be modified.
 func (t *Tracer) Lines(file string) []string {
-	data, _ := t.cluster.Repository.ReadFile(file)
-	return lines(data)
+	return t.repositoryLines.Get(file, func() []string {
+		data, _ := t.cluster.Repository.ReadFile(file) // A file that cannot be read has no line to show.
+		return lines(data)
+	})
 }
 
 // Line returns the text at a position.

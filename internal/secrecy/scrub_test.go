@@ -1,4 +1,4 @@
-package mask
+package secrecy
 
 import (
 	"encoding/base64"
@@ -7,10 +7,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
-
-	"github.com/preflux/preflux/internal/object"
 )
 
 func TestText(t *testing.T) {
@@ -36,14 +32,10 @@ func TestText(t *testing.T) {
 		{`pass\x41word`, "passAword", "***"},
 		{"db:\n  password: hunter2\n  pin: 90210\n  tls: true\n  count: 2\n", "hunter2 90210 true 2", "*** *** true 2"},
 		{"ababab", "abababab", "***"},
-		{"unknown--token-0a1b2c3d", "supply unknown--token-0a1b2c3d", "supply unknown--token-0a1b2c3d"},
 	} {
-		if got := New([]string{test.secret}).Text(test.text); got != test.want {
+		if got := Hiding(test.secret).Text(test.text); got != test.want {
 			t.Errorf("secret %q in %q: got %q, want %q", test.secret, test.text, got, test.want)
 		}
-	}
-	if got := (*Masker)(nil).Text("a"); got != "a" {
-		t.Errorf("a nil masker gives %q", got)
 	}
 }
 
@@ -56,7 +48,7 @@ func TestNoEncodingShowsASecret(t *testing.T) {
 			letters[i] = alphabet[random.IntN(len(alphabet))]
 		}
 		secret := "Q" + string(letters) + "Q"
-		m := New([]string{secret})
+		m := Hiding(secret)
 		asJSON, _ := json.Marshal(secret)
 		for text, want := range map[string]string{
 			"(" + secret + ")":        "(***)",
@@ -72,49 +64,32 @@ func TestNoEncodingShowsASecret(t *testing.T) {
 	}
 }
 
-func TestChanged(t *testing.T) {
-	m := Changed([]string{"old-value", "same-value"}, []string{"new-value", "same-value"})
-	if got, want := m.Text("old-value same-value new-value"), "*** (before) *** *** (after)"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+func TestScrubbersCombine(t *testing.T) {
+	for _, test := range []struct {
+		scrubber   Scrubber
+		text, want string
+	}{
+		{Scrubber{}, "see https://me:p@ss@host/a", "see https://me:***@host/a"},
+		{Scrubber{}, "see https://token@host and ssh://git@host", "see https://***@host and ssh://git@host"},
+		{Hiding("postgres").And(Keeping("postgres:17")), "postgres:17 as postgres", "postgres:17 as ***"},
+		{Replacing("NB2W45DFOI", "***"), "fails: NB2W45DFOI", "fails: ***"},
+		{HidingParts("!!int Zq7xKw93 value"), "cannot decode `Zq7xKw...` as a value", "cannot decode `***...` as a value"},
+	} {
+		if got := test.scrubber.Text(test.text); got != test.want {
+			t.Errorf("%q: got %q, want %q", test.text, got, test.want)
+		}
 	}
 }
 
-func TestFields(t *testing.T) {
-	parse := func(text string) map[string]any {
-		value, err := object.DecodeYAML([]byte(text))
-		if err != nil {
-			t.Fatal(err)
+func FuzzScrubber(f *testing.F) {
+	f.Add("hunter2", "a ", " b")
+	f.Add("a: {b: \"c\\n\"}\n", "\xff", "==")
+	f.Add("&a [*a]", "https://u:", "@host")
+	f.Fuzz(func(t *testing.T, secret, before, after string) {
+		secret = "Zq7x" + secret + "Kw93"
+		shown := Hiding(secret).Text(before + secret + after)
+		if strings.Contains(shown, secret) {
+			t.Errorf("%q is left in %q", secret, shown)
 		}
-		return object.Map(value)
-	}
-	const text = `
-port: 5432
-count: 3
-hosts: {hunter2: a, hunter3: b}
-extra:
-- kind: Secret
-  metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: copy}}
-  data: {a: YQ==, b: 4}
-  stringData: wrong
-`
-	fields := parse(text)
-	want := parse(`
-port: "***"
-count: 3
-hosts: {"***": a, "*** (2)": b}
-extra:
-- kind: Secret
-  metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: "***"}}
-  data: {a: "***", b: "***"}
-  stringData: "***"
-`)
-	if diff := cmp.Diff(want, New([]string{"5432", "hunter2", "hunter3"}).Fields(fields)); diff != "" {
-		t.Error(diff)
-	}
-	if diff := cmp.Diff(want["extra"], (*Masker)(nil).Fields(fields)["extra"]); diff != "" {
-		t.Errorf("a nil masker: %s", diff)
-	}
-	if diff := cmp.Diff(parse(text), fields); diff != "" {
-		t.Errorf("the argument was modified: %s", diff)
-	}
+	})
 }

@@ -1,4 +1,4 @@
-package mask
+package secrecy
 
 import (
 	"encoding/base64"
@@ -27,14 +27,17 @@ func formsOf(secret string) (forms []form) {
 	slices.Sort(parts)
 	for _, part := range slices.Compact(parts) {
 		trimmed := strings.TrimSpace(part)
-		if standIns := object.StandIns(trimmed); trimmed == "" || len(standIns) == 1 && standIns[0] == trimmed {
+		if trimmed == "" {
 			continue
 		}
 		for _, text := range spellings(trimmed) {
 			forms = append(forms, form{text: text})
 		}
 		forms = append(forms, form{text: base64.StdEncoding.EncodeToString([]byte(part))})
-		for _, core := range base64Cores(trimmed) {
+		for _, core := range object.Base64Cores(trimmed) {
+			if len(core) < shortest {
+				continue
+			}
 			forms = append(forms, form{core, true}, form{strings.NewReplacer("+", "-", "/", "_").Replace(core), true})
 		}
 	}
@@ -94,16 +97,4 @@ func spellings(text string) []string {
 		inner(htmlSafe), inner(plain), quoted, inner(strconv.AppendQuote(nil, quoted)), inner(strconv.AppendQuoteToASCII(nil, text)),
 		strings.ReplaceAll(text, "'", "''"), url.QueryEscape(text), url.PathEscape(text),
 	}
-}
-
-// base64Cores returns the characters that text alone decides, for each of the
-// three offsets at which it can lie in something that is encoded.
-func base64Cores(text string) (cores []string) {
-	for offset := range 3 {
-		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, offset), text...))
-		if first, end := (offset*8+5)/6, (offset+len(text))*8/6; end-first >= shortest {
-			cores = append(cores, encoded[first:end])
-		}
-	}
-	return cores
 }

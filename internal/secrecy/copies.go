@@ -1,0 +1,122 @@
+package secrecy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v2"
+)
+
+// notTheSecret fits a field of either type, a string or a number.
+const notTheSecret = "7319465082"
+
+// WithoutCopies returns a file of a kustomize build in which no replacement and
+// no var reads a Secret's data, and whether that changed it. A build of such
+// files is the shadow of the real one.
+func WithoutCopies(data []byte) (_ []byte, changed bool) {
+	if !mayCopy(data) {
+		return data, false
+	}
+	var rewritten bytes.Buffer
+	encoder := yaml.NewEncoder(&rewritten)
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document any
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return data, false // kustomize cannot read a replacement from it either.
+		}
+		changed = blankCopies(document) || changed
+		if document != nil {
+			_ = encoder.Encode(document) // What was just decoded encodes.
+		}
+	}
+	if !changed {
+		return data, false
+	}
+	return rewritten.Bytes(), true
+}
+
+// mayCopy is true for UTF-16 too, which hides the words.
+func mayCopy(data []byte) bool {
+	lower := bytes.ToLower(data)
+	isReplacement := bytes.Contains(lower, []byte("targets")) && bytes.Contains(lower, []byte("source"))
+	return isReplacement || bytes.Contains(lower, []byte("objref")) || bytes.IndexByte(data, 0) >= 0
+}
+
+// blankCopies changes a document in place.
+func blankCopies(value any) (changed bool) {
+	switch value := value.(type) {
+	case []any:
+		for i, item := range value {
+			// An entry of transformers may be a document as text.
+			if text, isText := item.(string); isText {
+				rewritten, found := WithoutCopies([]byte(text))
+				value[i], changed = string(rewritten), changed || found
+			}
+			changed = blankCopies(item) || changed
+		}
+	case map[any]any:
+		if blankReplacement(value) || blankVar(value) {
+			return true
+		}
+		for key, field := range value {
+			if key != "openAPIV3Schema" {
+				changed = blankCopies(field) || changed
+			}
+		}
+	}
+	return changed
+}
+
+func blankReplacement(replacement map[any]any) bool {
+	sourceKey, source := field(replacement, "source")
+	_, targets := field(replacement, "targets")
+	if _, isMap := source.(map[any]any); !isMap || targets == nil {
+		return false
+	}
+	if !readsSecret(textOf(source, "kind"), textOf(source, "fieldPath")) {
+		return false
+	}
+	delete(replacement, sourceKey)
+	replacement["sourceValue"] = notTheSecret
+	return true
+}
+
+func blankVar(variable map[any]any) bool {
+	_, reference := field(variable, "objref")
+	fieldKey, selected := field(variable, "fieldref")
+	if reference == nil || !readsSecret(textOf(reference, "kind"), textOf(selected, "fieldPath")) {
+		return false
+	}
+	variable[fieldKey] = map[any]any{"fieldPath": "kind"}
+	return true
+}
+
+// readsSecret takes a source without a kind for a Secret. Without a path, it is
+// the name that is read.
+func readsSecret(kind, fieldPath string) bool {
+	first, _, _ := strings.Cut(strings.TrimLeft(fieldPath, ".["), ".")
+	return (kind == "" || kind == "Secret") && (isDataKey(first) || strings.Contains(fieldPath, "last-applied"))
+}
+
+// field finds a key in any case, as kustomize does.
+func field(value any, name string) (key, found any) {
+	fields, _ := value.(map[any]any)
+	for key, found := range fields {
+		if text, _ := key.(string); strings.EqualFold(text, name) {
+			return key, found
+		}
+	}
+	return nil, nil
+}
+
+func textOf(value any, name string) string {
+	_, found := field(value, name)
+	text, _ := found.(string)
+	return text
+}

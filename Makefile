@@ -34,7 +34,7 @@ test-action: build
 	.github/action/test.sh bin/preflux
 
 race:
-	CGO_ENABLED=1 go test -race .
+	CGO_ENABLED=1 go test -race . ./internal/engine ./internal/check ./internal/memo
 
 bench:
 	go test -run '^$$' -bench . -benchmem .

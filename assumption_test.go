@@ -29,7 +29,8 @@ func outcomeOf(report *preflux.Report) string {
 }
 
 func controller(name, args string) string {
-	return strings.Replace(deployment(name, name), "namespace: default", "namespace: flux-system", 1) + "          args: [" + args + "]\n"
+	return strings.Replace(deployment(name, name), "namespace: default", "namespace: flux-system", 1) +
+		"          args: [" + args + "]\n"
 }
 
 const widgetCRD = `---
@@ -63,7 +64,8 @@ func TestWhatIsNotKnownIsAssumedOrFails(t *testing.T) {
 	taken := chart(configMap("default", "app", ""), "install: {disableTakeOwnership: true}")
 	taken["app/release.yaml"], taken["cluster/release.yaml"] = taken["cluster/release.yaml"], ""
 	suspended := chart(plain, "")
-	suspended["cluster/release.yaml"] = release("web", "{chart: ./charts/app, sourceRef: {kind: GitRepository, name: copy}}", "") + `---
+	suspended["cluster/release.yaml"] = release("web",
+		"{chart: ./charts/app, sourceRef: {kind: GitRepository, name: copy}}", "") + `---
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: GitRepository
 metadata: {name: copy, namespace: default}
@@ -75,44 +77,75 @@ spec: {interval: 1h, url: "https://example.com/copy", suspend: true}
 		has               files
 		byDefault, closed string
 	}{
-		"nothing":         {nil, "passes", "passes"},
-		"decryption keys": {unit("decryption: {provider: sops, secretRef: {name: keys}}"), "assumes object", "error dependency"},
-		"a health check":  {unit("healthChecks: [{kind: Deployment, name: web, namespace: default}]"), "assumes object", "error dependency"},
+		"nothing": {nil, "passes", "passes"},
+		"decryption keys": {
+			unit("decryption: {provider: sops, secretRef: {name: keys}}"), "assumes object", "error dependency",
+		},
+		"a health check": {
+			unit("healthChecks: [{kind: Deployment, name: web, namespace: default}]"), "assumes object",
+			"error dependency",
+		},
 		"a health expression": {
-			unit("healthCheckExprs: [{apiVersion: v1, kind: ConfigMap, current: 'a.exists('}]"), "error dependency", "error dependency",
+			unit("healthCheckExprs: [{apiVersion: v1, kind: ConfigMap, current: 'a.exists('}]"), "error dependency",
+			"error dependency",
 		},
 		"a CRD that waits for its user": {files{
 			"app/widget.yaml":   "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a, namespace: default}}",
-			"cluster/crds.yaml": kustomization("crds", "./crds", "dependsOn: [{name: app}]"), "crds/crd.yaml": widgetCRD,
+			"cluster/crds.yaml": kustomization("crds", "./crds", "dependsOn: [{name: app}]"),
+			"crds/crd.yaml":     widgetCRD,
 		}, "assumes other", "error dependency"},
-		"a storage namespace":     {chart(plain, "storageNamespace: records"), "assumes object", "error schema"},
-		"a suspended source":      {suspended, "assumes other", "error dependency"},
-		"a large release":         {large, "error chart", "error chart"},
-		"ownership":               {taken, "error duplicate-owner", "error duplicate-owner"},
-		"a shard of nobody's":     {beside(controller("kustomize-controller", "--watch-label-selector, shard=a")), "error dependency", "error dependency"},
-		"another's flag":          {beside(controller("helm-controller", "--watch-label-selector=shard=a")), "passes", "passes"},
-		"a misspelt group":        {beside(strings.Replace(kustomization("a", "./a", ""), "toolkit", "tolkit", 1)), "error schema", "error schema"},
-		"text like a placeholder": {beside(configMap("default", "unknown--Bad_Name", "")), "error schema", "error schema"},
-
-		"a required value":               {chart(configMap("default", "out", `a: '{{ required "a" .Values.a }}'`), unknownValues), excused, "error dependency"},
-		"an empty image":                 {chart(deployment("web", "'{{ .Values.image }}'"), unknownValues), excused, "error dependency"},
-		"a template that does not parse": {chart("{{ if }}", unknownValues), "error chart", "error chart, error dependency"},
-		"a template that always fails":   {chart(`{{ fail "no" }}`, unknownValues), "error chart", "error chart, error dependency"},
-		"a failure behind a required value": {
-			chart("# {{ required `a` .Values.a }}\n{{ fail `no` }}", unknownValues), "error chart", "error chart, error dependency",
+		"a storage namespace": {chart(plain, "storageNamespace: records"), "assumes object", "error schema"},
+		"a suspended source":  {suspended, "assumes other", "error dependency"},
+		"a large release":     {large, "error chart", "error chart"},
+		"ownership":           {taken, "error duplicate-owner", "error duplicate-owner"},
+		"a shard of nobody's": {
+			beside(controller("kustomize-controller", "--watch-label-selector, shard=a")), "error dependency",
+			"error dependency",
 		},
-		"an image that no value gives": {chart(deployment("web", "''"), unknownValues), "error schema", "error dependency, error schema"},
+		"another's flag": {
+			beside(controller("helm-controller", "--watch-label-selector=shard=a")), "passes", "passes",
+		},
+		"a misspelt group": {
+			beside(strings.Replace(kustomization("a", "./a", ""), "toolkit", "tolkit", 1)), "error schema",
+			"error schema",
+		},
+		"text like a placeholder": {
+			beside(configMap("default", "unknown--Bad_Name", "")), "error schema", "error schema",
+		},
+
+		"a required value": {
+			chart(configMap("default", "out", `a: '{{ required "a" .Values.a }}'`), unknownValues), excused,
+			"error dependency",
+		},
+		"an empty image": {
+			chart(deployment("web", "'{{ .Values.image }}'"), unknownValues), excused, "error dependency",
+		},
+		"a template that does not parse": {
+			chart("{{ if }}", unknownValues), "error chart", "error chart, error dependency",
+		},
+		"a template that always fails": {
+			chart(`{{ fail "no" }}`, unknownValues), "error chart", "error chart, error dependency",
+		},
+		"a failure behind a required value": {
+			chart("# {{ required `a` .Values.a }}\n{{ fail `no` }}", unknownValues), "error chart",
+			"error chart, error dependency",
+		},
+		"an image that no value gives": {
+			chart(deployment("web", "''"), unknownValues), "error schema", "error dependency, error schema",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			repository := unit("")
-			repository[".preflux.yaml"], repository["app/config.yaml"] = "path: cluster\n", configMap("default", "app", "")
+			repository[".preflux.yaml"], repository["app/config.yaml"] = "path: cluster\n", configMap("default", "app",
+				"")
 			maps.Copy(repository, test.has)
 			options := preflux.Options{Path: repository.write(t, t.TempDir()), NoCache: true}
 			for closed, want := range map[bool]string{false: test.byDefault, true: test.closed} {
 				options.ClosedWorld = closed
 				if report := must(preflux.Test(t.Context(), options)); outcomeOf(report) != want {
-					t.Errorf("with ClosedWorld %t, got %q, want %q:\n%s", closed, outcomeOf(report), want, printed(report))
+					t.Errorf("with ClosedWorld %t, got %q, want %q:\n%s", closed, outcomeOf(report), want,
+						printed(report))
 				}
 			}
 		})

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/preflux/preflux"
+	"github.com/preflux/preflux/option"
 )
 
 func ExampleTest() {
@@ -47,7 +48,9 @@ func ExampleDiff() {
 	_ = os.CopyFS(before, os.DirFS("examples/demo"))
 	_ = os.WriteFile(filepath.Join(before, "apps/web/service.yaml"), nil, 0o644)
 
-	difference, err := preflux.Diff(context.Background(), preflux.Options{Path: "examples/demo", PathOrig: before, NoCache: true})
+	difference, err := preflux.Diff(context.Background(), preflux.Options{
+		Path: "examples/demo", PathOrig: before, NoCache: true,
+	})
 	if err != nil {
 		fmt.Println(err)
 		return
@@ -56,4 +59,26 @@ func ExampleDiff() {
 		fmt.Println(change.Status, change.Kind, change.Name)
 	}
 	// Output: added Service web
+}
+
+func ExampleOpen() {
+	ctx := context.Background()
+	workspace, err := preflux.Open(ctx, preflux.Config{Path: "examples/demo", NoCache: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer workspace.Close()
+
+	// Each call reads the files anew, and renders only what they have changed.
+	for _, name := range []string{"web", "cache"} {
+		report, err := workspace.Test(ctx, option.Call{Select: option.Selector{Kind: "Kustomization", Name: name}})
+		if err != nil {
+			fmt.Println(err)
+			return
+		}
+		fmt.Println(name, "fails:", report.Failed)
+	}
+	// Output:
+	// web fails: false
+	// cache fails: false
 }

@@ -21,7 +21,9 @@ func TestFindingsHaveTrueLinesInFilesAsPeopleSaveThem(t *testing.T) {
 		"CR":     {strings.ReplaceAll(text, "\n", "\r"), dropped},
 		"UTF-16": {string(wide), dropped},
 	} {
-		report := must(preflux.Test(t.Context(), preflux.Options{Path: files{"cluster/all.yaml": test.text, ".preflux.yaml": ""}.write(t, t.TempDir()), NoCache: true}))
+		report := must(preflux.Test(t.Context(), preflux.Options{
+			Path: files{"cluster/all.yaml": test.text, ".preflux.yaml": ""}.write(t, t.TempDir()), NoCache: true,
+		}))
 		var got []string
 		for _, f := range report.Findings {
 			got = append(got, fmt.Sprintf("%s %s %s:%d", f.Severity, f.Rule, f.File, f.Line))

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/preflux/preflux"
+	"github.com/preflux/preflux/option"
+	"github.com/preflux/preflux/result"
 )
 
 const (
@@ -24,11 +26,11 @@ func withChart(template, values string) files {
 	}
 }
 
-func planFix(t *testing.T, more files) *preflux.FixPlan {
+func planFix(t *testing.T, more files) *result.FixPlan {
 	f := files{".preflux.yaml": "", "clusters/a/app.yaml": kustomization("app", "./app", substituting)}
 	maps.Copy(f, more)
 	dir := filepath.Join(f.write(t, t.TempDir()), "clusters", "a")
-	return must(preflux.PlanFix(t.Context(), preflux.Options{Path: dir, NoCache: true}))
+	return must(open(t, preflux.Config{Path: dir, NoCache: true}).Fix(t.Context(), option.Call{}))
 }
 
 func TestFixKeepsAnEditOnlyIfNothingElseChanges(t *testing.T) {
@@ -37,23 +39,34 @@ func TestFixKeepsAnEditOnlyIfNothingElseChanges(t *testing.T) {
 		files files
 		want  string // in the edited file, or "" if there is to be no edit
 	}{
-		"a script":          {files{"app/script.yaml": script}, "$${DIR}"},
-		"another cluster":   {files{"app/script.yaml": script, "clusters/b/app.yaml": plain("")}, ""},
-		"the same in both":  {files{"app/script.yaml": script, "clusters/b/app.yaml": plain(substituting)}, "$${DIR}"},
-		"a suspended unit":  {files{"app/script.yaml": script, "clusters/b/app.yaml": plain("suspend: true")}, ""},
-		"a unit that fails": {files{"app/script.yaml": script, "clusters/b/app.yaml": plain("components: [absent]")}, ""},
+		"a script":         {files{"app/script.yaml": script}, "$${DIR}"},
+		"another cluster":  {files{"app/script.yaml": script, "clusters/b/app.yaml": plain("")}, ""},
+		"the same in both": {files{"app/script.yaml": script, "clusters/b/app.yaml": plain(substituting)}, "$${DIR}"},
+		"a suspended unit": {files{"app/script.yaml": script, "clusters/b/app.yaml": plain("suspend: true")}, ""},
+		"a unit that fails": {
+			files{"app/script.yaml": script, "clusters/b/app.yaml": plain("components: [absent]")}, "",
+		},
 		"an anchor": {files{
-			"app/config.yaml": strings.Replace(release("app", localChart, "size: *n"), "default}", `default, labels: {size: &n "${COUNT}"}}`, 1),
+			"app/config.yaml": strings.Replace(release("app", localChart, "size: *n"), "default}",
+				`default, labels: {size: &n "${COUNT}"}}`, 1),
 		}, ""},
 		"the second value of a line": {
-			withChart(`a: "{{ .Values.tag }}"`, `image: "app:${TAG}", tag: "${TAG}"`), `"app:${TAG}", tag: "${quote:='}${TAG}`,
+			withChart(`a: "{{ .Values.tag }}"`, `image: "app:${TAG}", tag: "${TAG}"`),
+			`"app:${TAG}", tag: "${quote:='}${TAG}`,
 		},
-		"a chart that prints the value":  {withChart(`a: {{ toYaml .Values | quote }}`, `tag: "${TAG}"`), "${quote:='}"},
-		"a chart that tests the value":   {withChart(`a: {{ if .Values.flag }}x{{ else }}z{{ end }}`, `flag: "${FLAG}"`), ""},
-		"an encrypted file":              {files{"app/script.yaml": script + "# ENC[AES256_GCM,data:,type:comment]\n"}, ""},
+		"a chart that prints the value": {
+			withChart(`a: {{ toYaml .Values | quote }}`, `tag: "${TAG}"`), "${quote:='}",
+		},
+		"a chart that tests the value": {
+			withChart(`a: {{ if .Values.flag }}x{{ else }}z{{ end }}`, `flag: "${FLAG}"`), "",
+		},
+		"an encrypted file": {
+			files{"app/script.yaml": script + "# ENC[AES256_GCM,data:,type:comment]\n"}, "",
+		},
 		"an object that gains a default": {files{"app/web.yaml": deployment("web", `"${TAG}"`)}, "${quote:='}"},
 		"a Secret": {files{
-			"app/secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: default}\nstringData:\n  a: ${TAG}\n  b: c\n",
+			"app/secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: " +
+				"default}\nstringData:\n  a: ${TAG}\n  b: c\n",
 		}, "${quote:='}"},
 		"a generated name": {files{
 			"app/kustomization.yaml": "namespace: default\nconfigMapGenerator: [{name: run, files: [run.sh]}]\n",
@@ -84,19 +97,22 @@ func TestFixShowsNoSecret(t *testing.T) {
 		"in a patch": {
 			"app/kustomization.yaml": "resources: [s.yaml]\npatches: [{path: p.yaml, target: {name: s}}]\n",
 			"app/s.yaml":             secret,
-			"app/p.yaml":             "kind: Any\nmetadata:\n  name: s\n  annotations:\n    a: ${TAG}\ndata: {a: hunter2A}\n",
+			"app/p.yaml": "kind: Any\nmetadata:\n  name: s\n  annotations:\n    a: ${TAG}\ndata: {a: " +
+				"hunter2A}\n",
 		},
 		"in a variable": {
 			"clusters/a/app.yaml": kustomization("outer", "./outer", substituting),
-			"outer/app.yaml":      kustomization("app", "./app", "postBuild:\n    substitute:\n      PASS: hunter2\n      TAG: ${TAG}"),
-			"app/s.yaml":          secret + "stringData: {a: '${PASS}'}\n",
+			"outer/app.yaml": kustomization("app", "./app",
+				"postBuild:\n    substitute:\n      PASS: hunter2\n      TAG: ${TAG}"),
+			"app/s.yaml": secret + "stringData: {a: '${PASS}'}\n",
 		},
 	} {
 		plan := planFix(t, f)
 		if len(plan.Preview) != 1 {
 			t.Fatalf("%s: got %d edits:\n%s", name, len(plan.Preview), printed(plan.Left))
 		}
-		if shown := plan.Preview[0]; strings.Contains(shown.Before+shown.After, "hunter2") || shown.Before == shown.After {
+		if shown := plan.Preview[0]; strings.Contains(shown.Before+shown.After, "hunter2") ||
+			shown.Before == shown.After {
 			t.Errorf("%s: shown are\n%s\n%s", name, shown.Before, shown.After)
 		}
 	}
@@ -115,7 +131,9 @@ func TestApplyKeepsLinksAndSaysWhatItChanged(t *testing.T) {
 	if err := preflux.Apply([]preflux.Edit{{Root: dir, File: "soft", After: "new"}}); err == nil {
 		t.Error("a symbolic link is written")
 	}
-	err := preflux.Apply([]preflux.Edit{{Root: dir, File: "first", After: "new"}, {Root: dir, File: "no/directory", After: "new"}})
+	err := preflux.Apply([]preflux.Edit{
+		{Root: dir, File: "first", After: "new"}, {Root: dir, File: "no/directory", After: "new"},
+	})
 	if err == nil || !strings.HasSuffix(err.Error(), "changed: first") {
 		t.Errorf("got %v", err)
 	}

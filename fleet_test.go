@@ -43,7 +43,8 @@ spec:
 }
 
 func configMap(namespace, name, data string) string {
-	return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s, namespace: %s}\ndata: {%s}\n", name, namespace, data)
+	return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s, namespace: %s}\ndata: {%s}\n", name,
+		namespace, data)
 }
 
 func deployment(name, image string) string {
@@ -88,11 +89,13 @@ func fleet(clusters, apps int) files {
 	f := files{
 		"shared/settings.yaml":  configMap("flux-system", "shared", "TAG: v1"),
 		"charts/app/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n",
-		"charts/app/templates/all.yaml": deployment(`"{{ .Release.Name }}-worker"`, "example.com/worker:{{ .Values.tag }}") +
+		"charts/app/templates/all.yaml": deployment(`"{{ .Release.Name }}-worker"`,
+			"example.com/worker:{{ .Values.tag }}") +
 			configMap("default", `"{{ .Release.Name }}-worker"`, "values: {{ toYaml .Values | quote }}"),
 	}
 	for c := range clusters {
-		entry := kustomization("shared", "./shared", "") + kustomization("local", "./local", fmt.Sprintf("postBuild: {substitute: {CLUSTER: c%d}}", c))
+		entry := kustomization("shared", "./shared", "") +
+			kustomization("local", "./local", fmt.Sprintf("postBuild: {substitute: {CLUSTER: c%d}}", c))
 		for team := 0; team*appsInTeam < apps; team++ {
 			entry += kustomization(fmt.Sprint("team-", team), fmt.Sprint("./teams/", team), "")
 		}
@@ -102,7 +105,8 @@ func fleet(clusters, apps int) files {
 	for a := range apps {
 		name := fmt.Sprint("app-", a)
 		f[fmt.Sprintf("teams/%d/%s.yaml", a/appsInTeam, name)] = kustomization(name, "./apps/"+name, fromShared)
-		if f["apps/"+name+"/deployment.yaml"] = deployment(name, "example.com/app:${TAG}"); a%2 == 0 {
+		f["apps/"+name+"/deployment.yaml"] = deployment(name, "example.com/app:${TAG}")
+		if a%2 == 0 {
 			f["apps/"+name+"/release.yaml"] = release(name, localChart, `tag: "${TAG}"`)
 		}
 	}

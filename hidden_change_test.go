@@ -67,7 +67,8 @@ spec: {interval: 1h, prune: true, path: ./far, sourceRef: {kind: GitRepository, 
 			check := func(wantFailed bool) {
 				t.Helper()
 				options.Path = repository.write(t, t.TempDir()) + "/cluster"
-				if d := must(preflux.Diff(t.Context(), options)); d.Failed != wantFailed || wantFailed != (len(d.Uncompared) > 0) {
+				if d := must(preflux.Diff(t.Context(), options)); d.Failed != wantFailed ||
+					wantFailed != (len(d.Uncompared) > 0) {
 					t.Errorf("diff has Failed %t, and does not compare %v", d.Failed, d.Uncompared)
 				}
 				if report := must(preflux.Test(t.Context(), options)); report.Failed != wantFailed {

@@ -16,7 +16,8 @@ import (
 func TestRenderingLibrariesAreFluxs(t *testing.T) {
 	module := string(must(os.ReadFile("go.mod")))
 	for _, pin := range []string{
-		"sigs.k8s.io/kustomize/api v0.21.1", "github.com/fluxcd/pkg/kustomize v1.41.0", "github.com/fluxcd/pkg/ssa v0.77.0",
+		"sigs.k8s.io/kustomize/api v0.21.1", "github.com/fluxcd/pkg/kustomize v1.41.0",
+		"github.com/fluxcd/pkg/ssa v0.77.0",
 		"github.com/fluxcd/pkg/chartutil v1.35.0", "github.com/fluxcd/pkg/envsubst v1.9.0", "helm.sh/helm/v4 v4.3.2",
 	} {
 		if !strings.Contains(module, "\t"+pin+"\n") && !strings.Contains(module, "\t"+pin+" ") {
@@ -29,8 +30,9 @@ func TestRenderingLibrariesAreFluxs(t *testing.T) {
 }
 
 // layers has the packages from the top down. Each may import only those after it.
-var layers = strings.Fields(`cmd cli . recorder testserver report fix envsubst check trace result engine config entry diff
-	resourceset helm kustomize postbuild apiserver sops source gitrev guard secrecy cache tree diag near object limit once`)
+var layers = strings.Fields(`cmd cli . workspace recorder testserver fixture report config fix envsubst check ready trace engine
+	entry diff resourceset helm kustomize postbuild apiserver flux sops source gitrev guard secrecy cache tree near
+	objecttest result object limit option memo`)
 
 func TestImportsPointDown(t *testing.T) {
 	layerOf := func(dir string) int {

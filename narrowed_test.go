@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/preflux/preflux"
-	"github.com/preflux/preflux/internal/object/objecttest"
+	"github.com/preflux/preflux/internal/objecttest"
 	"github.com/preflux/preflux/internal/testserver"
 )
 
@@ -54,7 +54,8 @@ func (g *tangle) addChart(t *rapid.T) {
 			`{{ dig "data" "value" "none" `+earlier+` }}`,
 			fmt.Sprintf(`{{ .Capabilities.APIVersions.Has "c%d.example.com/v1" }}`, other))
 	}
-	c.emit(fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {name: %s, namespace: %s}\ndata:\n  value: 'm{{ .Values.mode }}-%s'\n",
+	c.emit(fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {name: %s, namespace: %s}\ndata:\n  value: 'm{{ "+
+		".Values.mode }}-%s'\n",
 		c.word("ConfigMap"), name, c.word(namespace), c.indirect(objecttest.Pick(t, seen...))))
 
 	if rapid.Bool().Draw(t, "defines") {
@@ -143,12 +144,14 @@ func (g *tangle) drawFile(t *rapid.T, name string) string {
 	case "reader/":
 		return configMap("default", "reader", `own: `+value+`, read: "${value:=unset}"`)
 	case "widget/":
-		return fmt.Sprintf("apiVersion: c%[1]d.example.com/v1\nkind: Widget\nmetadata: {name: w%[1]d, namespace: default}\nsize: %s\n",
+		return fmt.Sprintf("apiVersion: c%[1]d.example.com/v1\nkind: Widget\nmetadata: {name: w%[1]d, namespace: "+
+			"default}\nsize: %s\n",
 			n, objecttest.Pick(t, "1", "2", "large"))
 	case "input/":
 		return configMap("default", "input", "value: "+value)
 	case "cluster/":
-		from := fmt.Sprintf("postBuild: {substitute: {A: b}, substituteFrom: [{kind: ConfigMap, name: c%d, optional: true}]}", n)
+		from := fmt.Sprintf("postBuild: {substitute: {A: b}, substituteFrom: [{kind: ConfigMap, name: c%d, "+
+			"optional: true}]}", n)
 		return kustomization("reader", "./reader", from)
 	}
 	return configMap("default", "emitted-"+filepath.Base(filepath.Dir(name)), "value: "+value)
@@ -201,12 +204,14 @@ func TestNarrowedRunsAgreeWithFullRuns(t *testing.T) {
 		change.PathOrig = base.Path
 		ctx := t.Context()
 
-		builtBefore, builtAfter := must(preflux.Render(ctx, base)), must(preflux.Render(ctx, head))
+		builtBefore := must(preflux.Render(ctx, base))
+		builtAfter := must(preflux.Render(ctx, head))
 		if builtBefore.Failed || builtAfter.Failed {
 			rt.Fatalf("it does not render:\n%s%s", printed(&builtBefore.Report), printed(&builtAfter.Report))
 		}
 		checkDiff(rt, objectsOf(builtBefore), objectsOf(builtAfter), must(preflux.Diff(ctx, change)))
-		checkNarrowedTest(rt, must(preflux.Test(ctx, base)), must(preflux.Test(ctx, head)), must(preflux.Test(ctx, change)))
+		checkNarrowedTest(rt, must(preflux.Test(ctx, base)), must(preflux.Test(ctx, head)),
+			must(preflux.Test(ctx, change)))
 
 		unit := rapid.SampledFrom(builtAfter.Units).Draw(rt, "unit")
 		one := head
@@ -244,13 +249,17 @@ func checkNarrowedTest(t *rapid.T, before, after, got *preflux.Report) {
 		}
 	}
 	ofCovered := func(report *preflux.Report) []preflux.Finding {
-		return slices.DeleteFunc(slices.Clone(report.Findings), func(f preflux.Finding) bool { return !covered[f.Unit] })
+		return slices.DeleteFunc(slices.Clone(report.Findings), func(f preflux.Finding) bool {
+			return !covered[f.Unit]
+		})
 	}
 	if diff := cmp.Diff(ofCovered(after), ofCovered(got), cmpopts.EquateEmpty()); diff != "" {
 		t.Fatalf("findings (-full +narrowed):\n%s", diff)
 	}
 	for _, f := range after.Findings {
-		isOld := slices.ContainsFunc(before.Findings, func(old preflux.Finding) bool { return old.Message == f.Message })
+		isOld := slices.ContainsFunc(before.Findings, func(old preflux.Finding) bool {
+			return old.Message == f.Message
+		})
 		if !isOld && !covered[f.Unit] {
 			t.Fatalf("a new finding is left out: %s", f.Message)
 		}

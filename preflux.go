@@ -1,138 +1,117 @@
 // Package preflux tells, without a cluster, what Flux will apply from a GitOps
 // repository, whether it will succeed, and why.
 //
-// Start with [Test], [Render] or [Diff]. Each takes [Options] and returns plain
-// data. A mistake in the repository is a [Finding] in the result; an error means
-// that the job could not be done.
+// [Open] a [Workspace], and call [Workspace.Test], [Workspace.Render] or
+// [Workspace.Diff] as often as the files change. For a single call, [Test], [Render] and
+// [Diff] do both steps. A mistake in the repository is a finding in the result; an error
+// means that the job could not be done.
 //
-// Calls may run at once. They print nothing and change no setting of the
-// process, and only [Apply] writes outside the cache. kustomize and Helm do write
-// their own warnings, to os.Stderr and through log and log/slog.
+// Package [option] has what the calls take, package [result] what they return, and
+// package [github.com/preflux/preflux/report] the command's formats.
+//
+// Calls may run at once. They print nothing, and only [Apply] writes to the working
+// tree. Three of the libraries behind them keep settings for the whole process:
+//   - SOPS's loggers are silenced at the first encrypted file, since they quote it.
+//   - kustomize's OpenAPI schema is loaded, and replaced while a kustomization with an
+//     openapi field is built. Its built-in plugins are wrapped to count their work.
+//   - kustomize and Helm write their warnings to os.Stderr, log and log/slog.
 package preflux
 
 import (
 	"context"
-	"net"
 
-	"github.com/preflux/preflux/internal/diag"
-	"github.com/preflux/preflux/internal/diff"
-	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
-	"github.com/preflux/preflux/internal/result"
+	"github.com/preflux/preflux/internal/check"
+	"github.com/preflux/preflux/internal/workspace"
+	"github.com/preflux/preflux/option"
+	"github.com/preflux/preflux/result"
 )
 
-// Options say what to look at, and what is known of the cluster. The zero value
-// looks at every cluster below the working directory. What is left zero is taken
-// from the repository's .preflux.yaml, and lists are added to that file's.
-type Options struct {
-	// Path is a cluster's entry directory, or a directory above one or several.
-	Path string
-	// Base is a Git revision, and PathOrig a directory, to compare with. Outside
-	// [Diff], either narrows the result to the units that the change reaches.
-	Base, PathOrig string
-	Select         Selector
+// A Workspace is a repository, and the work that has been done on it. Each call reads
+// the files anew, and repeats only the work that they have changed. A workspace keeps
+// what its last few calls have used, so it may stay open for any length of time.
+type Workspace struct{ inner *workspace.Workspace }
 
-	KubeVersion  string
-	APIVersions  []string        // GROUP/VERSION or GROUP/VERSION/KIND
-	FeatureGates map[string]bool // Flux's, where the repository does not say
-	// Supply has objects that are in the cluster but not in Git.
-	Supply []File
-	// Sources maps KIND/NAMESPACE/NAME to a directory to read in its place.
-	Sources map[string]string
-	// ClosedWorld says that the cluster holds nothing but Kubernetes, Flux, the
-	// repository and Supply.
-	ClosedWorld bool
-	// Decrypt decrypts SOPS with supplied keys or this machine's.
-	Decrypt bool
-	// Untrusted takes the configuration from the base, uses nothing of this
-	// machine's credentials, and contacts only the hosts that the base does.
-	Untrusted bool
-
-	// Substitution is "flux" or "typed". [Test] and [Fix] always predict Flux.
-	Substitution string
-	// ShowSecrets and AllowUnknown have [Render] include Secrets, and objects that
-	// hold a placeholder. WithYAML has it fill in [Rendered.YAML].
-	ShowSecrets, AllowUnknown, WithYAML bool
-	// OneCluster has [Render] refuse a Path that leads to several clusters.
-	OneCluster bool
-	SkipKinds  []string
-	// NoStrip keeps chart-version labels and checksum annotations in a diff.
-	// StripAttrs and StripFields leave out more.
-	NoStrip                 bool
-	StripAttrs, StripFields []string
-	// FailOn is the least severity for which [Report.Failed] is set: "error" or
-	// "warning".
-	FailOn string
-
-	// CacheDir holds downloads and renders. It is in the user's cache directory
-	// unless set.
-	CacheDir         string
-	NoCache, Offline bool
-	Limits           Limits
-	// Dial, if set, opens every connection to a source.
-	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-	// Progress, if set, is told from many goroutines of work found and finished.
-	Progress func(found, finished int)
+// Open returns the workspace of the directory that config names. Close it when done.
+func Open(ctx context.Context, config Config) (*Workspace, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	inner, err := workspace.Open(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Workspace{inner}, nil
 }
 
-// A Selector picks units. The zero value picks all.
-type Selector struct {
-	Kind      string // "Kustomization", "HelmRelease" or "ResourceSet"
-	Namespace string
-	Name      string // NAME or NAMESPACE/NAME
-	Labels    string // a Kubernetes label selector
+// Close trims the cache to its size.
+func (w *Workspace) Close() { w.inner.Close() }
+
+// Test predicts Flux's verdict on every unit, and reports what is wrong.
+func (w *Workspace) Test(ctx context.Context, options option.Call) (*result.Report, error) {
+	return w.inner.Test(ctx, options)
 }
 
-// A File is YAML or JSON, with a name for messages.
-type File struct {
-	Name string
-	Data []byte
+// Render returns the objects that Flux would send to the API server, by unit. Its
+// findings are only those that keep a unit from being rendered; the other units are
+// rendered all the same.
+func (w *Workspace) Render(ctx context.Context, options option.Render) (*result.Build, error) {
+	return w.inner.Render(ctx, options)
 }
 
-type (
-	// Limits bound the work that a repository can ask for. Zero means the default.
-	Limits = limit.Limits
+// Diff compares the working tree with a revision, a directory, or else the merge base.
+// Its findings are those that the change brings.
+func (w *Workspace) Diff(ctx context.Context, options option.Diff) (*result.Difference, error) {
+	return w.inner.Diff(ctx, options)
+}
 
-	// A Report has each cluster's units with Flux's verdict, and the findings.
-	Report = result.Report
-	// A Cluster is what one entry directory leads to.
-	Cluster = result.Cluster
-	// A Unit is a Kustomization, HelmRelease or ResourceSet.
-	Unit = result.Unit
-	// A Finding is a problem in the repository. It holds no Secret's value.
-	Finding = diag.Finding
+// List returns the clusters, units, sources and images of the repository. Nothing is
+// validated, so a unit's status says only whether it renders.
+func (w *Workspace) List(ctx context.Context, options option.Call) (*result.Report, error) {
+	return w.inner.List(ctx, options)
+}
 
-	// An Assumption is something that the verdict on a unit takes on trust.
-	Assumption = result.Assumption
-	// A Build is a Report with the objects that Flux would send.
-	Build = result.Build
-	// Rendered are the objects of one unit.
-	Rendered = result.Rendered
-	// An Object is an immutable Kubernetes object.
-	Object = object.Object
+// Explain says where the objects named KIND/NAME or KIND/NAMESPACE/NAME came from or,
+// given a field such as spec.containers[0].image, where that did.
+func (w *Workspace) Explain(
+	ctx context.Context, options option.Call, name, field string,
+) ([]result.Explanation, error) {
+	return w.inner.Explain(ctx, options, name, field)
+}
 
-	// A Comparison is what merging changes.
-	Comparison = diff.Result
-	// A Change is an object that is added, changed or removed.
-	Change = diff.Change
+// Fix returns the mechanical edits after which Flux itself gets it right. Nothing is
+// written until they are given to [Apply].
+//
+// Each edit is verified by rendering every cluster of the repository again, and kept
+// only if nothing else changes.
+func (w *Workspace) Fix(ctx context.Context, options option.Call) (*result.FixPlan, error) {
+	return w.inner.Fix(ctx, options)
+}
 
-	// An Explanation says where an object or a field came from.
-	Explanation = result.Explanation
-	// An Edit is a change to one file of the repository.
-	Edit = result.Edit
-)
+// Init returns the edit that has .preflux.yaml declare what the repository uses and
+// does not make. It only adds to an existing file. Nothing is written until the edit is
+// given to [Apply].
+func (w *Workspace) Init(ctx context.Context) (result.Edit, error) { return w.inner.Init(ctx) }
 
-// Flux's verdicts on a unit.
-const (
-	Passed    = result.Passed
-	Failed    = result.Failed
-	Blocked   = result.Blocked
-	Suspended = result.Suspended
-	Skipped   = result.Skipped
-)
+// Kustomize returns what kustomize build prints for the workspace's directory, with
+// findings. With rootOnly, as by kustomize's default, a kustomization reads no file
+// above its own directory. Nothing outside the repository is ever read.
+func (w *Workspace) Kustomize(
+	ctx context.Context, options option.Call, rootOnly bool,
+) ([]byte, *result.Report, error) {
+	return w.inner.Kustomize(ctx, options, rootOnly)
+}
 
-// The severities of a finding.
-const (
-	Error   = diag.Error   // Flux fails
-	Warning = diag.Warning // Flux succeeds, with a result that nobody intended
-)
+// Apply writes edits. It writes none if any file has changed since its edit was made,
+// is a symbolic link or may not be written. If a write fails all the same, the error
+// says which files have changed.
+//
+// A file is written in place, so it keeps its owner, mode and hard links. A new one
+// that a build needs is made known to Git, as by git add --intent-to-add.
+func Apply(edits []result.Edit) error { return workspace.Apply(edits) }
+
+// Rules describes every rule that a finding may name.
+func Rules() []result.Rule { return check.Rules() }
+
+// DefaultCacheDir returns the cache's directory where the options name none, or "" if
+// the user has no cache directory.
+func DefaultCacheDir() string { return workspace.DefaultCacheDir() }

@@ -39,12 +39,14 @@ spec:
 {{ end }}`,
 	},
 	{
-		"Chart.yaml":         "apiVersion: v2\nname: asker\nversion: 1.0.0\n",
-		"templates/all.yaml": configMap("default", "asker", `widgets: "{{ .Capabilities.APIVersions.Has "example.com/v1" }}", mode: "{{ .Values.mode }}"`),
+		"Chart.yaml": "apiVersion: v2\nname: asker\nversion: 1.0.0\n",
+		"templates/all.yaml": configMap("default", "asker",
+			`widgets: "{{ .Capabilities.APIVersions.Has "example.com/v1" }}", mode: "{{ .Values.mode }}"`),
 	},
 	{
-		"Chart.yaml":         "apiVersion: v2\nname: looker\nversion: 1.0.0\n",
-		"templates/all.yaml": configMap("default", "looker", `saw: "{{ dig "data" "mode" "" (lookup "v1" "ConfigMap" "default" "operator") }}"`),
+		"Chart.yaml": "apiVersion: v2\nname: looker\nversion: 1.0.0\n",
+		"templates/all.yaml": configMap("default", "looker",
+			`saw: "{{ dig "data" "mode" "" (lookup "v1" "ConfigMap" "default" "operator") }}"`),
 	},
 	{
 		"Chart.yaml":         "apiVersion: v2\nname: emitter\nversion: 1.0.0\n",
@@ -53,7 +55,8 @@ spec:
 }
 
 func packagedRelease(name, values string) string {
-	return release(name, "{chart: "+name+", sourceRef: {kind: HelmRepository, name: charts, namespace: flux-system}}", values)
+	return release(name, "{chart: "+name+", sourceRef: {kind: HelmRepository, name: charts, namespace: flux-system}}",
+		values)
 }
 
 // entangled returns a small fleet with the packaged charts, and options that
@@ -75,13 +78,16 @@ func entangled(t *testing.T) (files, preflux.Options) {
 
 // mutate edits, adds, renames or deletes a file.
 func mutate(f files, random *rand.Rand, step int) {
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(name string) bool { return !strings.HasPrefix(name, "apps/") })
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(name string) bool {
+		return !strings.HasPrefix(name, "apps/")
+	})
 	name := names[random.IntN(len(names))]
 	switch random.IntN(10) {
 	case 0:
 		f["shared/settings.yaml"] = configMap("flux-system", "shared", fmt.Sprint("TAG: v", step))
 	case 1:
-		f[fmt.Sprintf("%s/added-%d.yaml", path.Dir(name), step)] = configMap("default", fmt.Sprint("added-", step), `tag: "${TAG}"`)
+		f[fmt.Sprintf("%s/added-%d.yaml", path.Dir(name), step)] = configMap("default", fmt.Sprint("added-", step),
+			`tag: "${TAG}"`)
 	case 2:
 		f[fmt.Sprintf("apps/app-%d/moved-%d.yaml", random.IntN(4), step)] = f[name]
 		fallthrough
@@ -91,7 +97,8 @@ func mutate(f files, random *rand.Rand, step int) {
 			delete(f, name)
 		}
 	case 4:
-		f["local/operator.yaml"] = packagedRelease("operator", fmt.Sprintf("mode: m0, crd: %t", !strings.Contains(f["local/operator.yaml"], "crd: true")))
+		f["local/operator.yaml"] = packagedRelease("operator",
+			fmt.Sprintf("mode: m0, crd: %t", !strings.Contains(f["local/operator.yaml"], "crd: true")))
 	case 5:
 		f["local/operator.yaml"] = strings.Replace(f["local/operator.yaml"], "mode: m", "mode: m1", 1)
 	case 6:
@@ -99,7 +106,8 @@ func mutate(f files, random *rand.Rand, step int) {
 	case 7:
 		f["emitted/config.yaml"] = configMap("default", "emitted", fmt.Sprint("step: s", step))
 	case 8:
-		f[fmt.Sprintf("charts/app/templates/added-%d.yaml", step)] = configMap("default", fmt.Sprintf(`"{{ .Release.Name }}-%d"`, step), "")
+		f[fmt.Sprintf("charts/app/templates/added-%d.yaml", step)] = configMap("default",
+			fmt.Sprintf(`"{{ .Release.Name }}-%d"`, step), "")
 	case 9:
 		f[".sourceignore"] = name + "\n"
 		f[path.Dir(name)+"/kept.yml"] = ""
@@ -111,7 +119,8 @@ func TestCacheAndDiffAgreeWithFreshBuilds(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			repository, fresh := entangled(t)
-			random, dirs := rand.New(rand.NewPCG(seed, 0)), []string{filepath.Join(t.TempDir(), "a"), filepath.Join(t.TempDir(), "b")}
+			random := rand.New(rand.NewPCG(seed, 0))
+			dirs := []string{filepath.Join(t.TempDir(), "a"), filepath.Join(t.TempDir(), "b")}
 			cached := fresh
 			fresh.NoCache, cached.CacheDir = true, t.TempDir()
 			repository[".preflux.yaml"] = ""
@@ -127,11 +136,13 @@ func TestCacheAndDiffAgreeWithFreshBuilds(t *testing.T) {
 				if diff := cmp.Diff(after, objectsOf(must(preflux.Render(t.Context(), cached)))); diff != "" {
 					t.Fatalf("step %d: objects (-fresh +cached):\n%s", step, diff)
 				}
-				if diff := cmp.Diff(must(preflux.Test(t.Context(), fresh)), must(preflux.Test(t.Context(), cached))); diff != "" {
+				if diff := cmp.Diff(must(preflux.Test(t.Context(), fresh)),
+					must(preflux.Test(t.Context(), cached))); diff != "" {
 					t.Fatalf("step %d: report (-fresh +cached):\n%s", step, diff)
 				}
 				for _, options := range []preflux.Options{fresh, cached} {
-					if options.PathOrig = dirs[1-step%2]; step > 0 {
+					options.PathOrig = dirs[1-step%2]
+					if step > 0 {
 						checkDiff(t, before, after, must(preflux.Diff(t.Context(), options)))
 					}
 				}
@@ -162,7 +173,9 @@ func TestOneReleaseRendersAsInTheWhole(t *testing.T) {
 	repository, options := entangled(t)
 	repository["local/operator.yaml"] = packagedRelease("operator", "mode: m0, crd: true")
 	options.Path, options.NoCache = repository.write(t, t.TempDir()), true
-	for name, want := range map[string]map[string]any{"asker": {"widgets": "true", "mode": "m0"}, "looker": {"saw": "m0"}} {
+	for name, want := range map[string]map[string]any{
+		"asker": {"widgets": "true", "mode": "m0"}, "looker": {"saw": "m0"},
+	} {
 		options.Select.Name = name
 		built := objectsOf(must(preflux.Render(t.Context(), options)))
 		if diff := cmp.Diff(want, built["ConfigMap/default/"+name][0]["data"]); diff != "" || len(built) != 1 {
@@ -177,7 +190,9 @@ func TestFixChangesOnlyWhatItReports(t *testing.T) {
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		newline := []string{"\n", "\r\n"}[random.IntN(2)]
-		text, want, variables := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: app, namespace: default}\ndata:\n", map[string]any{}, ""
+		text := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: app, namespace: default}\ndata:\n"
+		want := map[string]any{}
+		variables := ""
 		for _, key := range []string{"A", "B", "C"} {
 			want[key] = values[random.IntN(len(values))]
 			variables += fmt.Sprintf("%s: %q, ", key, want[key])
@@ -187,7 +202,8 @@ func TestFixChangesOnlyWhatItReports(t *testing.T) {
 		want["run.sh"] = "OWN=1\necho ${OWN} ${OWN}\necho ${OWN} ${OWN}\n"
 		text = strings.ReplaceAll(text, "\n", newline)
 		options := preflux.Options{NoCache: true, Path: files{
-			"app/config.yaml": text, "cluster/app.yaml": kustomization("app", "./app", "postBuild: {substitute: {"+variables+"}}"),
+			"app/config.yaml":  text,
+			"cluster/app.yaml": kustomization("app", "./app", "postBuild: {substitute: {"+variables+"}}"),
 		}.write(t, t.TempDir())}
 
 		edits, left, err := preflux.Fix(t.Context(), options)
@@ -196,11 +212,15 @@ func TestFixChangesOnlyWhatItReports(t *testing.T) {
 		}
 		before, after := strings.Split(text, newline), strings.Split(edits[0].After, newline)
 		for i := range before {
-			if reported := slices.ContainsFunc(edits[0].Fixes, func(f preflux.Finding) bool { return f.Line == i+1 }); reported == (before[i] == after[i]) {
-				t.Errorf("seed %d: line %d goes from %q to %q, and reported is %t", seed, i+1, before[i], after[i], reported)
+			if reported := slices.ContainsFunc(edits[0].Fixes, func(f preflux.Finding) bool {
+				return f.Line == i+1
+			}); reported == (before[i] == after[i]) {
+				t.Errorf("seed %d: line %d goes from %q to %q, and reported is %t", seed, i+1, before[i], after[i],
+					reported)
 			}
 		}
-		if diff := cmp.Diff(want, objectsOf(must(preflux.Render(t.Context(), options)))["ConfigMap/default/app"][0]["data"]); diff != "" {
+		if diff := cmp.Diff(want, objectsOf(must(preflux.Render(t.Context(),
+			options)))["ConfigMap/default/app"][0]["data"]); diff != "" {
 			t.Errorf("seed %d (-want +got):\n%s", seed, diff)
 		}
 		if again, _, _ := preflux.Fix(t.Context(), options); len(again) > 0 {
@@ -211,8 +231,11 @@ func TestFixChangesOnlyWhatItReports(t *testing.T) {
 
 func TestApplyKeepsAnEditMadeMeanwhile(t *testing.T) {
 	dir := files{"a": "one", "b": "the user's"}.write(t, t.TempDir())
-	err := preflux.Apply([]preflux.Edit{{Root: dir, File: "a", Before: "one", After: "two"}, {Root: dir, File: "b", Before: "old", After: "new"}})
-	if a, b := must(os.ReadFile(filepath.Join(dir, "a"))), must(os.ReadFile(filepath.Join(dir, "b"))); err == nil || string(a) != "one" || string(b) != "the user's" {
+	err := preflux.Apply([]preflux.Edit{
+		{Root: dir, File: "a", Before: "one", After: "two"}, {Root: dir, File: "b", Before: "old", After: "new"},
+	})
+	if a, b := must(os.ReadFile(filepath.Join(dir, "a"))), must(os.ReadFile(filepath.Join(dir, "b"))); err == nil ||
+		string(a) != "one" || string(b) != "the user's" {
 		t.Errorf("got the error %v, and the files hold %q and %q", err, a, b)
 	}
 }
@@ -235,7 +258,9 @@ func TestConcurrentCallsAgree(t *testing.T) {
 
 func TestUntrustedContactsOnlyTheHostsOfTheBase(t *testing.T) {
 	repository, options := entangled(t)
-	options.PathOrig, options.NoCache, options.Untrusted = repository.write(t, t.TempDir()), true, true
+	options.PathOrig = repository.write(t, t.TempDir())
+	options.NoCache = true
+	options.Untrusted = true
 	repository["shared/charts.yaml"] = strings.ReplaceAll(repository["shared/charts.yaml"], "charts.test", "other.test")
 	repository[".preflux.yaml"] = "ignore: [{rule: source}]\n"
 	options.Path = repository.write(t, t.TempDir())
@@ -246,7 +271,8 @@ func TestUntrustedContactsOnlyTheHostsOfTheBase(t *testing.T) {
 		}
 		return dial(ctx, network, address)
 	}
-	if got := must(preflux.Test(t.Context(), options)); !got.Incomplete || !strings.Contains(printed(got), "other.test: this run may not contact") {
+	if got := must(preflux.Test(t.Context(), options)); !got.Incomplete ||
+		!strings.Contains(printed(got), "other.test: this run may not contact") {
 		t.Errorf("got:\n%s", printed(got))
 	}
 }

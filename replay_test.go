@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/preflux/preflux"
-	"github.com/preflux/preflux/internal/object"
-	"github.com/preflux/preflux/internal/report"
 	"github.com/preflux/preflux/internal/testserver"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/report"
 )
 
 // TestRecordings holds the verdicts and objects to what real Flux did, and the
@@ -39,7 +39,10 @@ func TestRecordings(t *testing.T) {
 				options.FeatureGates[name] = value == "true"
 			}
 			exact := options
-			exact.ClosedWorld, exact.Decrypt, exact.ShowSecrets, exact.AllowUnknown = true, true, true, true
+			exact.ClosedWorld = true
+			exact.Decrypt = true
+			exact.ShowSecrets = true
+			exact.AllowUnknown = true
 			if recorded.Supply != "" {
 				exact.Supply = []preflux.File{{Name: "supplied", Data: must(os.ReadFile(recorded.Supply))}}
 			}
@@ -75,7 +78,8 @@ func checkVerdicts(t *testing.T, recorded *testserver.Case, got *preflux.Report)
 		}
 	}
 	if got.Failed == recorded.Healthy() || got.Incomplete {
-		t.Errorf("Failed is %t and Incomplete %t, but Flux's health is %t\n%s", got.Failed, got.Incomplete, recorded.Healthy(), printed(got))
+		t.Errorf("Failed is %t and Incomplete %t, but Flux's health is %t\n%s", got.Failed, got.Incomplete,
+			recorded.Healthy(), printed(got))
 	}
 }
 
@@ -99,7 +103,10 @@ func checkObjects(t *testing.T, recorded *testserver.Case, got *preflux.Build) {
 		for _, want := range unit.Sent() {
 			name := nameOf(want)
 			delete(object.Map(want, "metadata"), "creationTimestamp")
-			if sent[name] = true; unit.Ready && !slices.ContainsFunc(built[name], func(o map[string]any) bool { return cmp.Equal(want, o) }) {
+			sent[name] = true
+			if unit.Ready && !slices.ContainsFunc(built[name], func(o map[string]any) bool {
+				return cmp.Equal(want, o)
+			}) {
 				t.Errorf("%s (-Flux +ours):\n%s", name, cmp.Diff([]map[string]any{want}, built[name]))
 			}
 		}
@@ -113,27 +120,33 @@ func checkObjects(t *testing.T, recorded *testserver.Case, got *preflux.Build) {
 
 func checkFindings(t *testing.T, want *testserver.Findings, got *preflux.Report) {
 	t.Helper()
+	left := slices.Clone(got.Findings)
 	for _, expected := range want.Expect {
-		if !slices.ContainsFunc(got.Findings, func(f preflux.Finding) bool {
-			text := fmt.Sprint(f.Message, f.Hint, f.Notes)
-			for _, note := range f.Notes {
-				text += note.Message
-			}
-			return slices.Contains(expected.Rule, f.Rule) && string(f.Severity) == expected.Severity && f.Hint != "" &&
-				slices.Contains(expected.At, fmt.Sprintf("%s:%d", f.File, f.Line)) &&
-				!slices.ContainsFunc(expected.Mentions, func(word string) bool { return !strings.Contains(text, word) })
-		}) {
+		i := slices.IndexFunc(left, func(f preflux.Finding) bool { return isLike(expected, f) })
+		if i < 0 {
 			t.Errorf("no finding is like %+v:\n%s", expected, printed(got))
+			continue
 		}
+		left = slices.Delete(left, i, i+1)
 	}
-	if len(want.Expect) == 0 && len(got.Findings) > 0 {
-		t.Errorf("want no finding, got:\n%s", printed(got))
+	if len(left) > 0 {
+		t.Errorf("the case expects none of these:\n%s", printed(&preflux.Report{Findings: left}))
 	}
 	for _, secret := range want.Never {
 		if bytes.Contains(must(json.Marshal(got)), []byte(secret)) {
 			t.Errorf("%s is shown", secret)
 		}
 	}
+}
+
+func isLike(expected testserver.Finding, f preflux.Finding) bool {
+	text := fmt.Sprint(f.Message, f.Hint, f.Notes)
+	for _, note := range f.Notes {
+		text += note.Message
+	}
+	lacksWord := slices.ContainsFunc(expected.Mentions, func(word string) bool { return !strings.Contains(text, word) })
+	return slices.Contains(expected.Rule, f.Rule) && string(f.Severity) == expected.Severity &&
+		slices.Contains(expected.At, fmt.Sprintf("%s:%d", f.File, f.Line)) && !lacksWord
 }
 
 func checkFix(t *testing.T, want *testserver.Findings, options preflux.Options) {
@@ -174,7 +187,8 @@ func statusesOf(r *preflux.Report) map[string]string {
 }
 
 func nameOf(fields map[string]any) string {
-	return object.String(fields, "kind") + "/" + object.String(fields, "metadata", "namespace") + "/" + object.String(fields, "metadata", "name")
+	return object.String(fields, "kind") + "/" + object.String(fields, "metadata", "namespace") + "/" +
+		object.String(fields, "metadata", "name")
 }
 
 // objectsOf has the objects of a build by name, as JSON reads them.

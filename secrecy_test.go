@@ -13,13 +13,15 @@ import (
 	"testing"
 
 	"github.com/preflux/preflux"
+	"github.com/preflux/preflux/option"
 )
 
 // The password is a DNS label, so that it can be a name too.
 const password = "zq7xkw93lmtvb5"
 
 func secret(namespace, name, data string) string {
-	return fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {name: %s, namespace: %s}\nstringData: {%s}\n", name, namespace, data)
+	return fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {name: %s, namespace: %s}\nstringData: {%s}\n",
+		name, namespace, data)
 }
 
 // everyString returns the texts in a value, also those in unexported fields.
@@ -56,7 +58,8 @@ func allResults(t *testing.T, before, after files, explained ...string) string {
 		password, base64.StdEncoding.EncodeToString([]byte(password))))
 	options := preflux.Options{
 		Path: after.write(t, t.TempDir()), CacheDir: t.TempDir(), NoStrip: true,
-		Supply: []preflux.File{{Name: "supplied", Data: []byte(supplied)}}, APIVersions: []string{"fluxcd.controlplane.io/v1"},
+		Supply:      []preflux.File{{Name: "supplied", Data: []byte(supplied)}},
+		APIVersions: []string{"fluxcd.controlplane.io/v1"},
 	}
 	var results []any
 	keep := func(result any, err error) { results = append(results, result, fmt.Sprint(err)) }
@@ -64,7 +67,8 @@ func allResults(t *testing.T, before, after files, explained ...string) string {
 	keep(preflux.List(t.Context(), options))
 	keep(preflux.Init(t.Context(), options))
 	keep(must(preflux.Render(t.Context(), options)).Report, nil)
-	plan := must(preflux.PlanFix(t.Context(), options))
+	plan := must(open(t, preflux.Config{Path: options.Path, NoCache: true, Supply: options.Supply}).
+		Fix(t.Context(), option.Call{}))
 	results = append(results, plan.Preview, plan.Left)
 	for _, name := range append(explained, "cm/nothing") {
 		for _, field := range []string{"", "data", "data.copy", "data.nothing", "spec"} {
@@ -82,28 +86,39 @@ func TestNoResultHoldsASecret(t *testing.T) {
 	const fromVars = "postBuild: {substituteFrom: [{kind: Secret, name: vars}]}"
 	chart := func(data string) files {
 		return files{
-			"app/release.yaml":              release("app", localChart, "") + "  valuesFrom: [{kind: Secret, name: vars}]\n",
-			"charts/app/Chart.yaml":         "apiVersion: v2\nname: app\nversion: 1.0.0\n",
-			"charts/app/templates/out.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: out}\ndata:\n  " + data + "\n",
+			"app/release.yaml": release("app", localChart, "") +
+				"  valuesFrom: [{kind: Secret, name: vars}]\n",
+			"charts/app/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n",
+			"charts/app/templates/out.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: out}\ndata:\n  " +
+				data + "\n",
 		}
 	}
 	written := secret("default", "login", "url: 'db://app:"+password+"@host'")
 	for name, edit := range map[string]files{
-		"a variable":        {"app/out.yaml": configMap("default", "out", "copy: 'a-${WORD}'")},
-		"a refused field":   {"app/out.yaml": deployment("out", "x") + "  strategy: {type: '${WORD}'}\n"},
-		"an image":          {"app/out.yaml": deployment("out", "registry/${WORD}:1")},
-		"a key":             {"app/out.yaml": configMap("default", "out", "'${WORD}': 1")},
-		"a namespace":       {"app/out.yaml": configMap("'${WORD}'", "out", "")},
-		"a unit's name":     {"app/out.yaml": kustomization("'site-${WORD}'", "./leaf", "dependsOn: [{name: '${WORD}'}]")},
-		"a unit's path":     {"app/out.yaml": kustomization("site", "'./${WORD}'", "")},
-		"a health check":    {"app/out.yaml": kustomization("site", "./leaf", "healthChecks: [{kind: Deployment, name: '${WORD}'}]")},
-		"a chart's version": {"app/out.yaml": release("app", "{chart: a, version: '${WORD}', sourceRef: {kind: HelmRepository, name: '${WORD}'}}", "")},
+		"a variable":      {"app/out.yaml": configMap("default", "out", "copy: 'a-${WORD}'")},
+		"a refused field": {"app/out.yaml": deployment("out", "x") + "  strategy: {type: '${WORD}'}\n"},
+		"an image":        {"app/out.yaml": deployment("out", "registry/${WORD}:1")},
+		"a key":           {"app/out.yaml": configMap("default", "out", "'${WORD}': 1")},
+		"a namespace":     {"app/out.yaml": configMap("'${WORD}'", "out", "")},
+		"a unit's name": {
+			"app/out.yaml": kustomization("'site-${WORD}'", "./leaf", "dependsOn: [{name: '${WORD}'}]"),
+		},
+		"a unit's path": {"app/out.yaml": kustomization("site", "'./${WORD}'", "")},
+		"a health check": {
+			"app/out.yaml": kustomization("site", "./leaf", "healthChecks: [{kind: Deployment, name: '${WORD}'}]"),
+		},
+		"a chart's version": {
+			"app/out.yaml": release("app",
+				"{chart: a, version: '${WORD}', sourceRef: {kind: HelmRepository, name: '${WORD}'}}", ""),
+		},
 		"a ConfigMap of variables": {
-			"app/out.yaml":  configMap("flux-system", "relay", "AGAIN: '${WORD}'") + kustomization("site", "./leaf", "postBuild: {substituteFrom: [{kind: ConfigMap, name: relay}]}"),
+			"app/out.yaml": configMap("flux-system", "relay", "AGAIN: '${WORD}'") +
+				kustomization("site", "./leaf", "postBuild: {substituteFrom: [{kind: ConfigMap, name: relay}]}"),
 			"leaf/out.yaml": configMap("default", "out", "copy: '${AGAIN:2}'"),
 		},
 		"a parent's patch": {
-			"app/out.yaml":  kustomization("site", "./leaf", "commonMetadata: {labels: {a: '${WORD}'}}\n  images: [{name: x, newName: '${WORD}'}]"),
+			"app/out.yaml": kustomization("site", "./leaf",
+				"commonMetadata: {labels: {a: '${WORD}'}}\n  images: [{name: x, newName: '${WORD}'}]"),
 			"leaf/out.yaml": deployment("out", "x"),
 		},
 		"a replacement": {
@@ -114,15 +129,21 @@ replacements:
     targets: [{select: {kind: ConfigMap}, fieldPaths: [data.copy]}]
 `,
 		},
-		"a broken Secret":          {"app/out.yaml": secret("default", "login", "a: !!int "+password), "app/kustomization.yaml": "resources: [out.yaml]\nnamespace: default"},
-		"a ResourceSet's template": {"app/out.yaml": "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {name: set, namespace: default}\nspec:\n  resourcesTemplate: " + strconv.Quote(written)},
-		"a chart's encoding":       chart("copy: {{ b32enc .Values.word }}"),
-		"a chart's decoding":       chart("copy: {{ b64dec .Values.encoded | quote }}"),
-		"a chart's condition":      chart(`copy: a{{ if eq .Values.mode "basic" }}{{ b32enc .Values.word }}{{ end }}`),
-		"a chart's keys":           chart("{{ toYaml .Values.keys }}"),
-		"a chart's failure":        chart("{{ fail (b32enc .Values.word) }}"),
-		"a chart's lookup":         chart(`copy: {{ (lookup "v1" "Secret" "default" "vars").data.word | b64dec | b32enc }}`),
-		"a chart's checksum":       chart("copy: {{ sha256sum .Values.word }}"),
+		"a broken Secret": {
+			"app/out.yaml":           secret("default", "login", "a: !!int "+password),
+			"app/kustomization.yaml": "resources: [out.yaml]\nnamespace: default",
+		},
+		"a ResourceSet's template": {
+			"app/out.yaml": "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {name: set, " +
+				"namespace: default}\nspec:\n  resourcesTemplate: " + strconv.Quote(written),
+		},
+		"a chart's encoding":  chart("copy: {{ b32enc .Values.word }}"),
+		"a chart's decoding":  chart("copy: {{ b64dec .Values.encoded | quote }}"),
+		"a chart's condition": chart(`copy: a{{ if eq .Values.mode "basic" }}{{ b32enc .Values.word }}{{ end }}`),
+		"a chart's keys":      chart("{{ toYaml .Values.keys }}"),
+		"a chart's failure":   chart("{{ fail (b32enc .Values.word) }}"),
+		"a chart's lookup":    chart(`copy: {{ (lookup "v1" "Secret" "default" "vars").data.word | b64dec | b32enc }}`),
+		"a chart's checksum":  chart("copy: {{ sha256sum .Values.word }}"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -134,12 +155,14 @@ replacements:
 			}
 			after := maps.Clone(before)
 			maps.Copy(after, edit)
-			shown := strings.ToLower(allResults(t, before, after, "cm/out", "cm/leaf", "deploy/out", "ks/site", "hr/app", "ResourceSet/set"))
+			shown := strings.ToLower(allResults(t, before, after, "cm/out", "cm/leaf", "deploy/out", "ks/site",
+				"hr/app", "ResourceSet/set"))
 			if !strings.Contains(shown, "***") && !strings.Contains(shown, "kustomize fails") {
 				t.Errorf("nothing is hidden, so the secret may not have gone anywhere:\n%s", shown)
 			}
 			for _, form := range []string{
-				password[2:10], base32.StdEncoding.EncodeToString([]byte(password))[:12], fmt.Sprintf("%x", sha256.Sum256([]byte(password)))[:12],
+				password[2:10], base32.StdEncoding.EncodeToString([]byte(password))[:12],
+				fmt.Sprintf("%x", sha256.Sum256([]byte(password)))[:12],
 			} {
 				for line := range strings.Lines(shown) {
 					if strings.Contains(line, strings.ToLower(form)) {
@@ -154,10 +177,12 @@ replacements:
 func TestTextThatEqualsASecretIsShown(t *testing.T) {
 	at := func(version string) files {
 		return files{
-			".preflux.yaml":                "path: cluster\n",
-			"cluster/release.yaml":         release("postgres", localChart, "") + "  valuesFrom: [{kind: Secret, name: vars}]\n",
-			"charts/app/Chart.yaml":        "apiVersion: v2\nname: app\nversion: 1.0.0\n",
-			"charts/app/templates/db.yaml": deployment("db", "postgres:"+version) + configMap("default", "out", "copy: '{{ .Values.user }}'"),
+			".preflux.yaml": "path: cluster\n",
+			"cluster/release.yaml": release("postgres", localChart, "") +
+				"  valuesFrom: [{kind: Secret, name: vars}]\n",
+			"charts/app/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n",
+			"charts/app/templates/db.yaml": deployment("db", "postgres:"+version) +
+				configMap("default", "out", "copy: '{{ .Values.user }}'"),
 		}
 	}
 	shown := allResults(t, at("16.1"), at("17.1"), "cm/out")
@@ -176,7 +201,9 @@ func TestARandomSecretIsAPlaceholder(t *testing.T) {
 		"charts/app/templates/all.yaml": secret("default", "random", "a: '{{ randAlpha 9 }}'") +
 			secret("default", "key", "a: {{ (genCA `ca` 1).Key | quote }}") + secret("default", "fixed", "a: b"),
 	}
-	options := preflux.Options{Path: repository.write(t, t.TempDir()), NoCache: true, ShowSecrets: true, Select: preflux.Selector{Name: "app"}}
+	options := preflux.Options{
+		Path: repository.write(t, t.TempDir()), NoCache: true, ShowSecrets: true, Select: preflux.Selector{Name: "app"},
+	}
 	unit := must(preflux.Render(t.Context(), options)).Units[0]
 	if len(unit.Objects) != 1 || unit.Objects[0].Name != "fixed" || len(unit.Withheld) != 2 {
 		t.Errorf("got %d objects, and %v withheld", len(unit.Objects), unit.Withheld)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,7 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/preflux/preflux/internal/diag"
+	"github.com/preflux/preflux"
+	"github.com/preflux/preflux/internal/check"
 )
 
 const top = "../.."
@@ -33,6 +35,9 @@ func TestDocsShowRealOutput(t *testing.T) {
 				parts := shownSession.FindStringSubmatch(block)
 				return strings.Replace(block, parts[2], replay(t, parts[1], parts[2]), 1)
 			})
+			if filepath.Base(page) == "rules.md" {
+				actual = withRules(actual)
+			}
 			if strings.Count(shown, "```console") != len(shownSession.FindAllString(shown, -1)) {
 				t.Error("a console block does not say where it runs")
 			}
@@ -71,19 +76,34 @@ func replay(t *testing.T, dir, session string) string {
 	return actual
 }
 
-func TestDocsCoverEveryRuleAndFlag(t *testing.T) {
-	rules, flags := read(t, top+"/docs/rules.md"), read(t, top+"/docs/commands.md")+read(t, top+"/docs/limits.md")
-	for rule := range diag.Rules {
-		if !strings.Contains(rules, "\n## `"+rule+"`\n") {
-			t.Errorf("docs/rules.md has no section on %s", rule)
+// withRules returns docs/rules.md with a section for each rule, in the rule's own words.
+// It keeps the introduction, and the examples that follow a rule's text.
+func withRules(page string) string {
+	sections := strings.Split(page, "\n## ")
+	examples := map[string]string{}
+	for _, section := range sections[1:] {
+		heading, _, _ := strings.Cut(section, "\n")
+		if at := strings.Index(section, "\n<!-- in "); at >= 0 {
+			examples[strings.Trim(heading, "`")] = section[at:]
 		}
 	}
+	page = sections[0]
+	for _, rule := range preflux.Rules() {
+		page += fmt.Sprintf("\n## `%s`\n\nUsual severity: %s.\n\n%s\n%s", rule.Name, rule.Severity, rule.Doc,
+			examples[rule.Name])
+	}
+	return page
+}
+
+func TestDocsCoverEveryFlag(t *testing.T) {
+	flags := read(t, top+"/docs/commands.md") + read(t, top+"/docs/limits.md")
 	for _, command := range strings.Fields("test build diff get explain fix kustomize envsubst init") {
 		help, err := exec.Command("preflux", command, "--help").Output()
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(string(help[bytes.Index(help, []byte("Flags:")):]), -1) {
+		for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(string(help[bytes.Index(help,
+			[]byte("Flags:")):]), -1) {
 			if !strings.Contains(flags, flag) && flag != "--help" {
 				t.Errorf("the docs lack %s of %s", flag, command)
 			}
@@ -98,4 +118,16 @@ func read(t *testing.T, name string) string {
 		t.Fatal(err)
 	}
 	return string(data)
+}
+
+func TestTheSchemaListsEveryRule(t *testing.T) {
+	const file, indent = top + "/docs/preflux.schema.json", "\n              "
+	shown := read(t, file)
+	names := indent + `"` + strings.Join(check.RuleNames(), `",`+indent+`"`) + `"`
+	actual := regexp.MustCompile(`(?s)("rule": \{.*?"enum": \[).*?(\s*\])`).ReplaceAllString(shown, "${1}"+names+"${2}")
+	if *update {
+		_ = os.WriteFile(file, []byte(actual), 0o644)
+	} else if diff := cmp.Diff(shown, actual); diff != "" {
+		t.Errorf("run go test ./cmd/preflux -update if this is meant (-shown +real):\n%s", diff)
+	}
 }

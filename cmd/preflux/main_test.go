@@ -19,17 +19,21 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"preflux": ma
 // gitSettings keep the machine's own out of the tests.
 var gitSettings = []string{
 	"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
-	"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
+	"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test",
+	"GIT_COMMITTER_EMAIL=test@example.com",
 }
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(append(env.Vars, gitSettings...), "PREFLUX_CACHE_DIR="+filepath.Join(env.WorkDir, ".cache"))
+			env.Vars = append(append(env.Vars, gitSettings...),
+				"PREFLUX_CACHE_DIR="+filepath.Join(env.WorkDir, ".cache"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "replace": replace, "hidden": hidden},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": status, "replace": replace, "hidden": hidden,
+		},
 	})
 }
 

@@ -11,7 +11,9 @@ type rules map[string]func(*node)
 
 var builtinRules = sync.OnceValue(func() rules {
 	all := rules{"meta/v1.LabelSelector": checkSelector}
-	for _, some := range []rules{containerRules(), podRules(), workloadRules(), networkRules(), storageRules(), clusterRules()} {
+	for _, some := range []rules{
+		containerRules(), podRules(), workloadRules(), networkRules(), storageRules(), clusterRules(),
+	} {
 		maps.Copy(all, some)
 	}
 	return all

@@ -23,7 +23,8 @@ func checkRules(n *node, s *shape) {
 	}) {
 		problem := n.locate(err.Field).refuse("breaks a rule of its schema: %s", err.Detail)
 		if rules, computed := computingRules(s.custom.rules, err.Detail); computed {
-			problem.Computed, problem.Uncomputed = err.Detail, "failed rule: "+strings.Join(rules, ", or ")
+			problem.Computed = err.Detail
+			problem.Uncomputed = "failed rule: " + strings.Join(rules, ", or ")
 		}
 	}
 	for child := range n.children() {
@@ -59,7 +60,8 @@ func evaluate(n *node, old any, s *shape, wanted func(apiextensionsv1.Validation
 	selection := make([]byte, len(s.custom.rules))
 	for i, rule := range s.custom.rules {
 		if wanted(rule) && !reads(rule.Rule, unknown) {
-			rules, selection[i] = append(rules, rule), 1
+			rules = append(rules, rule)
+			selection[i] = 1
 		}
 	}
 	if len(rules) == 0 {
@@ -109,7 +111,8 @@ func reads(rule string, fields map[string]bool) bool {
 	}
 	rule = presenceTest.ReplaceAllString(rule, "")
 	for name := range fields {
-		if escaped, ok := apiservercel.Escape(name); strings.Contains(rule, name) || ok && strings.Contains(rule, escaped) {
+		if escaped, ok := apiservercel.Escape(name); strings.Contains(rule, name) ||
+			ok && strings.Contains(rule, escaped) {
 			return true
 		}
 	}

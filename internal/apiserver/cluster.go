@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 const rbacGroup = "rbac.authorization.k8s.io"
@@ -30,9 +30,11 @@ func clusterRules() rules {
 			n.get("path").is(absolutePath)
 			n.get("port").port()
 		},
-		"admissionregistration/v1.RuleWithOperations":      requires("operations", "apiGroups", "apiVersions", "resources"),
-		"admissionregistration/v1.NamedRuleWithOperations": requires("operations", "apiGroups", "apiVersions", "resources"),
-		"admissionregistration/v1.Validation":              requires("expression"),
+		"admissionregistration/v1.RuleWithOperations": requires("operations", "apiGroups", "apiVersions",
+			"resources"),
+		"admissionregistration/v1.NamedRuleWithOperations": requires("operations", "apiGroups", "apiVersions",
+			"resources"),
+		"admissionregistration/v1.Validation": requires("expression"),
 		"admissionregistration/v1.ValidatingAdmissionPolicy": func(n *node) {
 			n.get("spec", "matchConstraints", "resourceRules").required()
 		},
@@ -42,7 +44,8 @@ func clusterRules() rules {
 
 		"scheduling/v1.PriorityClass": func(n *node) {
 			const highest = 1_000_000_000
-			if name := n.get("metadata", "name"); name.value != "system-node-critical" && name.value != "system-cluster-critical" && !name.unknown() {
+			if name := n.get("metadata", "name"); name.value != "system-node-critical" &&
+				name.value != "system-cluster-critical" && !name.unknown() {
 				if strings.HasPrefix(name.text(), "system-") {
 					name.reject("must not begin with system-")
 				}
@@ -86,7 +89,8 @@ func checkQuota(n *node) {
 	for amount := range n.get("hard").children() {
 		name := strings.TrimPrefix(strings.TrimPrefix(amount.step, "requests."), "limits.")
 		if !isContainerResource(name) && !slices.Contains(counted, name) {
-			amount.refuse("is not a resource that a quota can limit").Hint = "count other objects as in count/deployments.apps"
+			amount.refuse("is not a resource that a quota can limit").Hint = "count other objects as in " +
+				"count/deployments.apps"
 		} else if quantity, _ := amount.quantity(); quantity.Sign() < 0 {
 			amount.reject("must not be negative")
 		}
@@ -146,8 +150,10 @@ func checkWebhook(n *node) {
 // which are seldom written by hand and would take long to parse.
 func checkDefinition(n *node) {
 	spec := n.get("spec").required()
-	group, plural := spec.get("group").required().is(dnsSubdomain), spec.get("names", "plural").required().is(dns1035Label)
-	if kind := spec.get("names", "kind").required(); kind.set() && len(dns1035Label.faults(strings.ToLower(kind.text()))) > 0 {
+	group := spec.get("group").required().is(dnsSubdomain)
+	plural := spec.get("names", "plural").required().is(dns1035Label)
+	if kind := spec.get("names", "kind").required(); kind.set() &&
+		len(dns1035Label.faults(strings.ToLower(kind.text()))) > 0 {
 		kind.reject("must have only letters, digits and '-', and begin with a letter")
 	}
 	spec.get("names", "singular").is(dns1035Label)
@@ -156,7 +162,8 @@ func checkDefinition(n *node) {
 	if group.set() && !strings.Contains(group.text(), ".") {
 		group.reject("must be a domain with at least one dot")
 	}
-	if name := n.get("metadata", "name"); group.set() && plural.set() && !group.unknown() && !plural.unknown() && name.text() != plural.text()+"."+group.text() {
+	if name := n.get("metadata", "name"); group.set() && plural.set() && !group.unknown() && !plural.unknown() &&
+		name.text() != plural.text()+"."+group.text() {
 		name.reject("must be %s.%s, its plural and group", plural.text(), group.text())
 	}
 	versions, names, stored := spec.get("versions").required(), map[string]bool{}, 0

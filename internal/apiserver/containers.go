@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func containerRules() rules {
@@ -30,7 +30,8 @@ func containerRules() rules {
 		},
 		"core/v1.EnvVarSource": func(n *node) {
 			n.exactlyOne("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef")
-			checkFieldPath(n.get("fieldRef", "fieldPath"), "metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName",
+			checkFieldPath(n.get("fieldRef", "fieldPath"), "metadata.name", "metadata.namespace", "metadata.uid",
+				"spec.nodeName",
 				"spec.serviceAccountName", "status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs")
 		},
 		"core/v1.EnvFromSource": func(n *node) {
@@ -47,7 +48,8 @@ func containerRules() rules {
 		},
 		"core/v1.ResourceFieldSelector": func(n *node) {
 			if name := n.get("resource").required(); !strings.Contains(name.text(), ".hugepages-") {
-				name.among("limits.cpu", "limits.memory", "limits.ephemeral-storage", "requests.cpu", "requests.memory", "requests.ephemeral-storage")
+				name.among("limits.cpu", "limits.memory", "limits.ephemeral-storage", "requests.cpu", "requests.memory",
+					"requests.ephemeral-storage")
 			}
 		},
 		"core/v1.VolumeMount": func(n *node) {
@@ -59,7 +61,8 @@ func containerRules() rules {
 		"core/v1.VolumeDevice": requires("name", "devicePath"),
 		"core/v1.Probe": func(n *node) {
 			n.exactlyOne("exec", "httpGet", "tcpSocket", "grpc")
-			n.notNegative("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold")
+			n.notNegative("initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold",
+				"failureThreshold")
 			n.get("terminationGracePeriodSeconds").atLeast(1)
 			if n.step == "readinessProbe" {
 				n.get("terminationGracePeriodSeconds").forbidden("on a readiness probe")
@@ -100,7 +103,8 @@ func checkEnvSource(n *node) {
 
 func checkFieldPath(n *node, supported ...string) {
 	path := n.text()
-	subscripted := strings.HasSuffix(path, "']") && (strings.HasPrefix(path, "metadata.labels['") || strings.HasPrefix(path, "metadata.annotations['"))
+	subscripted := strings.HasSuffix(path, "']") &&
+		(strings.HasPrefix(path, "metadata.labels['") || strings.HasPrefix(path, "metadata.annotations['"))
 	if !subscripted && path != "spec.host" { // the old name of spec.nodeName
 		n.among(supported...)
 	}
@@ -144,7 +148,8 @@ func (n *node) quantity() (resource.Quantity, bool) {
 }
 
 func isContainerResource(name string) bool {
-	return name == "cpu" || name == "memory" || name == "ephemeral-storage" || strings.HasPrefix(name, "hugepages-") || strings.Contains(name, "/")
+	return name == "cpu" || name == "memory" || name == "ephemeral-storage" || strings.HasPrefix(name, "hugepages-") ||
+		strings.Contains(name, "/")
 }
 
 func checkResources(n *node) {
@@ -155,7 +160,8 @@ func checkResources(n *node) {
 			if strings.Contains(amount.step, "/") {
 				amount.keyIs(labelKey)
 			} else if !isContainerResource(amount.step) && !n.placeholders.In(amount.step) {
-				amount.insist("is not a resource: use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as example.com/gpu")
+				amount.insist("is not a resource: use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such " +
+					"as example.com/gpu")
 			}
 			quantity, known := amount.quantity()
 			limit := n.get("limits", amount.step)
@@ -174,7 +180,8 @@ func checkResources(n *node) {
 			case (extended || hugePages) && quantity.Cmp(most) != 0:
 				amount.reject("must equal its limit, %s", cmp.Or(limit.shown(), "0"))
 			case limited && quantity.Cmp(most) > 0:
-				amount.reject("must not exceed its limit, %s", cmp.Or(limit.shown(), "0")).Hint = "lower the request or raise the limit"
+				amount.reject("must not exceed its limit, %s",
+					cmp.Or(limit.shown(), "0")).Hint = "lower the request or raise the limit"
 			}
 		}
 	}

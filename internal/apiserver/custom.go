@@ -13,7 +13,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // admit does to a custom resource what the server does before it validates it.
@@ -48,7 +48,9 @@ func checkCustom(root *node, s *shape) {
 	})
 	// Rules may take the schema for granted, so the server, too, stops here. An
 	// absent field may have been reported earlier, as a typo or a null.
-	if len(found) == 0 && !slices.ContainsFunc(errs, func(err *field.Error) bool { return root.locate(err.Field).value == nil }) {
+	if len(found) == 0 && !slices.ContainsFunc(errs, func(err *field.Error) bool {
+		return root.locate(err.Field).value == nil
+	}) {
 		checkRules(root, s)
 	}
 }
@@ -94,7 +96,10 @@ func reportSchemaErrors(root *node, s *shape, errs field.ErrorList) {
 		n := root.locate(err.Field)
 		at := n.path()
 		if !slices.ContainsFunc(doubtful, at.HasPrefix) &&
-			(err.Type != field.ErrorTypeRequired || !slices.ContainsFunc(explained, func(p object.Path) bool { return len(p)+1 == len(at) && at.HasPrefix(p) })) {
+			(err.Type != field.ErrorTypeRequired ||
+				!slices.ContainsFunc(explained, func(p object.Path) bool {
+					return len(p)+1 == len(at) && at.HasPrefix(p)
+				})) {
 			reportSchemaError(n, s.at(at), err)
 		}
 	}
@@ -104,7 +109,8 @@ func describeAlternatives(s *shape, keyword string) string {
 	var alternatives []structural.NestedValueValidation
 	quantifier := "at least"
 	if s.custom != nil && s.custom.schema.ValueValidation != nil {
-		if alternatives = s.custom.schema.ValueValidation.AnyOf; keyword == "oneOf" {
+		alternatives = s.custom.schema.ValueValidation.AnyOf
+		if keyword == "oneOf" {
 			alternatives, quantifier = s.custom.schema.ValueValidation.OneOf, "exactly"
 		}
 	}
@@ -127,7 +133,8 @@ func reportSchemaError(n *node, s *shape, err *field.Error) {
 		n.refuse("is required")
 	case err.Type == field.ErrorTypeNotSupported:
 		if !n.holdsUnknown() {
-			n.unsupported(strings.Split(strings.ReplaceAll(strings.TrimPrefix(err.Detail, "supported values: "), `"`, ""), ", "))
+			n.unsupported(strings.Split(strings.ReplaceAll(strings.TrimPrefix(err.Detail, "supported values: "), `"`,
+				""), ", "))
 		}
 	case err.Type == field.ErrorTypeTypeInvalid && s.form != anyForm && (n.value == nil || !s.form.takes(n.value)):
 		n.wrongType(s.form)
@@ -145,26 +152,14 @@ func reportSchemaError(n *node, s *shape, err *field.Error) {
 	}
 }
 
-// locate returns the field that Kubernetes writes as spec.items[0].key. A key
-// may itself have dots in it, so the object decides where it ends.
-func (n *node) locate(text string) *node {
-	if text == "<nil>" {
+// locate returns the field that Kubernetes writes as spec.items[0].key.
+func (n *node) locate(field string) *node {
+	if field == "<nil>" {
 		return n
 	}
-	for text = strings.TrimLeft(text, "."); text != ""; text = strings.TrimLeft(text, ".") {
-		if rest, bracketed := strings.CutPrefix(text, "["); bracketed {
-			var step string
-			step, text, _ = strings.Cut(rest, "]")
-			n = n.get(step)
-			continue
-		}
-		end := strings.IndexAny(text+".", ".[")
-		for key := range object.Map(n.value) {
-			if rest, found := strings.CutPrefix(text, key); found && len(key) > end && (rest == "" || rest[0] == '.' || rest[0] == '[') {
-				end = len(key)
-			}
-		}
-		n, text = n.get(text[:end]), text[end:]
+	at, _ := object.Locate(n.value, field)
+	for _, step := range at {
+		n = n.get(step)
 	}
 	return n
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // recordedVersion is the Kubernetes whose verdicts the tests hold.

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // immutableFields returns the fields of a built-in kind that no update may
@@ -20,7 +20,9 @@ func immutableFields(group, kind string) []string {
 	case "apps/Deployment", "apps/DaemonSet", "apps/ReplicaSet":
 		return []string{"spec.selector"}
 	case "apps/StatefulSet":
-		return []string{"spec.selector", "spec.serviceName", "spec.podManagementPolicy=OrderedReady", "spec.volumeClaimTemplates"}
+		return []string{
+			"spec.selector", "spec.serviceName", "spec.podManagementPolicy=OrderedReady", "spec.volumeClaimTemplates",
+		}
 	case "batch/Job":
 		return []string{"spec.selector=?", "spec.template", "spec.completionMode=NonIndexed", "spec.podFailurePolicy",
 			"spec.backoffLimitPerIndex", "spec.successPolicy", "spec.managedBy"}
@@ -28,7 +30,10 @@ func immutableFields(group, kind string) []string {
 		return []string{"spec.accessModes", "spec.selector", "spec.storageClassName=?", "spec.volumeName=?",
 			"spec.volumeMode=Filesystem", "spec.dataSource=?", "spec.dataSourceRef=?"}
 	case "/PersistentVolume":
-		return []string{"spec.csi", "spec.nfs", "spec.local", "spec.hostPath", "spec.iscsi", "spec.volumeMode=Filesystem", "spec.nodeAffinity=?"}
+		return []string{
+			"spec.csi", "spec.nfs", "spec.local", "spec.hostPath", "spec.iscsi", "spec.volumeMode=Filesystem",
+			"spec.nodeAffinity=?",
+		}
 	case "/Service":
 		return []string{"spec.clusterIP=?"}
 	case "/Secret":
@@ -61,7 +66,8 @@ func immutableFields(group, kind string) []string {
 // and whose update the server refuses. crd is as for [Server.Validate].
 func Immutable(old, updated, crd *object.Object) []object.Path {
 	both := &report{placeholders: old.Placeholders.With(updated.Placeholders...)}
-	before, after := &node{report: both, value: old.Outline()}, &node{report: both, value: updated.Outline()}
+	before := &node{report: both, value: old.Outline()}
+	after := &node{report: both, value: updated.Outline()}
 	described := rootShape(updated.APIVersion, updated.Kind, crd)
 	if described.custom != nil {
 		if old.APIVersion != updated.APIVersion {
@@ -76,15 +82,18 @@ func Immutable(old, updated, crd *object.Object) []object.Path {
 	after.value, _ = Normalize(object.Map(after.value))
 
 	var changed []object.Path
-	for _, field := range slices.Concat(immutableFields(updated.Group(), updated.Kind), immutableByState(before, after, updated)) {
+	for _, field := range slices.Concat(immutableFields(updated.Group(), updated.Kind),
+		immutableByState(before, after, updated)) {
 		name, fallback, _ := strings.Cut(field, "=")
 		at := object.Path(strings.Split(name, "."))
 		was, is := before.get(at...), after.get(at...)
 		// A placeholder has the same text on both sides, unless the variable is another.
-		if !slices.Equal(was.heldPlaceholders(), is.heldPlaceholders()) || fallback == "?" && (!was.set() || !is.set()) {
+		if !slices.Equal(was.heldPlaceholders(), is.heldPlaceholders()) ||
+			fallback == "?" && (!was.set() || !is.set()) {
 			continue
 		}
-		if !reflect.DeepEqual(significant(was.value, described.at(at), fallback), significant(is.value, described.at(at), fallback)) {
+		if !reflect.DeepEqual(significant(was.value, described.at(at), fallback),
+			significant(is.value, described.at(at), fallback)) {
 			changed = append(changed, at)
 		}
 	}
@@ -106,7 +115,8 @@ func immutableByState(before, after *node, o *object.Object) []string {
 		return []string{"immutable", "data", "binaryData"}
 	case o.Is("", "Service") && stays("LoadBalancer", "spec", "type"):
 		return []string{"spec.loadBalancerClass"}
-	case o.Is("", "Service") && after.get("spec", "clusterIP").value == "None" && !before.get("spec", "clusterIP").set() &&
+	case o.Is("", "Service") && after.get("spec", "clusterIP").value == "None" &&
+		!before.get("spec", "clusterIP").set() &&
 		before.get("spec", "type").value != "ExternalName":
 		return []string{"spec.clusterIP"}
 	case o.Is("batch", "Job") && !stays("Indexed", "spec", "completionMode"):
@@ -190,7 +200,8 @@ func defaultPullPolicy(image string) string {
 
 // brokenTransitions returns the fields whose rules over oldSelf fail.
 func brokenTransitions(old any, n *node, s *shape) (broken []object.Path) {
-	if s == nil || s.custom == nil || !s.custom.ruled || !s.form.takes(old) && s.form != anyForm || old == nil || n.value == nil || reflect.DeepEqual(old, n.value) {
+	if s == nil || s.custom == nil || !s.custom.ruled || !s.form.takes(old) && s.form != anyForm || old == nil ||
+		n.value == nil || reflect.DeepEqual(old, n.value) {
 		return nil
 	}
 	for _, err := range evaluate(n, old, s, comparesWithOld) {

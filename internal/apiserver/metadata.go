@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validation"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func checkMetadata(n *node, o *object.Object, described *shape) {
@@ -17,7 +17,8 @@ func checkMetadata(n *node, o *object.Object, described *shape) {
 	checkLabelsAndAnnotations(n)
 	n.get("finalizers").each(labelKey)
 	for finalizer := range n.get("finalizers").children() {
-		if name := finalizer.text(); strictFinalizers(o) && name != "" && !strings.Contains(name, "/") && name != "kubernetes" && name != "orphan" && name != "foregroundDeletion" {
+		if name := finalizer.text(); strictFinalizers(o) && name != "" && !strings.Contains(name, "/") &&
+			name != "kubernetes" && name != "orphan" && name != "foregroundDeletion" {
 			finalizer.reject("must have a prefix such as example.com/")
 		}
 	}

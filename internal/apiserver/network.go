@@ -134,7 +134,8 @@ func checkService(n *node) {
 	forKind := "on a Service of type " + kind
 	switch kind {
 	case "ExternalName":
-		if name := n.get("externalName").required(); len(dnsSubdomain.faults(strings.TrimSuffix(name.text(), "."))) > 0 {
+		if name := n.get("externalName").required(); len(dnsSubdomain.faults(strings.TrimSuffix(name.text(),
+			"."))) > 0 {
 			name.is(dnsSubdomain)
 		}
 		address.forbidden(forKind)
@@ -160,7 +161,9 @@ func checkService(n *node) {
 		n.get("externalTrafficPolicy").forbidden(forKind)
 	}
 	if kind != "LoadBalancer" {
-		for _, name := range []string{"loadBalancerSourceRanges", "loadBalancerClass", "allocateLoadBalancerNodePorts"} {
+		for _, name := range []string{
+			"loadBalancerSourceRanges", "loadBalancerClass", "allocateLoadBalancerNodePorts",
+		} {
 			n.get(name).forbidden(forKind)
 		}
 		return

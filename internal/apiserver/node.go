@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/preflux/preflux/internal/near"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A report collects the problems of one object.
@@ -248,7 +248,8 @@ func (n *node) atMostOne(names ...string) int {
 		}
 	}
 	if len(set) > 1 && !slices.ContainsFunc(set, func(name string) bool { return n.get(name).unknown() }) {
-		n.refuse("sets %s, but may set only one of them", listed(set, "and")).Hint = "if a patch adds one, have it set the other to null"
+		n.refuse("sets %s, but may set only one of them",
+			listed(set, "and")).Hint = "if a patch adds one, have it set the other to null"
 	}
 	return len(set)
 }

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/preflux/preflux/internal/near"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func podRules() rules {
@@ -30,14 +30,18 @@ func podRules() rules {
 				group.between(0, math.MaxInt32)
 			}
 		},
-		"core/v1.Sysctl":    func(n *node) { n.get("name").required().is(sysctlName) },
-		"core/v1.HostAlias": func(n *node) { n.get("ip").required().is(ipAddress); n.get("hostnames").each(dnsSubdomain) },
+		"core/v1.Sysctl": func(n *node) { n.get("name").required().is(sysctlName) },
+		"core/v1.HostAlias": func(n *node) {
+			n.get("ip").required().is(ipAddress)
+			n.get("hostnames").each(dnsSubdomain)
+		},
 		"core/v1.PodDNSConfig": func(n *node) {
 			for domain := range n.get("searches").children() {
 				domain.required()
 			}
 			const most = 3
-			if n.get("nameservers").each(ipAddress); n.get("nameservers").length() > most {
+			n.get("nameservers").each(ipAddress)
+			if n.get("nameservers").length() > most {
 				n.get("nameservers").refuse("may have at most %d items", most)
 			}
 		},
@@ -90,8 +94,13 @@ func podRules() rules {
 		"core/v1.EphemeralVolumeSource":             requires("volumeClaimTemplate"),
 		"core/v1.PersistentVolumeClaimTemplate":     requires("spec"),
 		"core/v1.HostPathVolumeSource":              func(n *node) { n.get("path").required().is(noBacksteps) },
-		"core/v1.NFSVolumeSource":                   func(n *node) { n.require("server"); n.get("path").required().is(absolutePath) },
-		"core/v1.VolumeProjection":                  func(n *node) { n.atMostOne(fieldsOf[corev1.VolumeProjection]()...) },
+		"core/v1.NFSVolumeSource": func(n *node) {
+			n.require("server")
+			n.get("path").required().is(absolutePath)
+		},
+		"core/v1.VolumeProjection": func(n *node) {
+			n.atMostOne(fieldsOf[corev1.VolumeProjection]()...)
+		},
 		"core/v1.ServiceAccountTokenProjection": func(n *node) {
 			n.get("path").required().is(relativePath)
 			n.get("expirationSeconds").between(600, 1<<32)
@@ -105,7 +114,8 @@ func podRules() rules {
 			n.get("path").required().is(relativePath)
 			n.get("mode").fileMode()
 			n.exactlyOne("fieldRef", "resourceFieldRef")
-			checkFieldPath(n.get("fieldRef", "fieldPath"), "metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels", "metadata.annotations")
+			checkFieldPath(n.get("fieldRef", "fieldPath"), "metadata.name", "metadata.namespace", "metadata.uid",
+				"metadata.labels", "metadata.annotations")
 		},
 	}
 }
@@ -172,7 +182,8 @@ func checkPod(n *node) {
 func checkAgainstPod(container, pod *node) {
 	for port := range container.get("ports").children() {
 		host, _ := port.get("hostPort").integer()
-		if inner, known := port.get("containerPort").integer(); known && host != 0 && host != inner && pod.get("hostNetwork").value == true {
+		if inner, known := port.get("containerPort").integer(); known && host != 0 && host != inner &&
+			pod.get("hostNetwork").value == true {
 			port.get("hostPort").reject("must equal containerPort when hostNetwork is true")
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/preflux/preflux/internal/object"
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/object"
 )
 
 //go:embed schemas
@@ -29,7 +29,7 @@ type customField struct {
 	resource bool                   // it has an apiVersion, a kind and metadata
 	rules    apiextensionsv1.ValidationRules
 	ruled    bool // it, or a field inside it, has rules
-	compiled once.Map[string, *cel.Validator]
+	compiled memo.Map[string, *cel.Validator]
 
 	whole *customKind // of the root only
 }
@@ -47,7 +47,7 @@ type schemaKey struct {
 }
 
 // customShapes is shared by all servers, since no version reads a schema differently.
-var customShapes once.Map[schemaKey, *shape]
+var customShapes memo.Map[schemaKey, *shape]
 
 // customShape returns the shape of a custom resource, or nil if there is no
 // usable schema for its version.
@@ -151,7 +151,8 @@ func compile(openAPI map[string]any) (*shape, error) {
 	if err := kjson.Unmarshal(data, &external); err != nil {
 		return nil, err
 	}
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &props, nil); err != nil {
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &props,
+		nil); err != nil {
 		return nil, err
 	}
 	schema, err := structural.NewStructural(&props)
@@ -193,7 +194,8 @@ func describeSchema(schema *structural.Structural, resource, open bool) *shape {
 		s.item = anyShape
 	case s.form == listForm:
 		s.item, s.keys = inner(schema.Items), schema.XListMapKeys
-		s.unique, s.defaults = schema.XListType != nil && *schema.XListType != "atomic", map[string]any{}
+		s.unique = schema.XListType != nil && *schema.XListType != "atomic"
+		s.defaults = map[string]any{}
 		for _, key := range s.keys {
 			if value := schema.Items.Properties[key].Default.Object; value != nil {
 				s.defaults[key] = value

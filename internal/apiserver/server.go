@@ -23,7 +23,7 @@ import (
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // An API is a kind in one version.
@@ -93,7 +93,8 @@ func (s *Server) APIs() []API { return slices.Clone(s.apis) }
 // by default.
 func (s *Server) Optional(apiVersion, kind string) bool {
 	return slices.ContainsFunc(generatedKinds, func(k builtinKind) bool {
-		return k.APIVersion == apiVersion && k.Kind == kind && k.introduced <= s.minor && (k.removed == 0 || s.minor < k.removed)
+		return k.APIVersion == apiVersion && k.Kind == kind && k.introduced <= s.minor &&
+			(k.removed == 0 || s.minor < k.removed)
 	})
 }
 

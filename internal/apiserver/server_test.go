@@ -6,11 +6,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func TestNew(t *testing.T) {
-	for version, valid := range map[string]bool{"1.34": true, "v1.34.3": true, "v1.31.2-eks-1+k3s1": true, DefaultVersion: true, "1": false, "2.0": false, "latest": false} {
+	for version, valid := range map[string]bool{
+		"1.34": true, "v1.34.3": true, "v1.31.2-eks-1+k3s1": true, DefaultVersion: true, "1": false, "2.0": false,
+		"latest": false,
+	} {
 		if _, err := New(version); (err == nil) != valid {
 			t.Errorf("%s: %v", version, err)
 		}
@@ -37,18 +40,23 @@ func TestServedVersions(t *testing.T) {
 		{"1.34", "serving.knative.dev/v1", "Service", false, ""},
 	} {
 		s := server(t, c.version)
-		served := slices.ContainsFunc(s.APIs(), func(api API) bool { return api.APIVersion == c.apiVersion && api.Kind == c.kind })
-		if got, found := s.Replacement(c.apiVersion, c.kind); served != c.served || got != c.replacement || found != (got != "") {
+		served := slices.ContainsFunc(s.APIs(), func(api API) bool {
+			return api.APIVersion == c.apiVersion && api.Kind == c.kind
+		})
+		if got, found := s.Replacement(c.apiVersion, c.kind); served != c.served || got != c.replacement ||
+			found != (got != "") {
 			t.Errorf("%+v: got %t, %q, %t", c, served, got, found)
 		}
 	}
 }
 
 func TestScopes(t *testing.T) {
-	if !ClusterScoped("", "Namespace") || !ClusterScoped("apiregistration.k8s.io", "APIService") || ClusterScoped("", "Pod") || ClusterScoped("example.com", "Node") {
+	if !ClusterScoped("", "Namespace") || !ClusterScoped("apiregistration.k8s.io", "APIService") ||
+		ClusterScoped("", "Pod") || ClusterScoped("example.com", "Node") {
 		t.Error("a built-in kind has the wrong scope")
 	}
-	crd := build(t, decode(t, "spec: {group: a.b, scope: Cluster, names: {kind: C}, versions: [{name: v1, served: false}, {name: v2, served: true}]}"))
+	crd := build(t, decode(t, "spec: {group: a.b, scope: Cluster, names: {kind: C}, versions: [{name: v1, served: "+
+		"false}, {name: v2, served: true}]}"))
 	if got := Defines(crd); !slices.Equal(got, []API{{"a.b/v2", "C", false}}) {
 		t.Errorf("got %v", got)
 	}
@@ -71,7 +79,8 @@ func TestWants(t *testing.T) {
 		"example.org/v1 Thing spec":                                               Any,
 	} {
 		words := strings.Fields(field)
-		if got := s.Wants(words[0], words[1], map[string]*object.Object{"Pool": crd}[words[1]], strings.Split(words[2], ".")); got != want {
+		if got := s.Wants(words[0], words[1], map[string]*object.Object{"Pool": crd}[words[1]],
+			strings.Split(words[2], ".")); got != want {
 			t.Errorf("%s: got %v, want %v", field, got, want)
 		}
 	}
@@ -84,13 +93,21 @@ func TestNormalize(t *testing.T) {
 	}{
 		{
 			"through its Go type",
-			"{apiVersion: v1, kind: Service, metadata: {name: a}, sops: 1, spec: {selecter: {}, ports: [{port: 80, TargetPort: 1}]}, status: {other: 1}}",
-			"{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: 80, protocol: TCP, targetPort: 0}]}}",
-			[]Dropped{{object.Path{"sops"}, ""}, {object.Path{"spec", "ports", "0", "TargetPort"}, "targetPort"}, {object.Path{"spec", "selecter"}, "selector"}},
+			"{apiVersion: v1, kind: Service, metadata: {name: a}, sops: 1, spec: {selecter: {}, ports: [{port: 80, " +
+				"TargetPort: 1}]}, status: {other: 1}}",
+			"{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: 80, protocol: TCP, " +
+				"targetPort: 0}]}}",
+			[]Dropped{
+				{object.Path{"sops"}, ""}, {object.Path{"spec", "ports", "0", "TargetPort"}, "targetPort"},
+				{object.Path{"spec", "selecter"}, "selector"},
+			},
 		},
 		{"does not convert", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: 1}, other: 1}", "", nil},
 		{"role", "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: a}, other: 1}", "", nil},
-		{"definition", "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a}, other: 1, status: {}}", "", nil},
+		{
+			"definition", "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: " +
+				"a}, other: 1, status: {}}", "", nil,
+		},
 	} {
 		want := c.want
 		if want == "" {

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A form is the sort of JSON value that a field takes.
@@ -73,7 +73,8 @@ func (s *shape) child(step string) *shape {
 // at returns the shape of what a path leads to, which is anything if it is not declared.
 func (s *shape) at(steps object.Path) *shape {
 	for _, step := range steps {
-		if s = s.child(step); s == nil {
+		s = s.child(step)
+		if s == nil {
 			return anyShape
 		}
 	}
@@ -149,7 +150,8 @@ func describe(t reflect.Type) *shape {
 		s.form, s.item = mapForm, describe(t.Elem())
 	case reflect.Struct:
 		s.form, s.fields = mapForm, map[string]*shape{}
-		if describeFields(t, s.fields); len(s.fields) == 0 {
+		describeFields(t, s.fields)
+		if len(s.fields) == 0 {
 			s.item = anyShape
 		}
 	}

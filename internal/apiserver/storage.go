@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func storageRules() rules {
@@ -65,7 +65,8 @@ func storageRules() rules {
 
 func checkAccessModes(n *node) {
 	modes := object.List(n.required().value)
-	if slices.Contains(modes, any("ReadWriteOncePod")) && !n.holdsUnknown() && slices.ContainsFunc(modes, func(mode any) bool { return mode != "ReadWriteOncePod" }) {
+	if slices.Contains(modes, any("ReadWriteOncePod")) && !n.holdsUnknown() &&
+		slices.ContainsFunc(modes, func(mode any) bool { return mode != "ReadWriteOncePod" }) {
 		n.refuse("must not have other modes beside ReadWriteOncePod")
 	}
 }
@@ -89,7 +90,8 @@ func readData(n *node, plain, encoded string) map[string]datum {
 	data, size := map[string]datum{}, 0
 	for entry := range n.get(encoded).children() {
 		content, err := base64.StdEncoding.DecodeString(entry.text())
-		if data[entry.step] = (datum{entry, string(content)}); err != nil {
+		data[entry.step] = (datum{entry, string(content)})
+		if err != nil {
 			data[entry.step] = datum{entry, entry.text()} // a placeholder
 		}
 		entry.keyIs(dataKey)
@@ -102,7 +104,8 @@ func readData(n *node, plain, encoded string) map[string]datum {
 		size += len(entry.content)
 	}
 	if size > corev1.MaxSecretSize {
-		n.get("data").insist("holds %d bytes, but may hold at most %d", size, corev1.MaxSecretSize).Hint = "split it into several objects"
+		n.get("data").insist("holds %d bytes, but may hold at most %d", size,
+			corev1.MaxSecretSize).Hint = "split it into several objects"
 	}
 	return data
 }
@@ -131,7 +134,8 @@ func checkSecret(n *node) {
 	}
 	needJSON := func(key string) {
 		need(key)
-		if entry, found := data[key]; found && !n.placeholders.In(entry.content) && json.Unmarshal([]byte(entry.content), &map[string]any{}) != nil {
+		if entry, found := data[key]; found && !n.placeholders.In(entry.content) &&
+			json.Unmarshal([]byte(entry.content), &map[string]any{}) != nil {
 			entry.refuse("must be a JSON object")
 		}
 	}
@@ -142,7 +146,8 @@ func checkSecret(n *node) {
 	case corev1.SecretTypeBasicAuth:
 		need(corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey)
 	case corev1.SecretTypeSSHAuth:
-		if need(corev1.SSHAuthPrivateKey); data[corev1.SSHAuthPrivateKey].node != nil {
+		need(corev1.SSHAuthPrivateKey)
+		if data[corev1.SSHAuthPrivateKey].node != nil {
 			data[corev1.SSHAuthPrivateKey].required()
 		}
 	case corev1.SecretTypeDockerConfigJson:

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // checkTypes does what server-side apply does before any validation: it refuses
@@ -96,7 +96,8 @@ func (n *node) wrongType(want form) *Problem {
 		problem.Hint = "give it a value, or remove it"
 	case scalar && (want == stringForm || want == bytesForm):
 		problem.Hint = "put the value in quotes"
-	case (want == integerForm || want == numberForm) && notNumber == nil, want == booleanForm && (n.value == "true" || n.value == "false"):
+	case (want == integerForm || want == numberForm) && notNumber == nil,
+		want == booleanForm && (n.value == "true" || n.value == "false"):
 		problem.Hint = "write the value without quotes"
 	case want == listForm:
 		problem.Hint = `begin each item with "- "`
@@ -127,7 +128,9 @@ func checkEncoding(n *node, f form, text string) {
 func checkDuplicates(n *node, s *shape) {
 	// Validation refuses duplicates in all other lists too.
 	tolerated := s.item.name == "core/v1.ContainerPort" ||
-		s.custom == nil && slices.Contains([]string{"env", "hostAliases", "imagePullSecrets", "secrets", "finalizers", "ownerReferences"}, n.step)
+		s.custom == nil && slices.Contains([]string{
+			"env", "hostAliases", "imagePullSecrets", "secrets", "finalizers", "ownerReferences",
+		}, n.step)
 	first := make(map[string]string, n.length())
 	for item := range n.children() {
 		if item.value == nil && len(s.keys) > 0 {

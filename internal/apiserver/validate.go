@@ -6,7 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A Problem is a reason for which the API server refuses an object.
@@ -31,7 +31,9 @@ type Problem struct {
 // metadata is checked. Whether the kind is served and the namespace exists is
 // for the caller to say.
 func (s *Server) Validate(o *object.Object, crd *object.Object) []Problem {
-	root := &node{report: &report{minor: s.minor, secret: o.Is("", "Secret"), placeholders: o.Placeholders}, value: o.Outline()}
+	root := &node{
+		report: &report{minor: s.minor, secret: o.Is("", "Secret"), placeholders: o.Placeholders}, value: o.Outline(),
+	}
 	described := rootShape(o.APIVersion, o.Kind, crd)
 	// Like the server, stop at an object that cannot be read: the rules would
 	// only report the same causes again.
@@ -63,5 +65,7 @@ func rootShape(apiVersion, kind string, crd *object.Object) *shape {
 // resourceFields returns the fields that every object has.
 func resourceFields() map[string]*shape {
 	text := shapeOf(reflect.TypeFor[string]())
-	return map[string]*shape{"apiVersion": text, "kind": text, "metadata": shapeOf(reflect.TypeFor[metav1.ObjectMeta]())}
+	return map[string]*shape{
+		"apiVersion": text, "kind": text, "metadata": shapeOf(reflect.TypeFor[metav1.ObjectMeta]()),
+	}
 }

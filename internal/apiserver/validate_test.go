@@ -10,7 +10,7 @@ import (
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func TestRules(t *testing.T) {
@@ -53,9 +53,11 @@ func TestRulesFollowTheVersion(t *testing.T) {
 func TestSizes(t *testing.T) {
 	s, all := server(t, recordedVersion), loadSamples(t)
 	for edit, want := range map[string]string{
-		"ConfigMap/web data.a=" + strings.Repeat("x", 1<<20-1):                       "",
-		"ConfigMap/web data.a=" + strings.Repeat("x", 1<<20):                         "data holds 1048577 bytes, but may hold at most 1048576 | split it into several objects\n",
-		"ConfigMap/web metadata.annotations={a: " + strings.Repeat("x", 1<<18) + "}": "metadata.annotations hold 262145 bytes, but may hold at most 262144\n",
+		"ConfigMap/web data.a=" + strings.Repeat("x", 1<<20-1): "",
+		"ConfigMap/web data.a=" + strings.Repeat("x",
+			1<<20): "data holds 1048577 bytes, but may hold at most 1048576 | split it into several objects\n",
+		"ConfigMap/web metadata.annotations={a: " + strings.Repeat("x", 1<<18) +
+			"}": "metadata.annotations hold 262145 bytes, but may hold at most 262144\n",
 	} {
 		if got := describeProblems(s.Validate(all.edit(t, edit), nil)); got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -86,7 +88,8 @@ func TestNoProblemRestsOnAPlaceholder(t *testing.T) {
 			for _, value := range values {
 				fields := o.Outline()
 				object.Set(fields, at, value)
-				if problems := s.Validate(build(t, fields).Holding(object.Placeholders{placeholder}), all.crd(o)); problems != nil {
+				if problems := s.Validate(build(t, fields).Holding(object.Placeholders{placeholder}),
+					all.crd(o)); problems != nil {
 					t.Errorf("%s with %s unknown: %s", name, at, describeProblems(problems))
 				}
 			}
@@ -105,7 +108,8 @@ func TestAnyValueAnywhere(t *testing.T) {
 				changed := build(t, fields)
 				Immutable(o, changed, all.crd(o))
 				text := describeProblems(s.Validate(changed, all.crd(o)))
-				if o.Kind == "Secret" && strings.HasSuffix(strings.ToLower(at[0]), "data") && at[0] != "metadata" && strings.Contains(text, private) {
+				if o.Kind == "Secret" && strings.HasSuffix(strings.ToLower(at[0]), "data") && at[0] != "metadata" &&
+					strings.Contains(text, private) {
 					t.Errorf("%s shows its data: %s", name, text)
 				}
 			}
@@ -114,7 +118,8 @@ func TestAnyValueAnywhere(t *testing.T) {
 }
 
 func TestUnknownKind(t *testing.T) {
-	o := build(t, decode(t, "{apiVersion: example.org/v1, kind: Thing, metadata: {name: a, labels: {a: -b}}, spec: [1]}"))
+	o := build(t, decode(t, "{apiVersion: example.org/v1, kind: Thing, metadata: {name: a, labels: {a: "+
+		"-b}}, spec: [1]}"))
 	if got := server(t, "").Validate(o, nil); len(got) != 1 || got[0].Path.String() != "metadata.labels.a" {
 		t.Errorf("got %+v", got)
 	}
@@ -137,8 +142,10 @@ func TestEachVersionHasItsOwnSchema(t *testing.T) {
 	types := []string{"string", "integer", "boolean"}
 	document := "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec:\n  versions:\n"
 	for i, name := range types {
-		document += "  - name: " + name + "\n    schema:\n      openAPIV3Schema:\n        type: object\n        description: x" +
-			strings.Repeat("x", (i+1)%2*3000) + "\n        properties:\n          description:\n            type: " + name + "\n"
+		document += "  - name: " + name +
+			"\n    schema:\n      openAPIV3Schema:\n        type: object\n        description: x" +
+			strings.Repeat("x", (i+1)%2*3000) + "\n        properties:\n          description:\n            type: " +
+			name + "\n"
 	}
 	rest, cut := object.CutSchemas(document, false)
 	crd, err := cut.New(object.Map(decode(t, rest)))
@@ -166,7 +173,8 @@ func TestRecordings(t *testing.T) {
 		var accepted, rejected []any
 		for _, section := range []string{"kustomizations", "helmReleases"} {
 			for unit := range maps.Values(object.Map(recording, section)) {
-				accepted = slices.Concat(accepted, object.List(unit, "objects"), object.List(unit, "hooks"), object.List(unit, "crds"))
+				accepted = slices.Concat(accepted, object.List(unit, "objects"), object.List(unit, "hooks"),
+					object.List(unit, "crds"))
 				rejected = append(rejected, object.List(unit, "rejected")...)
 			}
 		}
@@ -191,11 +199,14 @@ func TestRecordings(t *testing.T) {
 			if code, _ := object.Get(refusal, "code"); code == int64(404) {
 				continue // a missing namespace
 			}
-			said, problems := object.String(refusal, "error"), validate(object.Map(refusal, "object"))
+			said := object.String(refusal, "error")
+			problems := validate(object.Map(refusal, "object"))
 			if len(problems) == 0 {
 				t.Errorf("%s: not reproduced: %s", file, said)
 			}
-			if wrongType := strings.Contains(said, ": expected ") || strings.Contains(said, "must be of type"); wrongType != slices.ContainsFunc(problems, func(p Problem) bool { return p.WrongType }) {
+			if wrongType := strings.Contains(said, ": expected ") ||
+				strings.Contains(said, "must be of type"); wrongType != slices.ContainsFunc(problems,
+				func(p Problem) bool { return p.WrongType }) {
 				t.Errorf("%s: got %sfor %s", file, describeProblems(problems), said)
 			}
 		}

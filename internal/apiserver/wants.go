@@ -1,6 +1,6 @@
 package apiserver
 
-import "github.com/preflux/preflux/internal/object"
+import "github.com/preflux/preflux/object"
 
 // A Type is the sort of value that a field takes.
 type Type int

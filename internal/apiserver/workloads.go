@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func workloadRules() rules {
@@ -40,7 +40,8 @@ func workloadRules() rules {
 				n.get("rollingUpdate").forbidden("when the type is Recreate")
 				return
 			}
-			unavailable, surge := n.get("rollingUpdate", "maxUnavailable"), n.get("rollingUpdate", "maxSurge")
+			unavailable := n.get("rollingUpdate", "maxUnavailable")
+			surge := n.get("rollingUpdate", "maxSurge")
 			unavailable.share()
 			surge.countOrPercentage()
 			if unavailable.zero() && surge.zero() {
@@ -82,7 +83,8 @@ func workloadRules() rules {
 		"autoscaling/v2.MetricSpec": func(n *node) {
 			kind := n.get("type").required()
 			kind.among("Resource", "ContainerResource", "Pods", "Object", "External")
-			if n.exactlyOne("resource", "containerResource", "pods", "object", "external"); kind.set() && !kind.unknown() {
+			n.exactlyOne("resource", "containerResource", "pods", "object", "external")
+			if kind.set() && !kind.unknown() {
 				for source := range n.children() {
 					if source.step != "type" && !strings.EqualFold(source.step, kind.text()) {
 						source.forbidden("for this type of metric")
@@ -163,7 +165,8 @@ func checkController(n *node) {
 		policy.reject("must be Always").Hint = "use a Job for pods that run to completion"
 	}
 	template.get("spec", "activeDeadlineSeconds").forbidden("on pods that are kept running")
-	if selector.set() && !selector.holdsUnknown() && selector.get("matchLabels").length()+selector.get("matchExpressions").length() == 0 {
+	if selector.set() && !selector.holdsUnknown() &&
+		selector.get("matchLabels").length()+selector.get("matchExpressions").length() == 0 {
 		selector.refuse("must select some labels")
 	}
 	if template.set() {
@@ -197,7 +200,9 @@ func checkSelected(selector, podLabels *node) {
 			runtime.DefaultUnstructuredConverter.FromUnstructured(object.Map(expression.value), &requirement) != nil {
 			continue
 		}
-		matcher, err := metav1.LabelSelectorAsSelector(&metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{requirement}})
+		matcher, err := metav1.LabelSelectorAsSelector(&metav1.LabelSelector{
+			MatchExpressions: []metav1.LabelSelectorRequirement{requirement},
+		})
 		if err == nil && !matcher.Matches(have) {
 			expression.refuse("does not match the labels of the pod template").Hint = hint
 		}
@@ -208,7 +213,8 @@ func checkDaemonSetStrategy(n *node) {
 	if kind := n.get("type"); kind.value == "OnDelete" || kind.unknown() {
 		return
 	}
-	unavailable, surge := n.get("rollingUpdate", "maxUnavailable"), n.get("rollingUpdate", "maxSurge")
+	unavailable := n.get("rollingUpdate", "maxUnavailable")
+	surge := n.get("rollingUpdate", "maxSurge")
 	unavailable.share()
 	surge.share()
 	switch surges := surge.set() && !surge.zero(); {
@@ -253,11 +259,13 @@ func checkCronJob(n *node) {
 	default:
 		if _, err := cron.ParseStandard(schedule.text()); err != nil {
 			// The parser's message quotes parts of the value, which could not be masked.
-			schedule.reject("must be a cron schedule").Hint = "write minute (0-59), hour (0-23), day (1-31), month (1-12) and weekday (0-6), or a name such as @daily"
+			schedule.reject("must be a cron schedule").Hint = "write minute (0-59), hour (0-23), day (1-31), month " +
+				"(1-12) and weekday (0-6), or a name such as @daily"
 		}
 	}
 	if zone := n.get("timeZone"); zone.value != nil {
-		if _, err := time.LoadLocation(zone.text()); err != nil || zone.value == "" || strings.EqualFold(zone.text(), "Local") {
+		if _, err := time.LoadLocation(zone.text()); err != nil || zone.value == "" ||
+			strings.EqualFold(zone.text(), "Local") {
 			zone.reject("must be a time zone such as Europe/Paris or Etc/UTC")
 		}
 	}
@@ -266,17 +274,20 @@ func checkCronJob(n *node) {
 func checkAutoscaler(n *node) {
 	target := n.get("scaleTargetRef").required()
 	target.get("name").required().is(pathSegment)
-	kind, apiVersion := target.get("kind").required().is(pathSegment), target.get("apiVersion")
-	if n.minor >= 34 && kind.set() && !kind.unknown() && kind.value != "ReplicationController" && object.GroupOf(apiVersion.text()) == "" {
+	kind := target.get("kind").required().is(pathSegment)
+	apiVersion := target.get("apiVersion")
+	if n.minor >= 34 && kind.set() && !kind.unknown() && kind.value != "ReplicationController" &&
+		object.GroupOf(apiVersion.text()) == "" {
 		apiVersion.reject("must name an API group, as apps/v1 does")
 	}
 	most := n.get("maxReplicas").required()
 	least, _ := n.get("minReplicas").integer()
 	// Whoever scales to zero on such a metric is taken to have HPAScaleToZero on.
 	n.get("minReplicas").atLeast(0)
-	if metrics := n.get("metrics"); n.get("minReplicas").zero() && !metrics.holdsUnknown() && !slices.ContainsFunc(object.List(metrics.value), func(metric any) bool {
-		return object.String(metric, "type") == "Object" || object.String(metric, "type") == "External"
-	}) {
+	if metrics := n.get("metrics"); n.get("minReplicas").zero() && !metrics.holdsUnknown() &&
+		!slices.ContainsFunc(object.List(metrics.value), func(metric any) bool {
+			return object.String(metric, "type") == "Object" || object.String(metric, "type") == "External"
+		}) {
 		n.get("minReplicas").reject("must be at least 1 without an Object or External metric")
 	}
 	n.get("targetCPUUtilizationPercentage").atLeast(1)

@@ -90,13 +90,14 @@ func Load[T any](c *Cache, shelf Shelf, key Key) (value T, found bool) {
 		return value, false
 	}
 	data, found := c.Get(shelf, forThisBuild(key))
-	return value, found && decode(data, &value)
+	found = found && Decode(data, &value) == nil
+	return value, found
 }
 
 // Store keeps a value that this build of the program computed.
 func Store[T any](c *Cache, shelf Shelf, key Key, value T) {
 	if c != nil {
-		c.Put(shelf, forThisBuild(key), encode(value))
+		c.Put(shelf, forThisBuild(key), Encode(value))
 	}
 }
 

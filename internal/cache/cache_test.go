@@ -39,7 +39,10 @@ func TestEntriesAreKeptByShelfAndKey(t *testing.T) {
 
 func TestKeysKeepPartsApart(t *testing.T) {
 	seen := map[Key]bool{}
-	for i, key := range []Key{KeyOf(), KeyOf(""), KeyOf("", ""), KeyOf("ab"), KeyOf("a", "b"), KeyOf("b", "a"), KeyOf("a").With("b"), KeyOf("\x01a")} {
+	for i, key := range []Key{
+		KeyOf(), KeyOf(""), KeyOf("", ""), KeyOf("ab"), KeyOf("a", "b"), KeyOf("b", "a"), KeyOf("a").With("b"),
+		KeyOf("\x01a"),
+	} {
 		if seen[key] {
 			t.Errorf("key %d is not new", i)
 		}
@@ -79,11 +82,13 @@ func TestDamageIsAMiss(t *testing.T) {
 		damaged = append(damaged, flipped, sound[:i])
 	}
 	for _, data := range damaged {
-		if check(t, os.WriteFile(name, data, 0o600)); has(c, Renders, "a") {
+		check(t, os.WriteFile(name, data, 0o600))
+		if has(c, Renders, "a") {
 			t.Fatalf("%x is accepted", data)
 		}
 	}
-	if c.Put(Renders, KeyOf("a"), []byte("data")); !has(c, Renders, "a") {
+	c.Put(Renders, KeyOf("a"), []byte("data"))
+	if !has(c, Renders, "a") {
 		t.Error("it is not repaired")
 	}
 }
@@ -93,7 +98,8 @@ func TestEntriesArePrivate(t *testing.T) {
 	Open(dir).Put(Renders, KeyOf("a"), []byte("plain text"))
 	check(t, filepath.Walk(dir, func(name string, info fs.FileInfo, err error) error {
 		data, _ := os.ReadFile(name)
-		if err == nil && (info.Mode()&0o077 != 0 && runtime.GOOS != "windows" || bytes.Contains(data, []byte("plain text"))) {
+		if err == nil && (info.Mode()&0o077 != 0 && runtime.GOOS != "windows" ||
+			bytes.Contains(data, []byte("plain text"))) {
 			t.Errorf("%s has mode %v and holds %q", name, info.Mode(), data)
 		}
 		return err
@@ -141,7 +147,8 @@ func TestPruneTakesTheLeastRecentlyUsed(t *testing.T) {
 		age(c.path(Downloads, KeyOf(name)), 1+i)
 	}
 	has(c, Downloads, "old but read")
-	abandoned, users := filepath.Join(dir, "downloads", partialPrefix+"1"), filepath.Join(dir, "downloads", "holiday.jpg")
+	abandoned := filepath.Join(dir, "downloads", partialPrefix+"1")
+	users := filepath.Join(dir, "downloads", "holiday.jpg")
 	for _, name := range []string{abandoned, users} {
 		check(t, os.WriteFile(name, nil, 0o600))
 		age(name, 1)
@@ -168,7 +175,8 @@ func TestTrimBoundsTheSize(t *testing.T) {
 	check(t, os.Truncate(huge, DefaultSize))
 	check(t, os.Chtimes(huge, time.Time{}, time.Now().Add(-time.Minute)))
 	c.Put(Renders, KeyOf("a"), []byte("data"))
-	if c.Trim(); len(c.entries()) != 1 || !has(c, Renders, "a") {
+	c.Trim()
+	if len(c.entries()) != 1 || !has(c, Renders, "a") {
 		t.Errorf("left %+v", c.Usage())
 	}
 }

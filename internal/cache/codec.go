@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 )
 
 // A gob stream describes its types once, and a decoder then compiles them, which
@@ -28,9 +28,10 @@ type decoderKey struct {
 	preamble string
 }
 
-var decoders once.Map[decoderKey, *sync.Pool]
+var decoders memo.Map[decoderKey, *sync.Pool]
 
-func encode[T any](value T) []byte {
+// Encode returns a value as an entry.
+func Encode[T any](value T) []byte {
 	const lengthSize = 4
 	data := bytes.NewBuffer(make([]byte, lengthSize))
 	encoder := gob.NewEncoder(data)
@@ -45,25 +46,30 @@ func encode[T any](value T) []byte {
 	return data.Bytes()
 }
 
-// decode trusts the framing of data, which the entry's seal has verified.
-func decode[T any](data []byte, into *T) bool {
+// Decode reads what [Encode] made, which must be a T. It trusts the framing of
+// data, which an entry's seal has verified.
+func Decode[T any](data []byte, into *T) error {
 	length, data := binary.BigEndian.Uint32(data), data[4:]
-	pool := decoders.Get(decoderKey{reflect.TypeFor[T](), string(data[:length])}, func() *sync.Pool { return &sync.Pool{} })
+	key := decoderKey{reflect.TypeFor[T](), string(data[:length])}
+	pool := decoders.Get(key, func() *sync.Pool { return &sync.Pool{} })
 	d, primed := pool.Get().(*decoder)
 	if !primed {
-		d = &decoder{input: bytes.NewReader(data[:length])}
-		if d.Decoder = gob.NewDecoder(d.input); d.Decode(&box[T]{}) != nil {
-			return false
+		input := bytes.NewReader(data[:length])
+		d = &decoder{gob.NewDecoder(input), input}
+		if err := d.Decode(&box[T]{}); err != nil {
+			return err
 		}
 	}
 	var boxed box[T]
-	if d.input.Reset(data[length:]); d.Decode(&boxed) != nil {
-		return false
+	d.input.Reset(data[length:])
+	if err := d.Decode(&boxed); err != nil {
+		return err
 	}
 	*into = boxed.Value
 	// A decoder keeps a copy of the last message, so only small ones are worth it.
-	if d.input.Reset(nil); len(data) < 1<<20 {
+	d.input.Reset(nil)
+	if len(data) < 1<<20 {
 		pool.Put(d)
 	}
-	return true
+	return nil
 }

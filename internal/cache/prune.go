@@ -65,7 +65,8 @@ func (c *Cache) Prune(size int64) (freed int64, err error) {
 	var total int64
 	for _, e := range entries {
 		abandoned := strings.HasPrefix(e.Name(), partialPrefix) && time.Since(e.ModTime()) > time.Hour
-		if total += e.Size(); total <= size && size > 0 && !abandoned {
+		total += e.Size()
+		if total <= size && size > 0 && !abandoned {
 			continue
 		}
 		switch failure := os.Remove(filepath.Join(c.dir, string(e.shelf), e.Name())); {

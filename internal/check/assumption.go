@@ -3,14 +3,11 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/object"
-	"github.com/preflux/preflux/internal/result"
-	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // An Assumption is something that the verdict on a unit takes on trust. Its
@@ -42,11 +39,11 @@ func assumedGroup(group string) Assumption {
 	return assumption(result.AssumedGroup, hint, "the API group %s is served, and accepts its objects", group)
 }
 
-func (c *checker) assume(u *engine.Unit, a Assumption) {
-	a.Of, a.Cluster, a.Unit = u, c.Name, u.ID.String()
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.verdict.Assumptions = append(c.verdict.Assumptions, a)
+func (p *Pass) assume(u *engine.Unit, a Assumption) {
+	a.Of, a.Cluster, a.Unit = u, p.Name, u.ID.String()
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.verdict.Assumptions = append(p.verdict.Assumptions, a)
 }
 
 // supplyHint says how to give what only the cluster has.
@@ -58,64 +55,29 @@ func supplyHint(unknown engine.Unknown) string {
 	for _, placeholder := range unknown.Placeholders {
 		names = append(names, strings.ToUpper(strings.ReplaceAll(object.PlaceholderLabel(placeholder), "-", "_")))
 	}
-	return "give the ConfigMap or Secret that holds " + cmp.Or(strings.Join(names, ", "), "the value") + " with --supply"
-}
-
-// assumedValues lists what a unit was rendered with in place of the cluster's values.
-func (c *checker) assumedValues(u *engine.Unit) {
-	// A placeholder for a variable that is not set is no assumption.
-	if slices.ContainsFunc(u.Remarks, func(r engine.Remark) bool { return r.Kind == engine.Substituted && r.Problem.Cause.Fails() }) {
-		return
-	}
-	var placeholders []string
-	for _, o := range u.Objects {
-		placeholders = append(placeholders, o.Placeholders...)
-	}
-	if u.Values != nil {
-		placeholders = append(placeholders, u.Values.Placeholders...)
-		for _, id := range u.Values.Unknown {
-			hint := supplyHint(engine.Unknown{Document: id})
-			c.assume(u, assumption(result.AssumedValue, hint, "the values in %s change nothing that is checked", id))
-		}
-	}
-	for _, placeholder := range (object.Placeholders{}).With(placeholders...) {
-		const hint = "give the ConfigMap or Secret that holds it with --supply, or decrypt it with --decrypt"
-		c.assume(u, assumption(result.AssumedValue, hint, "the value that %s stands for is valid", placeholder))
-	}
-	for _, name := range u.Defaulted() {
-		const hint = "give the ConfigMaps and Secrets of postBuild.substituteFrom with --supply"
-		c.assume(u, assumption(result.AssumedValue, hint, "the variable %s is not set, so its default is used", name))
-	}
-	for _, early := range c.SeenEarly(u) {
-		c.assume(u, assumption(result.AssumedOther, orderHint,
-			"%s is there when %s is installed, though it comes from %s, which waits for that release", early.What, u.ID, early.From.ID))
-	}
+	return "give the ConfigMap or Secret that holds " + cmp.Or(strings.Join(names, ", "), "the value") +
+		" with --supply"
 }
 
 const orderHint = "a new cluster lacks it: --closed-world shows what happens there"
 
-func (c *checker) assumedInputs(u *engine.Unit) {
-	for _, provider := range u.AssumedInputs {
-		d := warning(diag.RuleAssumed, c.tracer.Unit(u, trace.At("spec", "inputsFrom")),
-			"only the cluster knows the inputs that %s gives %s, so nothing is rendered for them", provider, u.ID)
-		c.report(u, d.hint("give the provider, with its status.exportedInputs, with --supply"))
+// rank puts first, of two equal assumptions, the one that a warning tells of.
+func (a Assumption) rank() int {
+	if a.Reported {
+		return 0
 	}
-	if apis := u.AssumedAPIs; len(apis) > 0 {
-		d := warning(diag.RuleAssumed, c.tracer.Unit(u, trace.At()),
-			"the chart of %s needs %s, which nothing here defines; it is taken to be served", u.ID, strings.Join(apis, ", "))
-		c.report(u, d.hint("say so with --api-versions %s", strings.Join(apis, ",")))
-	}
+	return 1
 }
 
-// assumedRoot lists the guesses about a root that the repository does not define.
-func (c *checker) assumedRoot() {
-	root := c.Units[0]
-	if c.GuessedSource() {
-		c.assume(root, assumption(result.AssumedOther, "state it under clusters[].source in .preflux.yaml",
-			"%s, which the repository does not declare, is this repository", c.OwnSource()))
+const declareHint = "if it is made outside Git, declare it under external in .preflux.yaml (preflux init does " +
+	"that), or give it with --supply"
+
+// existed reports whether the base has an object or, by its ID's group alone, an
+// API group.
+func (p *Pass) existed(target string, id object.ID) bool {
+	if p.Base == nil {
+		return false
 	}
-	isDecrypted := func(o *object.Object) bool { return len(o.Placeholders) > 0 }
-	if c.GuessedDecryption() && (root.Private || slices.ContainsFunc(root.Objects, isDecrypted)) {
-		c.assume(root, assumption(result.AssumedOther, "give its manifest with --supply", "%s decrypts with SOPS", root.ID))
-	}
+	_, found := p.Base.Get(target, id)
+	return found || p.Base.Declared(id) || id.Kind == "" && len(p.Base.GroupAPIs(target, id.Group)) > 0
 }

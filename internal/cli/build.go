@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/preflux/preflux"
-	"github.com/preflux/preflux/internal/report"
+	"github.com/preflux/preflux/option"
+	"github.com/preflux/preflux/report"
+	"github.com/preflux/preflux/result"
 )
 
 func (a *app) build() *cobra.Command {
@@ -21,12 +23,14 @@ func (a *app) build() *cobra.Command {
   preflux build --output-dir rendered`,
 	}
 	var dir string
+	var options option.Render
 	set := cmd.Flags()
 	a.outputFlag(cmd, "yaml or json")
 	set.StringVar(&dir, "output-dir", "", "write a file for each object below this `directory`, by cluster and unit")
-	set.BoolVar(&a.options.ShowSecrets, "show-secrets", false, "print Secrets too")
-	set.BoolVar(&a.options.AllowUnknown, "allow-unknown", false, "print objects that hold placeholders for values that only the cluster has")
-	set.StringSliceVar(&a.options.SkipKinds, "skip-kinds", nil, "leave out these `kinds`")
+	set.BoolVar(&options.ShowSecrets, "show-secrets", false, "print Secrets too")
+	set.BoolVar(&options.AllowUnknown, "allow-unknown", false,
+		"print objects that hold placeholders for values that only the cluster has")
+	set.StringSliceVar(&a.skipKinds, "skip-kinds", nil, "leave out these `kinds`")
 	a.substitutionFlag(cmd)
 	a.repositoryFlags(cmd)
 	a.takeSubject(cmd, func(string) error {
@@ -34,8 +38,12 @@ func (a *app) build() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.options.WithYAML, a.options.OneCluster = format == "yaml", dir == ""
-		built, err := call(a, cmd, preflux.Render)
+		options.WithYAML = format == "yaml"
+		options.OneCluster = dir == ""
+		built, err := call(a, cmd, func(w *preflux.Workspace) (*result.Build, error) {
+			options.Call, options.SkipKinds = a.options, a.skipKinds
+			return w.Render(cmd.Context(), options)
+		})
 		if _, several := errors.AsType[*preflux.SeveralClustersError](err); several {
 			return hintedError{err, "choose one with -p, or write them all with --output-dir"}
 		} else if err != nil {
@@ -44,9 +52,7 @@ func (a *app) build() *cobra.Command {
 		if dir == "" {
 			err = report.Build(a.stdout, format, built)
 		} else {
-			options := a.options
-			options.Select.Labels = strings.Join(a.labels, ",")
-			err = writeObjects(dir, format, built, options)
+			err = writeObjects(dir, format, built, a.config.Path, a.options)
 		}
 		if err != nil {
 			return err
@@ -61,7 +67,9 @@ func (a *app) tellOfOmissions(built *preflux.Build) {
 	var secrets, withheld, unsteady int
 	var placeholders []string
 	for _, unit := range built.Units {
-		secrets, withheld, placeholders = secrets+unit.Secrets, withheld+len(unit.Withheld), append(placeholders, unit.StandIns...)
+		secrets = secrets + unit.Secrets
+		withheld = withheld + len(unit.Withheld)
+		placeholders = append(placeholders, unit.StandIns...)
 		if unit.Unsteady {
 			unsteady++
 		}
@@ -70,7 +78,8 @@ func (a *app) tellOfOmissions(built *preflux.Build) {
 		a.say("left out %s; --show-secrets prints them", count(secrets, "Secret"))
 	}
 	if unsteady > 0 {
-		a.say("in %s, random and certificate functions gave fixed values: do not apply such Secrets", count(unsteady, "release"))
+		a.say("in %s, random and certificate functions gave fixed values: do not apply such Secrets",
+			count(unsteady, "release"))
 	}
 	if withheld > 0 {
 		slices.Sort(placeholders)
@@ -78,7 +87,8 @@ func (a *app) tellOfOmissions(built *preflux.Build) {
 		if len(placeholders) > 5 {
 			placeholders = append(placeholders[:5], "…")
 		}
-		a.say("withheld %s with values that only the cluster has (%s)", count(withheld, "object"), strings.Join(placeholders, ", "))
+		a.say("withheld %s with values that only the cluster has (%s)", count(withheld, "object"),
+			strings.Join(placeholders, ", "))
 		a.print("hint: give the values with --supply or --decrypt, or print placeholders with --allow-unknown")
 		a.judge(true, false)
 	}

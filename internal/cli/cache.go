@@ -15,7 +15,7 @@ import (
 func (a *app) cache() *cobra.Command {
 	using := func(use, short string, run func(dir string, store *cache.Cache) error) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-			dir := cmp.Or(a.options.CacheDir, preflux.DefaultCacheDir())
+			dir := cmp.Or(a.config.CacheDir, preflux.DefaultCacheDir())
 			if dir == "" {
 				return hintedError{errors.New("this user has no cache directory"), "name one with --cache-dir"}
 			}
@@ -25,7 +25,8 @@ func (a *app) cache() *cobra.Command {
 	list := func(dir string, store *cache.Cache) error {
 		_, _ = fmt.Fprintln(a.stdout, dir)
 		for _, usage := range store.Usage() {
-			_, _ = fmt.Fprintf(a.stdout, "  %-10s %6d entries  %s\n", usage.Shelf, usage.Entries, limit.Bytes(usage.Bytes))
+			_, _ = fmt.Fprintf(a.stdout, "  %-10s %6d entries  %s\n", usage.Shelf, usage.Entries,
+				limit.Bytes(usage.Bytes))
 		}
 		return nil
 	}
@@ -40,7 +41,8 @@ func (a *app) cache() *cobra.Command {
 	prune := using("prune", "Delete the least recently used entries", shrinkTo(&most))
 	prune.Flags().Var((*size)(&most), "max-size", "the size to come down to, as in 200Mi")
 	cmd := using("cache", "List, prune or clear the cache", list)
-	cmd.AddCommand(using("list", "Show where the cache is and what it holds", list), prune, using("clear", "Delete every entry", shrinkTo(new(int64))))
+	cmd.AddCommand(using("list", "Show where the cache is and what it holds", list), prune,
+		using("clear", "Delete every entry", shrinkTo(new(int64))))
 	a.cacheFlag(cmd.PersistentFlags())
 	return cmd
 }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/preflux/preflux"
-	"github.com/preflux/preflux/internal/report"
+	"github.com/preflux/preflux/report"
 )
 
 const (
@@ -84,7 +84,8 @@ Exit status: 0 fine, 1 the repository has an error, 2 Preflux could not do its j
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return hintedError{err, "see " + cmd.CommandPath() + " --help"}
 	})
-	root.AddCommand(a.test(), a.build(), a.diff(), a.get(), a.explain(), a.fix(), a.kustomize(), a.envsubst(), a.init(), a.cache(), a.version())
+	root.AddCommand(a.test(), a.build(), a.diff(), a.get(), a.explain(), a.fix(), a.kustomize(), a.envsubst(), a.init(),
+		a.cache(), a.version())
 	return root
 }
 

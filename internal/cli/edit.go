@@ -4,7 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/preflux/preflux"
-	"github.com/preflux/preflux/internal/report"
+	"github.com/preflux/preflux/report"
+	"github.com/preflux/preflux/result"
 )
 
 func (a *app) fix() *cobra.Command {
@@ -20,7 +21,9 @@ varReference. An edit is kept only if nothing else changes in any cluster.`,
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the edits, and write nothing")
 	a.repositoryFlags(cmd)
 	a.takeSubject(cmd, func(string) error {
-		plan, err := call(a, cmd, preflux.PlanFix)
+		plan, err := call(a, cmd, func(w *preflux.Workspace) (*result.FixPlan, error) {
+			return w.Fix(cmd.Context(), a.options)
+		})
 		if err != nil {
 			return err
 		}
@@ -43,7 +46,8 @@ varReference. An edit is kept only if nothing else changes in any cluster.`,
 		}
 		for _, f := range left.Findings {
 			if f.Fixable {
-				a.say("%s is left: the edit would not have its effect, might change something else, or is to a file that fix never writes", f.Pos)
+				a.say("%s is left: the edit would not have its effect, might change something else, or is to a file "+
+					"that fix never writes", f.Pos)
 			}
 		}
 		a.judge(left.Failed, left.Incomplete)
@@ -61,7 +65,9 @@ func (a *app) init() *cobra.Command {
 		Short: "Write .preflux.yaml, declaring what exists only in the cluster",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			edit, err := call(a, cmd, preflux.Init)
+			edit, err := call(a, cmd, func(w *preflux.Workspace) (result.Edit, error) {
+				return w.Init(cmd.Context())
+			})
 			if err != nil {
 				return err
 			}

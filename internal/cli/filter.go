@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -22,12 +21,13 @@ func (a *app) kustomize() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if restrictor != "LoadRestrictionsRootOnly" && restrictor != "LoadRestrictionsNone" {
-				return fmt.Errorf("--load-restrictor is LoadRestrictionsRootOnly or LoadRestrictionsNone, not %q", restrictor)
+				return fmt.Errorf("--load-restrictor is LoadRestrictionsRootOnly or LoadRestrictionsNone, not %q",
+					restrictor)
 			}
-			a.options.Path = append(args, ".")[0]
+			a.config.Path = append(args, ".")[0]
 			var printed []byte
-			built, err := call(a, cmd, func(ctx context.Context, options preflux.Options) (built *preflux.Report, err error) {
-				printed, built, err = preflux.Kustomize(ctx, options, restrictor == "LoadRestrictionsRootOnly")
+			built, err := call(a, cmd, func(w *preflux.Workspace) (built *preflux.Report, err error) {
+				printed, built, err = w.Kustomize(cmd.Context(), a.options, restrictor == "LoadRestrictionsRootOnly")
 				return built, err
 			})
 			if err != nil {
@@ -41,8 +41,10 @@ func (a *app) kustomize() *cobra.Command {
 			return errors.Join(err, a.conclude(built))
 		},
 	}
-	cmd.Flags().StringVarP(&outputFile, "output", "o", "", "write to this `file`, or a file for each object if it is a directory")
-	cmd.Flags().StringVar(&restrictor, "load-restrictor", "LoadRestrictionsRootOnly", "LoadRestrictionsNone lets a kustomization read files above its directory")
+	cmd.Flags().StringVarP(&outputFile, "output", "o", "",
+		"write to this `file`, or a file for each object if it is a directory")
+	cmd.Flags().StringVar(&restrictor, "load-restrictor", "LoadRestrictionsRootOnly",
+		"LoadRestrictionsNone lets a kustomization read files above its directory")
 	a.failOnFlag(cmd)
 	a.fetchFlags(cmd.Flags())
 	return cmd
@@ -86,7 +88,9 @@ does, but leave alone the YAML documents that opt out. Findings go to standard e
 				name, value, _ := strings.Cut(entry, "=")
 				variables[name] = value
 			}
-			output, found, err := preflux.Envsubst(input, variables, strict, a.options)
+			output, found, err := preflux.Envsubst(input, variables, strict, preflux.Options{
+				Substitution: a.options.Substitution, FailOn: a.options.FailOn, Limits: a.config.Limits,
+			})
 			if err != nil {
 				return err
 			}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"os"
@@ -14,37 +13,48 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/preflux/preflux"
-	"github.com/preflux/preflux/internal/report"
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/option"
+	"github.com/preflux/preflux/report"
 )
 
 // flags are the values of all the flags. Each command declares those it has.
 type flags struct {
-	options preflux.Options
+	config  option.Config
+	options option.Call
 
 	output                 string
 	outputFromEnvironment  bool
 	supply, sources, gates []string
 	labels                 []string
+	skipKinds              []string
+	helmEngine             string
 	noProgress, skipCRDs   bool
 }
 
 // repositoryFlags declares what every command that renders has.
 func (a *app) repositoryFlags(cmd *cobra.Command) {
-	set, o := cmd.Flags(), &a.options
+	set, o := cmd.Flags(), &a.config
 	set.SortFlags = false
 	set.StringVarP(&o.Path, "path", "p", "", "a cluster's entry `directory`, or one above several (default .)")
-	set.StringVar(&o.Base, "base", "", "the Git `revision` to compare with")
-	set.StringVarP(&o.PathOrig, "path-orig", "P", "", "the `directory` to compare with")
-	set.StringVarP(&o.Select.Namespace, "namespace", "n", "", "only this `namespace`")
+	set.StringVar(&a.options.Base, "base", "", "the Git `revision` to compare with")
+	set.StringVarP(&a.options.PathOrig, "path-orig", "P", "", "the `directory` to compare with")
+	set.StringVarP(&a.options.Select.Namespace, "namespace", "n", "", "only this `namespace`")
 	set.StringArrayVarP(&a.labels, "selector", "l", nil, "only the units with these `labels`")
 	set.StringVar(&o.KubeVersion, "kube-version", "", "the cluster's `version` of Kubernetes")
-	set.StringSliceVarP(&o.APIVersions, "api-versions", "a", nil, "more `APIs` that the cluster serves, as GROUP/VERSION[/KIND]")
+	set.StringSliceVarP(&o.APIVersions, "api-versions", "a", nil,
+		"more `APIs` that the cluster serves, as GROUP/VERSION[/KIND]")
 	set.StringSliceVar(&a.gates, "feature-gates", nil, "Flux's feature gates, as `NAME=false`")
-	set.StringArrayVar(&a.supply, "supply", nil, "a `file` of objects that are in the cluster but not in Git; - is standard input")
+	set.StringArrayVar(&a.supply, "supply", nil,
+		"a `file` of objects that are in the cluster but not in Git; - is standard input")
 	set.StringArrayVar(&a.sources, "source", nil, "read a source from a directory, as `KIND/NAMESPACE/NAME=DIR`")
-	set.BoolVar(&o.ClosedWorld, "closed-world", false, "assume nothing: the cluster has only what the repository and --supply give it")
+	set.BoolVar(&o.ClosedWorld, "closed-world", false,
+		"assume nothing: the cluster has only what the repository and --supply give it")
 	set.BoolVar(&o.Decrypt, "decrypt", false, "decrypt SOPS with supplied or local keys")
-	set.BoolVar(&o.Untrusted, "untrusted", false, "for a fork's pull request: the base's configuration and hosts, and no local credentials")
+	set.BoolVar(&o.Untrusted, "untrusted", false,
+		"for a fork's pull request: the base's configuration and hosts, and no local credentials")
+	set.StringVar(&a.helmEngine, "helm-engine", "fast",
+		"the `engine` for charts' templates: fast, or stock for Helm's own")
 	a.fetchFlags(set)
 	_ = cmd.MarkFlagDirname("path")
 
@@ -56,20 +66,21 @@ func (a *app) repositoryFlags(cmd *cobra.Command) {
 }
 
 func (a *app) fetchFlags(set *pflag.FlagSet) {
-	set.BoolVar(&a.options.Offline, "offline", false, "use only what is in the cache")
+	set.BoolVar(&a.config.Offline, "offline", false, "use only what is in the cache")
 	a.cacheFlag(set)
-	set.BoolVar(&a.options.NoCache, "no-cache", false, "neither read nor write the cache")
+	set.BoolVar(&a.config.NoCache, "no-cache", false, "neither read nor write the cache")
 	set.BoolVar(&a.noProgress, "no-progress", false, "show no progress on a terminal")
 	a.limitFlags(set)
 }
 
 func (a *app) cacheFlag(set *pflag.FlagSet) {
-	set.StringVar(&a.options.CacheDir, "cache-dir", "", "the cache's `directory` (default: in the user's cache directory)")
+	set.StringVar(&a.config.CacheDir, "cache-dir", "",
+		"the cache's `directory` (default: in the user's cache directory)")
 }
 
 // limitFlags are left out of the help, since the error for each limit names its flag.
 func (a *app) limitFlags(set *pflag.FlagSet) {
-	limits, l := pflag.NewFlagSet("", pflag.ContinueOnError), &a.options.Limits
+	limits, l := pflag.NewFlagSet("", pflag.ContinueOnError), &a.config.Limits
 	limits.Var((*size)(&l.FileSize), "max-file-size", "")
 	limits.Var((*size)(&l.ArchiveSize), "max-archive-size", "")
 	limits.Var((*size)(&l.RenderMemory), "max-render-memory", "")
@@ -91,16 +102,19 @@ func hide(set *pflag.FlagSet, names ...string) {
 }
 
 func (a *app) failOnFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&a.options.FailOn, "fail-on", "", "the least `severity` that exits 1: error or warning (default error)")
+	cmd.Flags().StringVar(&a.options.FailOn, "fail-on", "",
+		"the least `severity` that exits 1: error or warning (default error)")
 }
 
 func (a *app) substitutionFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&a.options.Substitution, "substitution", "", "the `mode`: flux, or typed to keep strings as strings (default flux)")
+	cmd.Flags().StringVar(&a.options.Substitution, "substitution", "",
+		"the `mode`: flux, or typed to keep strings as strings (default flux)")
 }
 
 func (a *app) outputFlag(cmd *cobra.Command, formats string) {
 	cmd.Flags().StringVarP(&a.output, "output", "o", "", "the `format`: "+formats)
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(report.Formats(cmd.Name()), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("output",
+		cobra.FixedCompletions(report.Formats(cmd.Name()), cobra.ShellCompDirectiveNoFileComp))
 }
 
 // format returns the output format of a command.
@@ -139,7 +153,9 @@ func (a *app) readEnvironment(cmd *cobra.Command) (err error) {
 		a.outputFromEnvironment = a.outputFromEnvironment || flag.Name == "output"
 		values := []string{value}
 		if flag.Value.Type() == "stringArray" {
-			values = strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == ',' && flag.Name != "selector" })
+			values = strings.FieldsFunc(value, func(r rune) bool {
+				return r == '\n' || r == ',' && flag.Name != "selector"
+			})
 		}
 		for _, value := range values {
 			if err = flag.Value.Set(value); err != nil {
@@ -151,35 +167,42 @@ func (a *app) readEnvironment(cmd *cobra.Command) (err error) {
 	return err
 }
 
-// prepare returns the library's options, and a function to call when the work is
-// done and before anything is printed.
-func (a *app) prepare() (o preflux.Options, done func(), err error) {
-	o = a.options
-	o.Select.Labels, o.Sources, o.FeatureGates = strings.Join(a.labels, ","), map[string]string{}, map[string]bool{}
-	if a.skipCRDs {
-		o.SkipKinds = append(o.SkipKinds, "CustomResourceDefinition")
+// configure completes the library's options from the flags that need parsing.
+func (a *app) configure() error {
+	a.options.Select.Labels = strings.Join(a.labels, ",")
+	if a.helmEngine != "" && a.helmEngine != "fast" && a.helmEngine != "stock" {
+		return fmt.Errorf("--helm-engine is fast or stock, not %q", a.helmEngine)
 	}
+	a.config.StockHelm = a.helmEngine == "stock"
+	if a.skipCRDs {
+		a.skipKinds = append(a.skipKinds, "CustomResourceDefinition")
+	}
+
+	a.config.FeatureGates = map[string]bool{}
 	for _, gate := range a.gates {
 		name, value, _ := strings.Cut(gate, "=")
-		if o.FeatureGates[name], err = strconv.ParseBool(value); err != nil {
-			return o, nil, fmt.Errorf("--feature-gates: %q is not NAME=true or NAME=false", gate)
+		on, err := strconv.ParseBool(value)
+		if err != nil {
+			return fmt.Errorf("--feature-gates: %q is not NAME=true or NAME=false", gate)
 		}
+		a.config.FeatureGates[name] = on
 	}
+	a.config.Sources = map[string]string{}
 	for _, source := range a.sources {
 		name, dir, found := strings.Cut(source, "=")
-		if o.Sources[name] = dir; !found {
-			return o, nil, fmt.Errorf("--source: %q is not KIND/NAMESPACE/NAME=DIR", source)
+		if !found {
+			return fmt.Errorf("--source: %q is not KIND/NAMESPACE/NAME=DIR", source)
 		}
+		a.config.Sources[name] = dir
 	}
 	for _, name := range a.supply {
 		file, err := a.read(name)
 		if err != nil {
-			return o, nil, fmt.Errorf("--supply: %w", err)
+			return fmt.Errorf("--supply: %w", err)
 		}
-		o.Supply = append(o.Supply, file)
+		a.config.Supply = append(a.config.Supply, file)
 	}
-	o.Progress, done = a.showProgress()
-	return o, done, nil
+	return nil
 }
 
 // read reads a file, or standard input for "-", to just past the limit.
@@ -195,16 +218,35 @@ func (a *app) read(name string) (preflux.File, error) {
 		defer file.Close()
 		reader = file
 	}
-	data, err := io.ReadAll(io.LimitReader(reader, a.options.Limits.OrDefault().FileSize+1))
+	data, err := io.ReadAll(io.LimitReader(reader, limit.Limits(a.config.Limits).OrDefault().FileSize+1))
 	return preflux.File{Name: name, Data: data}, err
 }
 
-// call runs one of the library's functions with the options that the flags give.
-func call[T any](a *app, cmd *cobra.Command, work func(context.Context, preflux.Options) (T, error)) (result T, err error) {
-	options, done, err := a.prepare()
+// open returns the workspace that the flags describe. Its progress is shown until done
+// is called, which has to be before anything is printed.
+func (a *app) open(cmd *cobra.Command) (w *preflux.Workspace, done func(), err error) {
+	if err := a.configure(); err != nil {
+		return nil, nil, err
+	}
+	var stopProgress func()
+	a.config.Progress, stopProgress = a.showProgress()
+	w, err = preflux.Open(cmd.Context(), a.config)
 	if err != nil {
-		return result, err
+		stopProgress()
+		return nil, nil, err
+	}
+	return w, func() {
+		stopProgress()
+		w.Close()
+	}, nil
+}
+
+// call makes one call of the workspace that the flags describe.
+func call[T any](a *app, cmd *cobra.Command, work func(*preflux.Workspace) (T, error)) (none T, err error) {
+	w, done, err := a.open(cmd)
+	if err != nil {
+		return none, err
 	}
 	defer done()
-	return work(cmd.Context(), options)
+	return work(w)
 }

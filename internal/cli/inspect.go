@@ -1,13 +1,17 @@
 package cli
 
 import (
-	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/preflux/preflux"
-	"github.com/preflux/preflux/internal/report"
+	"github.com/preflux/preflux/internal/near"
+	"github.com/preflux/preflux/option"
+	"github.com/preflux/preflux/report"
+	"github.com/preflux/preflux/result"
 )
 
 func (a *app) test() *cobra.Command {
@@ -26,7 +30,9 @@ func (a *app) test() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		tested, err := call(a, cmd, preflux.Test)
+		tested, err := call(a, cmd, func(w *preflux.Workspace) (*result.Report, error) {
+			return w.Test(cmd.Context(), a.options)
+		})
 		if err != nil {
 			return err
 		}
@@ -46,13 +52,14 @@ func (a *app) diff() *cobra.Command {
   preflux diff images -o json`,
 	}
 	var exitCode bool
+	var options option.Diff
 	set := cmd.Flags()
 	a.outputFlag(cmd, "text, diff, json, github, gitlab, markdown or html")
 	set.BoolVar(&exitCode, "exit-code", false, "exit 1 if there are changes")
-	set.BoolVar(&a.options.NoStrip, "no-strip", false, "keep chart-version labels and checksum annotations")
-	set.StringArrayVar(&a.options.StripAttrs, "strip-attr", nil, "leave out this label or annotation `key` too")
-	set.StringArrayVar(&a.options.StripFields, "strip-field", nil, "leave out this `field` too, as in spec.a.b")
-	set.StringSliceVar(&a.options.SkipKinds, "skip-kinds", nil, "leave out these `kinds`")
+	set.BoolVar(&options.NoStrip, "no-strip", false, "keep chart-version labels and checksum annotations")
+	set.StringArrayVar(&options.StripAttrs, "strip-attr", nil, "leave out this label or annotation `key` too")
+	set.StringArrayVar(&options.StripFields, "strip-field", nil, "leave out this `field` too, as in spec.a.b")
+	set.StringSliceVar(&a.skipKinds, "skip-kinds", nil, "leave out these `kinds`")
 	a.repositoryFlags(cmd)
 	a.takeSubject(cmd, func(subject string) error {
 		command := "diff"
@@ -63,7 +70,10 @@ func (a *app) diff() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		d, err := call(a, cmd, preflux.Diff)
+		d, err := call(a, cmd, func(w *preflux.Workspace) (*result.Difference, error) {
+			options.Call, options.SkipKinds = a.options, a.skipKinds
+			return w.Diff(cmd.Context(), options)
+		})
 		if err != nil {
 			return err
 		}
@@ -73,7 +83,8 @@ func (a *app) diff() *cobra.Command {
 		} else {
 			err = report.Diff(a.stdout, format, &d.Comparison, styleOf(a.Out))
 		}
-		if a.judge(d.Failed || exitCode && changed, d.Incomplete); subject != "images" && format != "diff" {
+		a.judge(d.Failed || exitCode && changed, d.Incomplete)
+		if subject != "images" && format != "diff" {
 			return err
 		}
 		// These formats have no place for anything else.
@@ -109,7 +120,9 @@ func (a *app) get() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		listed, err := call(a, cmd, preflux.List)
+		listed, err := call(a, cmd, func(w *preflux.Workspace) (*result.Report, error) {
+			return w.List(cmd.Context(), a.options)
+		})
 		if err != nil {
 			return err
 		}
@@ -123,19 +136,23 @@ func (a *app) get() *cobra.Command {
 
 func (a *app) explain() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain KIND/[NAMESPACE/]NAME [FIELD]",
-		Short: "Show where an object, or one field's value, came from",
+		Use:   "explain KIND/[NAMESPACE/]NAME [FIELD] | RULE",
+		Short: "Show where an object or a field came from, or what a rule reports",
 		Example: `  preflux explain Deployment/web
   preflux explain deploy/web 'spec.template.spec.containers[0].image'
-  preflux explain cm/apps/settings data.region -o json`,
+  preflux explain cm/apps/settings data.region -o json
+  preflux explain values-unused`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			format, err := a.format("explain")
 			if err != nil {
 				return err
 			}
-			explanations, err := call(a, cmd, func(ctx context.Context, options preflux.Options) ([]preflux.Explanation, error) {
-				return preflux.Explain(ctx, options, args[0], append(args, "")[1])
+			if len(args) == 1 && !strings.Contains(args[0], "/") {
+				return a.explainRule(format, args[0])
+			}
+			explanations, err := call(a, cmd, func(w *preflux.Workspace) ([]preflux.Explanation, error) {
+				return w.Explain(cmd.Context(), a.options, args[0], append(args, "")[1])
 			})
 			if err != nil {
 				return err
@@ -147,4 +164,19 @@ func (a *app) explain() *cobra.Command {
 	a.repositoryFlags(cmd)
 	hide(cmd.Flags(), "base", "path-orig", "selector")
 	return cmd
+}
+
+func (a *app) explainRule(format, name string) error {
+	var names []string
+	for _, rule := range preflux.Rules() {
+		if rule.Name == name {
+			return report.Rule(a.stdout, format, rule, styleOf(a.Out))
+		}
+		names = append(names, rule.Name)
+	}
+	hint := "the rules are " + strings.Join(names, ", ")
+	if meant := near.Typo(name, names); meant != "" {
+		hint = "did you mean " + meant + "?"
+	}
+	return hintedError{fmt.Errorf("%s is not a rule, nor KIND/NAME or KIND/NAMESPACE/NAME", name), hint}
 }

@@ -16,7 +16,8 @@ import (
 	"strings"
 
 	"github.com/preflux/preflux"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/option"
 )
 
 // recordName is the list of the files that build wrote. It has no extension by
@@ -48,13 +49,13 @@ type outputDir struct {
 
 // writeObjects writes CLUSTER/KIND_NAMESPACE_NAME/KIND_NAMESPACE_NAME.FORMAT for
 // each unit and object, and removes what an earlier run wrote for the same units.
-func writeObjects(dir, format string, built *preflux.Build, options preflux.Options) error {
+func writeObjects(dir, format string, built *preflux.Build, path string, options option.Call) error {
 	out, err := openOutputDir(dir)
 	if err != nil {
 		return err
 	}
 	defer out.root.Close()
-	source, err := resolved(cmp.Or(options.Path, "."))
+	source, err := resolved(cmp.Or(path, "."))
 	if err != nil {
 		return err
 	}
@@ -128,7 +129,9 @@ func outputFiles(format string, built *preflux.Build, from string) map[string]ou
 			} else {
 				file.data = append(slices.Clip(o.JSON()), '\n')
 			}
-			file.written = written{Cluster: unit.Cluster, Unit: unit.Unit.String(), From: from, SHA256: checksum(file.data)}
+			file.written = written{
+				Cluster: unit.Cluster, Unit: unit.Unit.String(), From: from, SHA256: checksum(file.data),
+			}
 			files[name+"."+format] = file
 		}
 	}
@@ -150,7 +153,7 @@ func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)
 
 // coverage returns whether this run would have written a file if its object still
 // existed. A run that selects some units or clusters says nothing of the others.
-func (out *outputDir) coverage(built *preflux.Build, options preflux.Options, source string) func(written) bool {
+func (out *outputDir) coverage(built *preflux.Build, options option.Call, source string) func(written) bool {
 	whole := options.Select == preflux.Selector{} && options.Base == "" && options.PathOrig == ""
 	selected := map[string]map[string]bool{}
 	for _, cluster := range built.Clusters {

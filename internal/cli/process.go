@@ -59,7 +59,8 @@ func (fatalCatcher) Write(message []byte) (int, error) {
 	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers)])
 	for more := true; more; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); strings.HasPrefix(frame.Function, "log.Fatal") {
+		frame, more = frames.Next()
+		if strings.HasPrefix(frame.Function, "log.Fatal") {
 			panic(strings.TrimSpace(string(message)))
 		}
 	}

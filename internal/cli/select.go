@@ -8,13 +8,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/preflux/preflux"
+	"github.com/preflux/preflux/result"
 )
 
 // subjects has the short form of each word that may follow a verb.
 var subjects = map[string]string{
-	"all": "all", "ks": "ks", "kustomization": "ks", "kustomizations": "ks", "hr": "hr", "helmrelease": "hr", "helmreleases": "hr",
-	"rset": "rset", "resourceset": "rset", "resourcesets": "rset",
-	"images": "images", "image": "images", "sources": "sources", "source": "sources", "clusters": "clusters", "cluster": "clusters", "graph": "graph",
+	"all": "all", "ks": "ks", "kustomization": "ks", "kustomizations": "ks", "hr": "hr", "helmrelease": "hr",
+	"helmreleases": "hr",
+	"rset":         "rset", "resourceset": "rset", "resourcesets": "rset",
+	"images": "images", "image": "images", "sources": "sources", "source": "sources", "clusters": "clusters",
+	"cluster": "clusters", "graph": "graph",
 }
 
 var kinds = map[string]string{"ks": "Kustomization", "hr": "HelmRelease", "rset": "ResourceSet"}
@@ -55,8 +58,10 @@ func (a *app) takeSubject(cmd *cobra.Command, run func(subject string) error, mo
 // unitNames lists units for completion, which must not wait for a network.
 func (a *app) unitNames(cmd *cobra.Command) (names []string) {
 	_ = a.readEnvironment(cmd)
-	a.options.Offline, a.noProgress, a.supply = true, true, nil
-	listed, _ := call(a, cmd, preflux.List)
+	a.config.Offline, a.noProgress, a.supply = true, true, nil
+	listed, _ := call(a, cmd, func(w *preflux.Workspace) (*result.Report, error) {
+		return w.List(cmd.Context(), a.options)
+	})
 	if listed == nil {
 		return nil
 	}

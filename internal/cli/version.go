@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/preflux/preflux/internal/apiserver"
-	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
 )
 
 // release is set by the linker for a released binary.
@@ -36,7 +36,9 @@ func (a *app) version() *cobra.Command {
 		Short: "Print the version, and those of what it models",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintf(a.stdout, "preflux    %s\nFlux       2.%d\nHelm       %s\nkustomize  api %s\nKubernetes %s\n", version(), engine.LatestMinor,
+			_, err := fmt.Fprintf(a.stdout,
+				"preflux    %s\nFlux       2.%d\nHelm       %s\nkustomize  api %s\nKubernetes %s\n", version(),
+				flux.LatestMinor,
 				moduleVersion("helm.sh/helm/v4"), moduleVersion("sigs.k8s.io/kustomize/api"), apiserver.DefaultVersion)
 			return err
 		},

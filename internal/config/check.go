@@ -52,7 +52,8 @@ func checkVersion(top *yaml.Node) error {
 	case node.ShortTag() != "!!int" || node.Decode(&version) != nil || version < 1:
 		return errorAt(node, "version must be the number %d", Version)
 	case version > Version:
-		return errorAt(node, "version %d is newer than this Preflux, which reads version %d; upgrade Preflux", version, Version)
+		return errorAt(node, "version %d is newer than this Preflux, which reads version %d; upgrade Preflux", version,
+			Version)
 	}
 	return nil
 }
@@ -68,8 +69,8 @@ func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	return fields
 }
 
-// check holds a node to a type. what names the node, and tag is its field's.
-func check(node *yaml.Node, t reflect.Type, what string, tag reflect.StructTag) error {
+// checkNode holds a node to a type. what names the node, and tag is its field's.
+func checkNode(node *yaml.Node, t reflect.Type, what string, tag reflect.StructTag) error {
 	node = resolve(node)
 	switch t.Kind() {
 	case reflect.Struct, reflect.Map:
@@ -82,7 +83,7 @@ func check(node *yaml.Node, t reflect.Type, what string, tag reflect.StructTag) 
 			return errorAt(node, "%s must be a list", what)
 		}
 		for _, item := range node.Content {
-			if err := check(item, t.Elem(), "an item of "+what, tag); err != nil {
+			if err := checkNode(item, t.Elem(), "an item of "+what, tag); err != nil {
 				return err
 			}
 		}
@@ -124,12 +125,13 @@ func checkMap(node *yaml.Node, t reflect.Type, what string, tag reflect.StructTa
 		case key.ShortTag() == "!!merge":
 			err = checkMerged(resolve(value), t, tag)
 		case t.Kind() == reflect.Map:
-			err = cmp.Or(check(key, t.Key(), "a key of "+what, reflect.StructTag(`check:"`+tag.Get("keys")+`"`)), check(value, t.Elem(), fmt.Sprintf("%q", name), tag))
+			err = cmp.Or(checkNode(key, t.Key(), "a key of "+what, reflect.StructTag(`check:"`+tag.Get("keys")+`"`)),
+				checkNode(value, t.Elem(), fmt.Sprintf("%q", name), tag))
 		default:
 			if field, known := fieldsOf(t)[name]; !known {
 				err = errorAt(key, "%s", unknownKey(name, t))
 			} else if !isNull(value) {
-				err = check(value, field.Type, name, field.Tag)
+				err = checkNode(value, field.Type, name, field.Tag)
 			}
 		}
 		if err != nil {

@@ -20,9 +20,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/result"
 )
 
 // FileName is the name of the file, at the top of the repository.
@@ -88,9 +88,10 @@ type Ignore struct {
 // Matches reports whether a finding is silenced: it is of the rule, in one of
 // the paths if there are any, and of one of the units if there are any. A path
 // that matches a directory covers all that is in it.
-func (i Ignore) Matches(f diag.Finding) bool {
+func (i Ignore) Matches(f result.Finding) bool {
 	inPath := func(glob string) bool {
-		return f.File != "" && (doublestar.MatchUnvalidated(path.Clean(glob), f.File) || doublestar.MatchUnvalidated(path.Join(glob, "**"), f.File))
+		return f.File != "" && (doublestar.MatchUnvalidated(path.Clean(glob), f.File) ||
+			doublestar.MatchUnvalidated(path.Join(glob, "**"), f.File))
 	}
 	ofUnit := func(glob string) bool { return f.Unit != "" && doublestar.MatchUnvalidated(glob, f.Unit) }
 	return i.Rule == f.Rule && (len(i.Paths) == 0 || slices.ContainsFunc(i.Paths, inPath)) &&
@@ -101,7 +102,8 @@ func (i Ignore) Matches(f diag.Finding) bool {
 // File. Flux does not need the file, so it counts even if Git ignores it.
 func Load(files tree.Tree, limits limit.Limits) (*File, error) {
 	if tree.StatusOf(files, FileName) == tree.Link {
-		return nil, fmt.Errorf("%s is a symbolic link, which Preflux does not follow: put the file itself there", FileName)
+		return nil, fmt.Errorf("%s is a symbolic link, which Preflux does not follow: put the file itself there",
+			FileName)
 	}
 	data, err := ReadFile(files, FileName)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -151,7 +153,7 @@ func parse(data []byte, limits limit.Limits) (*File, *yaml.Node, error) {
 	if err := checkVersion(top); err != nil {
 		return nil, nil, err
 	}
-	if err := check(top, reflect.TypeFor[File](), "the file", ""); err != nil {
+	if err := checkNode(top, reflect.TypeFor[File](), "the file", ""); err != nil {
 		return nil, nil, err
 	}
 	var file File

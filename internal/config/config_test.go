@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/result"
 )
 
 func load(text string) (*File, error) {
@@ -40,18 +40,29 @@ func TestVersion1(t *testing.T) {
 		Settings: Settings{
 			KubeVersion: "1.30", APIVersions: []string{"monitoring.coreos.com/v1"},
 			FeatureGates: map[string]bool{"StrictPostBuildSubstitutions": false},
-			External:     []External{{"Secret", "flux-system", "cluster-secrets", []string{"DOMAIN"}}, {"Namespace", "", "monitoring", nil}},
-			Supply:       []string{"ci/settings.yaml"},
+			External: []External{
+				{"Secret", "flux-system", "cluster-secrets", []string{"DOMAIN"}}, {"Namespace", "", "monitoring", nil},
+			},
+			Supply: []string{"ci/settings.yaml"},
 		},
 		Path: "clusters", FailOn: "warning", ClosedWorld: true, Substitution: "typed",
-		SkipKinds: []string{"CustomResourceDefinition"}, StripAttrs: []string{"example.com/build"}, StripFields: []string{"spec.replicas"},
-		Sources: map[string]string{"GitRepository/flux-system/shared": "vendor/shared"},
-		Ignore:  []Ignore{{"values-unused", []string{"apps/legacy/**"}, []string{"HelmRelease/legacy/*"}, "The chart reads these through tpl."}},
+		SkipKinds: []string{"CustomResourceDefinition"}, StripAttrs: []string{"example.com/build"},
+		StripFields: []string{"spec.replicas"},
+		Sources:     map[string]string{"GitRepository/flux-system/shared": "vendor/shared"},
+		Ignore: []Ignore{
+			{
+				"values-unused", []string{"apps/legacy/**"}, []string{"HelmRelease/legacy/*"},
+				"The chart reads these through tpl.",
+			},
+		},
 		Clusters: []Cluster{{
-			Name: "production", Path: "kubernetes/clusters/prod", SourceRoot: "kubernetes", Source: "OCIRepository/flux-system/fleet",
+			Name: "production", Path: "kubernetes/clusters/prod", SourceRoot: "kubernetes",
+			Source: "OCIRepository/flux-system/fleet",
 			Settings: Settings{
-				KubeVersion: "v1.34.3", APIVersions: []string{"cert-manager.io/v1/Certificate"}, FeatureGates: map[string]bool{"ExternalArtifact": true},
-				External: []External{{"ConfigMap", "flux-system", "terraform", nil}}, Supply: []string{"ci/prod.yaml"},
+				KubeVersion: "v1.34.3", APIVersions: []string{"cert-manager.io/v1/Certificate"},
+				FeatureGates: map[string]bool{"ExternalArtifact": true},
+				External:     []External{{"ConfigMap", "flux-system", "terraform", nil}},
+				Supply:       []string{"ci/prod.yaml"},
 			},
 		}},
 	}
@@ -68,7 +79,9 @@ func TestVersion1(t *testing.T) {
 }
 
 func TestNothingSet(t *testing.T) {
-	for _, text := range []string{"", "\n", "# only a comment", "\uFEFF", "---\n", "{}", "external:\nclusters:\nkubeVersion:\n"} {
+	for _, text := range []string{
+		"", "\n", "# only a comment", "\uFEFF", "---\n", "{}", "external:\nclusters:\nkubeVersion:\n",
+	} {
 		if got := mustLoad(t, text); !reflect.DeepEqual(got, &File{}) {
 			t.Errorf("%q: got %+v", text, got)
 		}
@@ -85,7 +98,9 @@ func TestAnchors(t *testing.T) {
   - {path: c, kubeVersion: "1.30", external: *shared}
 `)
 	settings := Settings{KubeVersion: "1.30", External: []External{{"Secret", "n", "s", []string{}}}}
-	if want := []Cluster{{Path: "a", Settings: settings}, {Path: "b", Settings: settings}, {Path: "c", Settings: settings}}; !reflect.DeepEqual(got.Clusters, want) {
+	if want := []Cluster{
+		{Path: "a", Settings: settings}, {Path: "b", Settings: settings}, {Path: "c", Settings: settings},
+	}; !reflect.DeepEqual(got.Clusters, want) {
 		t.Errorf("got %+v", got.Clusters)
 	}
 }
@@ -144,7 +159,9 @@ func TestLimits(t *testing.T) {
 }
 
 func TestIgnore(t *testing.T) {
-	finding := diag.Finding{Rule: "schema", Unit: "Kustomization/flux-system/web", Pos: diag.Pos{File: "apps/web/app.yaml"}}
+	finding := result.Finding{
+		Rule: "schema", Unit: "Kustomization/flux-system/web", Pos: result.Pos{File: "apps/web/app.yaml"},
+	}
 	for _, test := range []struct {
 		ignore Ignore
 		want   bool

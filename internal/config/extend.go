@@ -30,7 +30,9 @@ func Extend(existing []byte, clusters []Cluster) ([]byte, error) {
 		if i >= 0 {
 			declared = slices.Concat(declared, file.Clusters[i].External)
 		}
-		cluster.External = slices.DeleteFunc(slices.Clone(cluster.External), func(e External) bool { return slices.ContainsFunc(declared, e.sameObject) })
+		cluster.External = slices.DeleteFunc(slices.Clone(cluster.External), func(e External) bool {
+			return slices.ContainsFunc(declared, e.sameObject)
+		})
 		lacks := len(cluster.External)+len(cluster.APIVersions) > 0
 		missing = missing || lacks
 		// A new list names every cluster, since it replaces discovery.
@@ -73,7 +75,9 @@ func Extend(existing []byte, clusters []Cluster) ([]byte, error) {
 
 // indexOf finds a cluster by its path, and by its name if several share the path.
 func (f *File) indexOf(cluster Cluster) int {
-	if i := slices.IndexFunc(f.Clusters, func(c Cluster) bool { return c.Path == cluster.Path && c.Name == cluster.Name }); i >= 0 {
+	if i := slices.IndexFunc(f.Clusters, func(c Cluster) bool {
+		return c.Path == cluster.Path && c.Name == cluster.Name
+	}); i >= 0 {
 		return i
 	}
 	return slices.IndexFunc(f.Clusters, func(c Cluster) bool { return c.Path == cluster.Path })
@@ -89,7 +93,8 @@ func add(data []byte, owner *yaml.Node, key string, items list, want *File) ([]b
 	edited := insert(data, owner, key, items)
 	got, top, err := parse(edited, limit.Default())
 	if err != nil || !reflect.DeepEqual(got, want) {
-		return nil, nil, fmt.Errorf("%s cannot be extended without changing its other entries; add this to %s by hand:\n%s",
+		return nil, nil, fmt.Errorf("%s cannot be extended without changing its other entries; add this to %s "+
+			"by hand:\n%s",
 			FileName, key, strings.Join(indent(items.block, 2), "\n"))
 	}
 	return edited, top, nil
@@ -155,7 +160,8 @@ func (t text) addFlow(node *yaml.Node, bracket, items string) []byte {
 	if len(node.Content) > 0 {
 		items += ", "
 	}
-	return []byte(strings.Join(t.lines[:line], "") + string(rest[:column]) + strings.Replace(string(rest[column:]), bracket, bracket+items, 1))
+	return []byte(strings.Join(t.lines[:line], "") + string(rest[:column]) +
+		strings.Replace(string(rest[column:]), bracket, bracket+items, 1))
 }
 
 // dashColumn returns the indentation of the dash before an item of a list.

@@ -12,7 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"sigs.k8s.io/yaml"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 const schemaFile = "../../docs/preflux.schema.json"
@@ -28,7 +28,8 @@ func TestSchemaMatchesTypes(t *testing.T) {
 			schema = object.Map(root, strings.Split(ref, "/")[1:]...)
 		}
 		want := map[reflect.Kind]string{
-			reflect.Struct: "object", reflect.Map: "object", reflect.Slice: "array", reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer",
+			reflect.Struct: "object", reflect.Map: "object", reflect.Slice: "array", reflect.String: "string",
+			reflect.Bool: "boolean", reflect.Int: "integer",
 		}[goType.Kind()]
 		if schema["type"] != want && !slices.Contains(object.List(schema, "type"), any(want)) {
 			t.Errorf("%s has the type %v, want %s", at, schema["type"], want)
@@ -36,7 +37,8 @@ func TestSchemaMatchesTypes(t *testing.T) {
 		switch goType.Kind() {
 		case reflect.Struct:
 			fields, properties := fieldsOf(goType), object.Map(schema, "properties")
-			if got, want := slices.Sorted(maps.Keys(properties)), slices.Sorted(maps.Keys(fields)); !slices.Equal(got, want) || schema["additionalProperties"] != false {
+			if got, want := slices.Sorted(maps.Keys(properties)), slices.Sorted(maps.Keys(fields)); !slices.Equal(got,
+				want) || schema["additionalProperties"] != false {
 				t.Errorf("%s has the keys %v, want only %v", at, got, want)
 			}
 			for key, field := range fields {
@@ -48,7 +50,9 @@ func TestSchemaMatchesTypes(t *testing.T) {
 			compare(at+"[]", object.Map(schema, "items"), goType.Elem(), tag)
 		case reflect.String:
 			_, want := choices(tag.Get("check"))
-			if got := object.List(schema, "enum"); !slices.EqualFunc(got, want, func(a any, b string) bool { return a == b }) {
+			if got := object.List(schema, "enum"); !slices.EqualFunc(got, want, func(a any, b string) bool {
+				return a == b
+			}) {
 				t.Errorf("%s has the values %v, want %v", at, got, want)
 			}
 		}
@@ -76,7 +80,9 @@ func TestExamplesFitSchema(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	for _, goType := range []reflect.Type{reflect.TypeFor[File](), reflect.TypeFor[Cluster](), reflect.TypeFor[External](), reflect.TypeFor[Ignore]()} {
+	for _, goType := range []reflect.Type{
+		reflect.TypeFor[File](), reflect.TypeFor[Cluster](), reflect.TypeFor[External](), reflect.TypeFor[Ignore](),
+	} {
 		for key := range fieldsOf(goType) {
 			if !strings.Contains(manual, "`"+key+"`") {
 				t.Errorf("the manual does not mention %s", key)

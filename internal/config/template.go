@@ -85,15 +85,18 @@ func clusterList(clusters []Cluster) (l list) {
 		if cluster.Name == cluster.Path {
 			cluster.Name = ""
 		}
-		block := pairs("path", cluster.Path, "name", cluster.Name, "sourceRoot", cluster.SourceRoot, "source", cluster.Source)
+		block := pairs("path", cluster.Path, "name", cluster.Name, "sourceRoot", cluster.SourceRoot, "source",
+			cluster.Source)
 		flow := strings.Join(block, ", ")
 		if len(cluster.APIVersions) > 0 {
 			apis := textList(cluster.APIVersions)
-			block, flow = append(block, apis.entry("apiVersions")...), flow+", "+apis.flowEntry("apiVersions")
+			block = append(block, apis.entry("apiVersions")...)
+			flow = flow + ", " + apis.flowEntry("apiVersions")
 		}
 		if len(cluster.External) > 0 {
 			external := externalList(cluster.External)
-			block, flow = append(block, external.entry("external")...), flow+", "+external.flowEntry("external")
+			block = append(block, external.entry("external")...)
+			flow = flow + ", " + external.flowEntry("external")
 		}
 		for i, line := range indent(block, 2) {
 			if i == 0 {
@@ -108,7 +111,8 @@ func clusterList(clusters []Cluster) (l list) {
 
 func textList(texts []string) (l list) {
 	for _, text := range texts {
-		l.block, l.flow = append(l.block, "- "+scalar(text)), append(l.flow, scalar(text))
+		l.block = append(l.block, "- "+scalar(text))
+		l.flow = append(l.flow, scalar(text))
 	}
 	return l
 }
@@ -120,7 +124,8 @@ func externalList(externals []External) (l list) {
 			fields = append(fields, textList(external.Keys).flowEntry("keys"))
 		}
 		item := "{" + strings.Join(fields, ", ") + "}"
-		l.block, l.flow = append(l.block, "- "+item), append(l.flow, item)
+		l.block = append(l.block, "- "+item)
+		l.flow = append(l.flow, item)
 	}
 	return l
 }

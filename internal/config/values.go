@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -11,23 +10,23 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/preflux/preflux/internal/diag"
+	"github.com/preflux/preflux/internal/check"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/near"
+	"github.com/preflux/preflux/result"
 )
-
-var sourceKinds = []string{"Bucket", "ExternalArtifact", "GitRepository", "HelmChart", "HelmRepository", "OCIRepository"}
 
 // choices returns the values of a field that has a fixed set, by its check tag.
 func choices(tag string) (noun string, values []string) {
 	switch tag {
 	case "severity":
-		return "severity", []string{string(diag.Error), string(diag.Warning)}
+		return "severity", []string{string(result.Error), string(result.Warning)}
 	case "substitution":
 		return "substitution", []string{"flux", "typed"}
 	case "rule":
-		return "rule", slices.Sorted(maps.Keys(diag.Rules))
+		return "rule", check.RuleNames()
 	case "externalKind":
-		return "kind", append([]string{"ConfigMap", "Secret", "Namespace"}, sourceKinds...)
+		return "kind", append([]string{"ConfigMap", "Secret", "Namespace"}, flux.SourceKinds()...)
 	}
 	return "", nil
 }
@@ -55,7 +54,7 @@ func checkValue(tag, value string) error {
 		if len(parts) != 3 || slices.Contains(parts, "") {
 			return fmt.Errorf("%q must be KIND/NAMESPACE/NAME, as in GitRepository/flux-system/apps", value)
 		}
-		return oneOf("kind of source", parts[0], sourceKinds)
+		return oneOf("kind of source", parts[0], flux.SourceKinds())
 	case "kubeVersion":
 		if parsed, err := version.ParseGeneric(value); err != nil || parsed.Major() != 1 {
 			return fmt.Errorf("%q is not a version of Kubernetes, such as 1.34 or v1.34.3", value)

@@ -8,7 +8,10 @@ import (
 )
 
 func TestTemplateKeepsTextAsText(t *testing.T) {
-	awkward := []string{"a: b", "1.10", "null", "No", "# c", "x\nfailOn: warning", `"q' \`, "*a", "${X}", "é\u0085\u2028\x00\a", " a", "a, b]", "-"}
+	awkward := []string{
+		"a: b", "1.10", "null", "No", "# c", "x\nfailOn: warning", `"q' \`, "*a", "${X}", "é\u0085\u2028\x00\a", " a",
+		"a, b]", "-",
+	}
 	want := []Cluster{{Path: "."}, {Path: "true", Name: "x\ny", SourceRoot: "a #b", Source: "Bucket/a/b"}}
 	for _, text := range awkward {
 		want[1].External = append(want[1].External, External{"Secret", text, text, awkward})
@@ -31,7 +34,9 @@ func TestTemplateExamplesLoad(t *testing.T) {
 
 func TestExtend(t *testing.T) {
 	const item, old = "{kind: Secret, namespace: ns, name: s}", "{kind: Namespace, name: old}"
-	clusters := []Cluster{{Path: "a", Settings: Settings{External: []External{{"Secret", "ns", "s", nil}}}}, {Path: "b"}}
+	clusters := []Cluster{
+		{Path: "a", Settings: Settings{External: []External{{"Secret", "ns", "s", nil}}}}, {Path: "b"},
+	}
 	const both = "clusters:\n  - path: a\n    external:\n      - " + item + "\n  - path: b\n"
 	// What is between « and » is to be added.
 	for name, marked := range map[string]string{
@@ -41,13 +46,15 @@ func TestExtend(t *testing.T) {
 		"no version":          "---\n«" + both + "»failOn: error\n",
 		"declared at the top": "external: [" + item + "]\n",
 		"declared with keys":  "clusters: [{path: ./a, external: [{kind: Secret, namespace: ns, name: s, keys: [k]}]}]",
-		"no external":         "clusters:\n- name: x\n  path: a # here\n«  external:\n    - " + item + "\n»\n- path: b\n",
-		"null external":       "clusters:\n- external:\n«    - " + item + "\n»  path: a\n",
-		"block list":          "clusters:\n  - path: a\n    external:\n«    - " + item + "\n»    # why\n    - " + old + "\n",
-		"flow list":           "clusters: [{name: é, path: a, external: [«" + item + ", »" + old + "]}]",
-		"empty flow list":     "clusters:\n  - path: a\n    external: [«" + item + "»] # none\n",
-		"flow map":            "clusters:\n  - {«external: [" + item + "], »path: a}\n",
-		"unlisted cluster":    "clusters:\n«  - path: a\n    external:\n      - " + item + "\n»  - path: c\n",
+		"no external": "clusters:\n- name: x\n  path: a # here\n«  external:\n    - " + item +
+			"\n»\n- path: b\n",
+		"null external": "clusters:\n- external:\n«    - " + item + "\n»  path: a\n",
+		"block list": "clusters:\n  - path: a\n    external:\n«    - " + item + "\n»    # why\n    - " + old +
+			"\n",
+		"flow list":        "clusters: [{name: é, path: a, external: [«" + item + ", »" + old + "]}]",
+		"empty flow list":  "clusters:\n  - path: a\n    external: [«" + item + "»] # none\n",
+		"flow map":         "clusters:\n  - {«external: [" + item + "], »path: a}\n",
+		"unlisted cluster": "clusters:\n«  - path: a\n    external:\n      - " + item + "\n»  - path: c\n",
 	} {
 		for _, saved := range []string{marked, "\uFEFF" + strings.ReplaceAll(marked, "\n", "\r\n")} {
 			before := regexp.MustCompile(`«[^»]*»`).ReplaceAllString(saved, "")
@@ -67,7 +74,9 @@ func TestExtend(t *testing.T) {
 func TestExtendLeavesSharedListsAlone(t *testing.T) {
 	const text = "clusters:\n  - {path: a, external: &all []}\n  - {path: b, external: *all}\n"
 	for _, path := range []string{"a", "b"} {
-		_, err := Extend([]byte(text), []Cluster{{Path: path, Settings: Settings{External: []External{{Kind: "Namespace", Name: "new"}}}}})
+		_, err := Extend([]byte(text), []Cluster{
+			{Path: path, Settings: Settings{External: []External{{Kind: "Namespace", Name: "new"}}}},
+		})
 		if err == nil || !strings.HasSuffix(err.Error(), "by hand:\n  - {kind: Namespace, name: new}") {
 			t.Errorf("%s: got %v", path, err)
 		}

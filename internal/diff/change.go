@@ -6,32 +6,38 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // change describes a pair, unless stripping leaves no difference.
-func (c *comparer) change(p pair) (_ Change, differs bool, err error) {
+func (c *comparer) change(p pair) (_ result.Change, differs bool, err error) {
 	before, errOld := c.stripped(p.old)
 	after, errNew := c.stripped(p.new)
 	if err := errors.Join(errOld, errNew); err != nil || reflect.DeepEqual(before, after) {
-		return Change{}, false, err
+		return result.Change{}, false, err
 	}
 
 	latest, where := p.latest(), c.head
 	shownBefore, shownAfter := p.old.shadow().Hide(before), p.new.shadow().Hide(after)
-	change := Change{Cluster: c.cluster, Unit: latest.unit.ID.String(), Target: latest.unit.Target}
+	change := result.Change{Cluster: c.cluster, Unit: latest.unit.ID.String(), Target: latest.unit.Target}
 	switch {
 	case before == nil:
-		change.Status = Added
+		change.Status = result.Added
 	case after == nil:
-		change.Status, where = Removed, c.base
+		change.Status, where = result.Removed, c.base
 	default:
 		hideAlike(before, after, shownBefore.Fields, shownAfter.Fields)
 		markHidden(compareFields(before, after), shownBefore, shownAfter)
-		change.Status, change.Fields = Changed, compareFields(shownBefore.Fields, shownAfter.Fields)
+		change.Status = result.Changed
+		for _, shown := range compareFields(shownBefore.Fields, shownAfter.Fields) {
+			change.Fields = append(change.Fields, shown.Field)
+		}
 	}
 	identity := latest.shadow().Hide(latest.Header())
-	change.APIVersion, change.Kind = object.String(identity.Fields, "apiVersion"), identity.ID().Kind
+	change.APIVersion = object.String(identity.Fields, "apiVersion")
+	change.Kind = identity.ID().Kind
 	change.Namespace, change.Name = identity.ID().Namespace, identity.ID().Name
 	if p.moved() {
 		change.MovedFrom = p.old.unit.ID.String()
@@ -58,15 +64,20 @@ func (c *comparer) stripped(o owned) (map[string]any, error) {
 			entries := object.Map(metadata, section)
 			for key := range entries {
 				if c.isNoise(o.unit, section, key) {
-					if delete(entries, key); len(entries) == 0 {
+					delete(entries, key)
+					if len(entries) == 0 {
 						delete(metadata, section)
 					}
 				}
 			}
 		}
 	})
-	for _, path := range c.StripFields {
-		stripField(fields, strings.TrimPrefix(strings.NewReplacer(`["`, ".", `"]`, "", "[", ".", "]", "").Replace(path), "."))
+	for _, pattern := range c.StripFields {
+		for _, at := range object.Match(fields, pattern) {
+			if len(at) > 0 {
+				delete(object.Map(fields, at[:len(at)-1]...), at[len(at)-1])
+			}
+		}
 	}
 	return fields, o.Err()
 }
@@ -78,7 +89,8 @@ func eachMetadata(value any, visit func(metadata map[string]any)) {
 	case map[string]any:
 		for key, field := range value {
 			if metadata := object.Map(field); key == "metadata" && len(metadata) > 0 {
-				if visit(metadata); len(metadata) == 0 {
+				visit(metadata)
+				if len(metadata) == 0 {
 					delete(value, key)
 				}
 			} else {
@@ -105,35 +117,10 @@ func (c *comparer) isNoise(unit *Unit, section, key string) bool {
 		return true
 	}
 	// Outside a chart, somebody changed these on purpose.
-	return unit.ID.Kind == helmRelease && (key == "chart" || key == "app.kubernetes.io/version")
+	return unit.ID.Kind == flux.HelmRelease && (key == "chart" || key == "app.kubernetes.io/version")
 }
 
 func isChecksum(key string) bool {
-	return strings.HasPrefix(key, "checksum/") || strings.HasPrefix(key, "checksum-") || strings.HasSuffix(key, "checksum")
-}
-
-// stripField deletes what a dotted path leads to. A key may hold dots itself, a
-// star is any key, and a list without an index stands for each of its items.
-func stripField(value any, path string) {
-	step, rest, _ := strings.Cut(path, ".")
-	switch value := value.(type) {
-	case map[string]any:
-		for key, field := range value {
-			if key == path || path == "*" {
-				delete(value, key)
-			} else if inner, inside := strings.CutPrefix(path, key+"."); inside {
-				stripField(field, inner)
-			} else if step == "*" {
-				stripField(field, rest)
-			}
-		}
-	case []any:
-		if item, indexed := object.Get(value, step); indexed {
-			stripField(item, rest)
-			return
-		}
-		for _, item := range value {
-			stripField(item, strings.TrimPrefix(path, "*."))
-		}
-	}
+	return strings.HasPrefix(key, "checksum/") || strings.HasPrefix(key, "checksum-") ||
+		strings.HasSuffix(key, "checksum")
 }

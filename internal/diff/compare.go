@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/secrecy"
+	"github.com/preflux/preflux/object"
 )
 
 // A side is the units of one revision.
@@ -27,7 +28,6 @@ type address struct {
 type owned struct {
 	*object.Object
 	unit *Unit
-	at   int
 }
 
 func (o owned) address() address { return address{o.unit.Target, o.ID()} }
@@ -37,11 +37,6 @@ func (o owned) shadow() *secrecy.Shadow {
 		return nil
 	}
 	return o.unit.Shadow(o.Object)
-}
-
-// untracked reports whether Helm keeps the object out of the release.
-func (o owned) untracked() bool {
-	return o.at < o.unit.CRDs || o.at >= len(o.unit.Objects)-o.unit.Hooks
 }
 
 // A pair is an object on both sides, or on one.
@@ -89,7 +84,7 @@ func objectsOf(unit *Unit) []owned {
 	}
 	objects := make([]owned, len(unit.Objects))
 	for i, o := range unit.Objects {
-		objects[i] = owned{o, unit, i}
+		objects[i] = owned{o, unit}
 	}
 	return objects
 }
@@ -97,9 +92,9 @@ func objectsOf(unit *Unit) []owned {
 // A comparer holds one call of [Compare].
 type comparer struct {
 	Options
-	cluster    string
-	base, head *side
-	specs      map[*Unit]map[string]any
+	cluster     string
+	base, head  *side
+	definitions map[*Unit]*flux.Definition
 }
 
 // Compare returns how a cluster changes from base to head. A unit that is on one
@@ -108,12 +103,14 @@ type comparer struct {
 func Compare(cluster string, base, head []Unit, o Options) (Comparison, error) {
 	c := &comparer{
 		Options: o, cluster: cluster, base: newSide(base), head: newSide(head),
-		specs: map[*Unit]map[string]any{},
+		definitions: map[*Unit]*flux.Definition{},
 	}
 	pairs := c.pairs()
 	comparison := Comparison{Images: c.imageChanges(pairs), Dangers: c.dangers(pairs)}
 	for _, p := range pairs {
-		if slices.ContainsFunc(o.SkipKinds, func(kind string) bool { return strings.EqualFold(kind, p.latest().Kind) }) {
+		if slices.ContainsFunc(o.SkipKinds, func(kind string) bool {
+			return strings.EqualFold(kind, p.latest().Kind)
+		}) {
 			continue
 		}
 		change, differs, err := c.change(p)
@@ -132,12 +129,14 @@ func (c *comparer) pairs() []pair {
 	var pairs []pair
 	var gone, arrived []owned
 	compareUnit := func(before, after *Unit) {
-		if before != nil && after != nil && before.Target == after.Target && slices.EqualFunc(before.Objects, after.Objects, (*object.Object).SameAs) {
+		if before != nil && after != nil && before.Target == after.Target &&
+			slices.EqualFunc(before.Objects, after.Objects, (*object.Object).SameAs) {
 			return
 		}
 		matched, onlyOld, onlyNew := match(objectsOf(before), objectsOf(after))
 		pairs = append(pairs, slices.DeleteFunc(matched, func(p pair) bool { return p.old.SameAs(p.new.Object) })...)
-		gone, arrived = append(gone, onlyOld...), append(arrived, onlyNew...)
+		gone = append(gone, onlyOld...)
+		arrived = append(arrived, onlyNew...)
 	}
 	for i, unit := range c.base.units {
 		compareUnit(&c.base.units[i], c.head.byID[unit.ID])
@@ -166,7 +165,8 @@ func (c *comparer) pairs() []pair {
 
 // compareNames orders identities as they read, which is without their groups.
 func compareNames(a, b object.ID) int {
-	return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), a.Compare(b))
+	return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Namespace, b.Namespace),
+		strings.Compare(a.Name, b.Name), a.Compare(b))
 }
 
 // match pairs objects by address; several at one address pair up in order.
@@ -178,7 +178,9 @@ func match(before, after []owned) (matched []pair, onlyOld, onlyNew []owned) {
 	taken := make([]bool, len(after))
 	for _, o := range before {
 		if queue := waiting[o.address()]; len(queue) > 0 {
-			matched, taken[queue[0]], waiting[o.address()] = append(matched, pair{o, after[queue[0]]}), true, queue[1:]
+			matched = append(matched, pair{o, after[queue[0]]})
+			taken[queue[0]] = true
+			waiting[o.address()] = queue[1:]
 		} else {
 			onlyOld = append(onlyOld, o)
 		}

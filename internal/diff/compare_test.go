@@ -10,14 +10,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/secrecy"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 var apiVersions = map[string]string{
 	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1", "App": "example.com/v1",
 	"CustomResourceDefinition": "apiextensions.k8s.io/v1",
-	kustomization:              "kustomize.toolkit.fluxcd.io/v1", helmRelease: "helm.toolkit.fluxcd.io/v2", resourceSet: "fluxcd.controlplane.io/v1",
+	flux.Kustomization:         "kustomize.toolkit.fluxcd.io/v1", flux.HelmRelease: "helm.toolkit.fluxcd.io/v2",
+	flux.ResourceSet: "fluxcd.controlplane.io/v1",
 }
 
 // obj makes an object from "KIND NAME", followed by its other fields as YAML.
@@ -28,14 +31,16 @@ func obj(text string) *object.Object {
 		panic(err)
 	}
 	fields := object.Map(value)
-	if fields["kind"], fields["apiVersion"] = parts[0], apiVersions[parts[0]]; fields["apiVersion"] == "" {
+	fields["kind"], fields["apiVersion"] = parts[0], apiVersions[parts[0]]
+	if fields["apiVersion"] == "" {
 		fields["apiVersion"] = "v1"
 	}
 	if fields["metadata"] == nil {
 		fields["metadata"] = map[string]any{}
 	}
 	metadata := object.Map(fields, "metadata")
-	if metadata["name"] = parts[1]; parts[0] != "Namespace" && parts[0] != "CustomResourceDefinition" {
+	metadata["name"] = parts[1]
+	if parts[0] != "Namespace" && parts[0] != "CustomResourceDefinition" {
 		metadata["namespace"] = "ns"
 	}
 	o, err := object.New(fields)
@@ -59,7 +64,8 @@ func under(parent Unit, branches ...[]Unit) []Unit {
 	var below []Unit
 	for _, branch := range branches {
 		branch[0].Parent = parent.ID
-		parent.Objects, below = append(parent.Objects, branch[0].Manifest), append(below, branch...)
+		parent.Objects = append(parent.Objects, branch[0].Manifest)
+		below = append(below, branch...)
 	}
 	return append([]Unit{parent}, below...)
 }
@@ -80,7 +86,7 @@ func compare(t *testing.T, base, head []Unit, o Options) Comparison {
 	return comparison
 }
 
-func fieldsOf(changes []Change) (lines []string) {
+func fieldsOf(changes []result.Change) (lines []string) {
 	for _, change := range changes {
 		for _, f := range change.Fields {
 			values, _ := object.EncodeJSON([]any{f.Old, f.New})
@@ -93,11 +99,14 @@ func fieldsOf(changes []Change) (lines []string) {
 func TestChanges(t *testing.T) {
 	remote := unit("Kustomization remote", "ConfigMap gone")
 	remote.Target = "ns/kubeconfig"
-	base := under(unit(root), one(app, "ConfigMap same", "ConfigMap gone", "ConfigMap edited a: 1", "ConfigMap moved a: 1", "Service skipped"), one("Kustomization to"))
-	head := append(under(unit(root), one(app, "ConfigMap new", "ConfigMap edited a: 2", "ConfigMap same"), one("Kustomization to", "ConfigMap moved a: 2")), remote)
+	base := under(unit(root), one(app, "ConfigMap same", "ConfigMap gone", "ConfigMap edited a: 1",
+		"ConfigMap moved a: 1", "Service skipped"), one("Kustomization to"))
+	head := append(under(unit(root), one(app, "ConfigMap new", "ConfigMap edited a: 2", "ConfigMap same"),
+		one("Kustomization to", "ConfigMap moved a: 2")), remote)
 	var got []string
 	for _, c := range compare(t, base, head, Options{SkipKinds: []string{"service"}}).Changes {
-		got = append(got, fmt.Sprintf("%s %s %v %s %q %q old=%t new=%t", c.Status, c.Object(), c.Parents, c.Unit, c.MovedFrom, c.Target, c.Old != nil, c.New != nil))
+		got = append(got, fmt.Sprintf("%s %s %v %s %q %q old=%t new=%t", c.Status, c.Object(), c.Parents, c.Unit,
+			c.MovedFrom, c.Target, c.Old != nil, c.New != nil))
 	}
 	want := []string{
 		`changed ConfigMap/ns/edited [Kustomization/ns/root] Kustomization/ns/app "" "" old=true new=true`,
@@ -119,11 +128,22 @@ func TestFields(t *testing.T) {
 		old, new string
 		want     []string
 	}{
-		{`a: 1, b: x, "c.d": {e: null}`, `a: "1", f: [], "c.d": {e: 2}`, []string{`changed a [1,"1"]`, `removed b ["x",null]`, `changed ["c.d"].e [null,2]`, `added f [null,[]]`}},
+		{
+			`a: 1, b: x, "c.d": {e: null}`, `a: "1", f: [], "c.d": {e: 2}`, []string{
+				`changed a [1,"1"]`, `removed b ["x",null]`, `changed ["c.d"].e [null,2]`, `added f [null,[]]`,
+			},
+		},
 		{`l: [{name: a, v: 1}, {name: b}]`, `l: [{name: c}, {name: a, v: 2}]`,
-			[]string{`removed l[name=b] [{"name":"b"},null]`, `added l[name=c] [null,{"name":"c"}]`, `changed l[name=a].v [1,2]`}},
+			[]string{
+				`removed l[name=b] [{"name":"b"},null]`, `added l[name=c] [null,{"name":"c"}]`,
+				`changed l[name=a].v [1,2]`,
+			}},
 		{`l: [{name: a}, {name: b}]`, `l: [{name: b}, {name: a}]`, []string{`reordered l [["a","b"],["b","a"]]`}},
-		{`l: [{name: v, mountPath: /a}, {name: v, mountPath: /b}]`, `l: [{name: v, mountPath: /b}]`, []string{`removed l[mountPath=/a] [{"mountPath":"/a","name":"v"},null]`}},
+		{
+			`l: [{name: v, mountPath: /a}, {name: v, mountPath: /b}]`, `l: [{name: v, mountPath: /b}]`, []string{
+				`removed l[mountPath=/a] [{"mountPath":"/a","name":"v"},null]`,
+			},
+		},
 		{`l: [a, b, c]`, `l: [z, a, b, d]`, []string{`added l[0] [null,"z"]`, `changed l[3] ["c","d"]`}},
 	} {
 		changes := compare(t, one(app, "App a "+test.old), one(app, "App a "+test.new), Options{}).Changes
@@ -149,7 +169,8 @@ func TestStripping(t *testing.T) {
 		{"HelmRelease r", Options{StripAttrs: []string{"example.com/"}, StripFields: []string{"spec.jobs.a.b"}}, 0},
 		{"HelmRelease r", Options{StripAttrs: []string{"exam*"}, StripFields: []string{"spec.*[*].a.b"}}, 0},
 	} {
-		changes := compare(t, one(test.unit, strings.ReplaceAll(pattern, "N", "1")), one(test.unit, strings.ReplaceAll(pattern, "N", "2")), test.options).Changes
+		changes := compare(t, one(test.unit, strings.ReplaceAll(pattern, "N", "1")),
+			one(test.unit, strings.ReplaceAll(pattern, "N", "2")), test.options).Changes
 		if got := fieldsOf(changes); len(got) != test.want || len(changes) != min(test.want, 1) {
 			t.Errorf("%s with %+v: %q", test.unit, test.options, got)
 		}
@@ -160,8 +181,10 @@ func TestSecretsChangeUnseen(t *testing.T) {
 	objects := func(password, other string) []string {
 		return []string{
 			"Secret s data: {changed: " + password + "data, same: c2FtZS12YWx1ZQ==}",
-			"App a metadata: {annotations: {checksum/secret: sum" + password + "}}, image: r.example/" + password + ":1, " +
-				"steady: " + other + ", keys: {" + password + ": x}, nested: {kind: Secret, stringData: {k: inner" + password + "}}",
+			"App a metadata: {annotations: {checksum/secret: sum" + password + "}}, image: r.example/" + password +
+				":1, " +
+				"steady: " + other + ", keys: {" + password + ": x}, nested: {kind: Secret, stringData: {k: inner" +
+				password + "}}",
 		}
 	}
 	side := func(password string, steadyIsSecret bool) []Unit {
@@ -203,12 +226,15 @@ func TestSecretsChangeUnseen(t *testing.T) {
 func TestImages(t *testing.T) {
 	digest := "@sha256:" + strings.Repeat("a", 64)
 	for text, want := range map[string]string{
-		"Deployment d spec: {containers: [{image: nginx}, {image: 'r:5000/a:1" + digest + "'}], initContainers: [{image: nginx}]}": "nginx r:5000/a:1" + digest,
-		"Pod p spec: {volumes: [{image: {reference: data}}]}":                                                                      "data",
-		"App a spec: {imageName: 'a/pg:17', sidecarImage: 'b:1', image: {registry: r.example, repository: c, tag: '2'}}":           "a/pg:17 b:1 r.example/c:2",
+		"Deployment d spec: {containers: [{image: nginx}, {image: 'r:5000/a:1" + digest +
+			"'}], initContainers: [{image: nginx}]}": "nginx r:5000/a:1" + digest,
+		"Pod p spec: {volumes: [{image: {reference: data}}]}": "data",
+		"App a spec: {imageName: 'a/pg:17', sidecarImage: 'b:1', image: {registry: r.example, repository: " +
+			"c, tag: '2'}}": "a/pg:17 b:1 r.example/c:2",
 		"Pod p spec: {containers: [{image: op, args: ['--reloader=r.example/x:v1', 'example.com/role:NoSchedule'], " +
 			"env: [{value: 'r.example/y:2'}, {value: 'https://r.example/z:2'}]}]}": "op r.example/x:v1 r.example/y:2",
-		"App a metadata: {annotations: {image: 'a/b:1'}}, spec: {image: ubuntu, logoImage: 'https://h/a.png', containers: [{image: '*:*'}]}": "",
+		"App a metadata: {annotations: {image: 'a/b:1'}}, spec: {image: ubuntu, logoImage: 'https://h/a.png', " +
+			"containers: [{image: '*:*'}]}": "",
 		"HelmRelease r spec: {values: {image: 'a/b:1'}}": "",
 		"Secret s stringData: {image: 'a/b:1'}":          "",
 	} {
@@ -220,12 +246,16 @@ func TestImages(t *testing.T) {
 
 func TestImageChanges(t *testing.T) {
 	pod := func(name, images string) string {
-		return "Pod " + name + " spec: {containers: [{image: '" + strings.ReplaceAll(images, " ", "'}, {image: '") + "'}]}"
+		return "Pod " + name + " spec: {containers: [{image: '" + strings.ReplaceAll(images, " ", "'}, {image: '") +
+			"'}]}"
 	}
 	base := one(app, pod("a", "web:1 side:1 old:1"), pod("renamed", "db:1"))
 	head := one(app, pod("a", "web:2 side:1 new:1"), pod("anew", "db:1"))
 	const id = "Kustomization/ns/app"
-	want := []ImageChange{{"c", id, "", "new:1"}, {"c", id, "web:1", "web:2"}, {"c", id, "old:1", ""}}
+	want := []result.ImageChange{
+		{Cluster: "c", Unit: id, Old: "", New: "new:1"}, {Cluster: "c", Unit: id, Old: "web:1", New: "web:2"},
+		{Cluster: "c", Unit: id, Old: "old:1", New: ""},
+	}
 	if diff := cmp.Diff(want, compare(t, base, head, Options{}).Images); diff != "" {
 		t.Error(diff)
 	}

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/secrecy"
+	"github.com/preflux/preflux/object"
 )
 
 // WithCopies prepares the base for [Compare]. When a unit begins to apply an
@@ -69,7 +69,7 @@ func given(unit Unit, originals []owned) Unit {
 		owners[original.Object] = original
 	}
 	own := unit
-	unit.Objects = slices.Concat(unit.Objects[:unit.CRDs], objects, unit.Objects[unit.CRDs:])
+	unit.Objects = slices.Concat(objects, unit.Objects)
 	unit.Shadow = func(o *object.Object) *secrecy.Shadow {
 		return cmp.Or(owners[o], owned{Object: o, unit: &own}).shadow()
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func TestACopyOfAnotherUnitsObjectIsNotAdded(t *testing.T) {
@@ -18,11 +18,14 @@ func TestACopyOfAnotherUnitsObjectIsNotAdded(t *testing.T) {
 			return o
 		}
 		metadata := map[string]any{"name": name, "namespace": "default"}
-		made.Manifest = of(map[string]any{"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": metadata})
+		made.Manifest = of(map[string]any{
+			"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": metadata,
+		})
 		for _, value := range values {
 			made.Objects = append(made.Objects, of(map[string]any{
 				"apiVersion": "v1", "kind": "ConfigMap",
-				"metadata": map[string]any{"name": "shared", "namespace": "default"}, "data": map[string]any{"key": value},
+				"metadata": map[string]any{"name": "shared", "namespace": "default"},
+				"data":     map[string]any{"key": value},
 			}))
 		}
 		return made
@@ -33,9 +36,14 @@ func TestACopyOfAnotherUnitsObjectIsNotAdded(t *testing.T) {
 	}{
 		"equal, in a new unit":  {[]Unit{unit("a", "x")}, []Unit{unit("a", "x"), unit("b", "x")}, ""},
 		"equal, in an old unit": {[]Unit{unit("a", "x"), unit("b")}, []Unit{unit("a", "x"), unit("b", "x")}, ""},
-		"different":             {[]Unit{unit("a", "x")}, []Unit{unit("a", "x"), unit("b", "y")}, "changed HelmRelease/default/b "},
-		"moved":                 {[]Unit{unit("a", "x")}, []Unit{unit("a"), unit("b", "y")}, "changed HelmRelease/default/b HelmRelease/default/a"},
-		"no copy":               {[]Unit{unit("a")}, []Unit{unit("a"), unit("b", "x")}, "added HelmRelease/default/b "},
+		"different": {
+			[]Unit{unit("a", "x")}, []Unit{unit("a", "x"), unit("b", "y")}, "changed HelmRelease/default/b ",
+		},
+		"moved": {
+			[]Unit{unit("a", "x")}, []Unit{unit("a"), unit("b", "y")},
+			"changed HelmRelease/default/b HelmRelease/default/a",
+		},
+		"no copy": {[]Unit{unit("a")}, []Unit{unit("a"), unit("b", "x")}, "added HelmRelease/default/b "},
 	} {
 		found, err := Compare("cluster", WithCopies(test.base, test.head), test.head, Options{})
 		got := ""

@@ -7,9 +7,9 @@
 package diff
 
 import (
-	"github.com/preflux/preflux/internal/diag"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/secrecy"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // A Unit is a Kustomization, HelmRelease or ResourceSet, rendered.
@@ -20,9 +20,6 @@ type Unit struct {
 	Target     string // names the cluster that it applies to, if that is another
 	Manifest   *object.Object
 	Objects    []*object.Object
-	// Hooks is how many of Objects, at the end, are Helm hooks. CRDs is how many,
-	// at the start, come from a chart's crds/ or from createNamespace.
-	Hooks, CRDs int
 	// Unsent are the objects that the unit builds but is told to leave alone.
 	Unsent []*object.Object
 	// Shadow, if set, returns what hides the secrets that have reached an object.
@@ -43,62 +40,15 @@ type Options struct {
 
 // A Comparison is how one cluster changes. Its lists are sorted.
 type Comparison struct {
-	Changes []Change
-	Images  []ImageChange
+	Changes []result.Change
+	Images  []result.ImageChange
 	Dangers []Danger
-}
-
-// A Status says what becomes of an object or a field.
-type Status string
-
-// The statuses. Only a field can be reordered.
-const (
-	Added     Status = "added"
-	Changed   Status = "changed"
-	Removed   Status = "removed"
-	Reordered Status = "reordered"
-)
-
-// A Change is an object that differs. Units are named as KIND/NAMESPACE/NAME.
-type Change struct {
-	Cluster string `json:"cluster"`
-	Unit    string `json:"unit"`
-	// Parents are the units that lead to Unit, the root first.
-	Parents []string `json:"parents,omitempty"`
-	// MovedFrom is the unit that had the object before, if that was another.
-	MovedFrom string `json:"movedFrom,omitempty"`
-	Target    string `json:"target,omitempty"`
-
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace"`
-	Name       string `json:"name"`
-	Status     Status `json:"status"`
-
-	// Old and New are stripped, and have their secrets hidden. One is nil unless the object changed.
-	Old    *object.Object `json:"old"`
-	New    *object.Object `json:"new"`
-	Fields []Field        `json:"fields,omitempty"` // of a changed object
-}
-
-// Object returns KIND/NAMESPACE/NAME, or KIND/NAME without a namespace.
-func (c Change) Object() string {
-	return object.ID{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}.String()
-}
-
-// An ImageChange is a container image that a unit begins to use, stops using,
-// or uses in another version.
-type ImageChange struct {
-	Cluster string `json:"cluster"`
-	Unit    string `json:"unit"`
-	Old     string `json:"old,omitempty"`
-	New     string `json:"new,omitempty"`
 }
 
 // A Danger is a prune or immutable finding that has no position yet.
 type Danger struct {
-	Rule     string
-	Severity diag.Severity
+	Kind     DangerKind
+	Severity result.Severity
 	// Object is one of Unit's, and Path a field of it, or nil.
 	Unit, Object object.ID
 	Path         object.Path
@@ -107,21 +57,11 @@ type Danger struct {
 	Message, Hint string
 }
 
-// A Result is what merging changes in all of a repository's clusters.
-type Result struct {
-	Base string `json:"base,omitempty"` // names the other side
-	// Several says that the repository has more than one cluster.
-	Several    bool           `json:"-"`
-	Changes    []Change       `json:"changes"`
-	Images     []ImageChange  `json:"images"`
-	Findings   []diag.Finding `json:"findings"`
-	Uncompared []Uncompared   `json:"uncompared"`
-}
+// A DangerKind says what a [Danger] is about.
+type DangerKind uint8
 
-// Uncompared is a unit that is left out because one side does not render.
-type Uncompared struct {
-	Cluster string `json:"cluster"`
-	Unit    string `json:"unit"`
-	Side    string `json:"side"` // "base" or "head"
-	Reason  string `json:"reason"`
-}
+// The kinds of danger.
+const (
+	Loss DangerKind = iota
+	Immutable
+)

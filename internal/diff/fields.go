@@ -9,19 +9,13 @@ import (
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
-// A Field is one difference within an object.
-type Field struct {
-	// Path names a list's item by its name where it has one, as in
-	// spec.containers[name=app].image.
-	Path   string `json:"path"`
-	Status Status `json:"status"`
-	// Old and New are JSON-shaped. For a reordered list they are its items' names.
-	Old any `json:"old"`
-	New any `json:"new"`
-
+// A fieldChange is a difference within an object, with where it is on each side.
+type fieldChange struct {
+	result.Field
 	oldPath, newPath object.Path
 }
 
@@ -43,13 +37,14 @@ func (p place) item(name any, oldIndex, newIndex int) place {
 	return place{fmt.Sprintf("%s[%v]", p.label, name), p.old.Index(oldIndex), p.new.Index(newIndex)}
 }
 
-type fieldList []Field
+type fieldList []fieldChange
 
-func (l *fieldList) add(at place, status Status, before, after any) {
-	*l = append(*l, Field{Path: at.label, Status: status, Old: before, New: after, oldPath: at.old, newPath: at.new})
+func (l *fieldList) add(at place, status result.ChangeStatus, before, after any) {
+	field := result.Field{Path: at.label, Status: status, Old: before, New: after}
+	*l = append(*l, fieldChange{field, at.old, at.new})
 }
 
-func compareFields(before, after map[string]any) []Field {
+func compareFields(before, after map[string]any) []fieldChange {
 	var list fieldList
 	list.maps(place{}, before, after)
 	return list
@@ -68,7 +63,7 @@ func (l *fieldList) values(at place, before, after any) {
 			return
 		}
 	}
-	l.add(at, Changed, before, after)
+	l.add(at, result.Changed, before, after)
 }
 
 func (l *fieldList) maps(at place, before, after map[string]any) {
@@ -78,9 +73,9 @@ func (l *fieldList) maps(at place, before, after map[string]any) {
 		oldValue, had := before[key]
 		switch newValue, has := after[key]; {
 		case !had:
-			l.add(at.key(key), Added, nil, newValue)
+			l.add(at.key(key), result.Added, nil, newValue)
 		case !has:
-			l.add(at.key(key), Removed, oldValue, nil)
+			l.add(at.key(key), result.Removed, oldValue, nil)
 		case !reflect.DeepEqual(oldValue, newValue):
 			l.values(at.key(key), oldValue, newValue)
 		}
@@ -88,7 +83,9 @@ func (l *fieldList) maps(at place, before, after map[string]any) {
 }
 
 func (l *fieldList) lists(at place, before, after []any) {
-	for _, key := range []string{"name", "mountPath", "containerPort", "port", "alert", "record", "host", "key", "secretKey"} {
+	for _, key := range []string{
+		"name", "mountPath", "containerPort", "port", "alert", "record", "host", "key", "secretKey",
+	} {
 		if oldNames, named := namesOf(before, key); named {
 			if newNames, named := namesOf(after, key); named {
 				l.namedItems(at, key, before, after, oldNames, newNames)
@@ -104,10 +101,10 @@ func (l *fieldList) lists(at place, before, after []any) {
 			}
 		}
 		for ; i < d.End; i++ {
-			l.add(at.item(i, i, j), Removed, before[i], nil)
+			l.add(at.item(i, i, j), result.Removed, before[i], nil)
 		}
 		for ; j < d.ReplEnd; j++ {
-			l.add(at.item(j, i, j), Added, nil, after[j])
+			l.add(at.item(j, i, j), result.Added, nil, after[j])
 		}
 	}
 }
@@ -138,7 +135,7 @@ func (l *fieldList) namedItems(at place, key string, before, after []any, oldNam
 		if _, kept := newNames[name]; kept {
 			oldOrder = append(oldOrder, name)
 		} else {
-			l.add(at.item(fmt.Sprintf("%s=%v", key, name), i, i), Removed, item, nil)
+			l.add(at.item(fmt.Sprintf("%s=%v", key, name), i, i), result.Removed, item, nil)
 		}
 	}
 	for j, item := range after {
@@ -146,14 +143,17 @@ func (l *fieldList) namedItems(at place, key string, before, after []any, oldNam
 		i, kept := oldNames[name]
 		here := at.item(fmt.Sprintf("%s=%v", key, name), i, j)
 		if !kept {
-			l.add(here, Added, nil, item)
-		} else if newOrder = append(newOrder, name); !reflect.DeepEqual(before[i], item) {
+			l.add(here, result.Added, nil, item)
+			continue
+		}
+		newOrder = append(newOrder, name)
+		if !reflect.DeepEqual(before[i], item) {
 			l.values(here, before[i], item)
 		}
 	}
 	// Order matters for init containers, and for variables that refer to others.
 	if !slices.Equal(oldOrder, newOrder) {
-		l.add(at, Reordered, oldOrder, newOrder)
+		l.add(at, result.Reordered, oldOrder, newOrder)
 	}
 }
 

@@ -4,8 +4,9 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/secrecy"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // hideAlike hides on both sides what is hidden on one and has not changed, so that
@@ -33,7 +34,7 @@ const (
 )
 
 // markHidden tells the two sides apart where hiding has made a change invisible.
-func markHidden(changes []Field, before, after *secrecy.View) {
+func markHidden(changes []fieldChange, before, after *secrecy.View) {
 	mark := func(view *secrecy.View, at object.Path, text, mark string) {
 		if !strings.HasSuffix(text, mark) {
 			object.Set(view.Fields, at, text+mark)
@@ -49,9 +50,9 @@ func markHidden(changes []Field, before, after *secrecy.View) {
 		case wasText && isText && oldText == newText && strings.Contains(oldText, secrecy.Hidden):
 			mark(before, oldPath, oldText, markBefore)
 			mark(after, newPath, newText, markAfter)
-		case change.Status == Removed && wasText && hasHiddenKey(oldPath):
+		case change.Status == result.Removed && wasText && hasHiddenKey(oldPath):
 			mark(before, oldPath, oldText, markBefore)
-		case change.Status == Added && isText && hasHiddenKey(newPath):
+		case change.Status == result.Added && isText && hasHiddenKey(newPath):
 			mark(after, newPath, newText, markAfter)
 		}
 	}

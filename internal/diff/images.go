@@ -8,8 +8,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/secrecy"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 var (
@@ -30,7 +31,8 @@ var (
 func Images(o *object.Object, shadow *secrecy.Shadow) map[string]string {
 	// What Flux's own objects say of images shows in what they render.
 	group := o.Group()
-	if o.IsCRD() || o.Is("", "Secret") || strings.HasSuffix(group, ".toolkit.fluxcd.io") || group == "fluxcd.controlplane.io" ||
+	if o.IsCRD() || o.Is("", "Secret") || strings.HasSuffix(group, ".toolkit.fluxcd.io") ||
+		group == "fluxcd.controlplane.io" ||
 		!o.Contains("mage") && !o.Contains("IMAGE") {
 		return nil
 	}
@@ -104,18 +106,9 @@ func joinImage(parts map[string]any) string {
 	return reference
 }
 
-// Repository returns an image's reference without its tag and digest.
-func Repository(image string) string {
-	name, _, _ := strings.Cut(image, "@")
-	if colon := strings.LastIndexByte(name, ':'); colon > strings.LastIndexByte(name, '/') {
-		return name[:colon]
-	}
-	return name
-}
-
 // imageChanges compares unit by unit, so that renaming a workload changes no
 // image. The pairs of one unit are together.
-func (c *comparer) imageChanges(pairs []pair) (changes []ImageChange) {
+func (c *comparer) imageChanges(pairs []pair) (changes []result.ImageChange) {
 	for len(pairs) > 0 {
 		unit := pairs[0].latest().unit.ID
 		count := slices.IndexFunc(pairs, func(p pair) bool { return p.latest().unit.ID != unit })
@@ -126,10 +119,13 @@ func (c *comparer) imageChanges(pairs []pair) (changes []ImageChange) {
 		shown := imageSet{}
 		for _, p := range pairs[:count] {
 			oldImages, newImages := imagesOf(p.old, shown), imagesOf(p.new, shown)
-			before, after = append(before, without(oldImages, newImages)...), append(after, without(newImages, oldImages)...)
+			before = append(before, without(oldImages, newImages)...)
+			after = append(after, without(newImages, oldImages)...)
 		}
 		for _, versions := range pairImages(without(before, after), without(after, before)) {
-			changes = append(changes, ImageChange{c.cluster, unit.String(), shown[versions[0]], shown[versions[1]]})
+			changes = append(changes, result.ImageChange{
+				Cluster: c.cluster, Unit: unit.String(), Old: shown[versions[0]], New: shown[versions[1]],
+			})
 		}
 		pairs = pairs[count:]
 	}
@@ -161,7 +157,9 @@ func without(images, others []string) []string {
 func pairImages(before, after []string) (pairs [][2]string) {
 	for _, image := range after {
 		replaced := ""
-		if i := slices.IndexFunc(before, func(old string) bool { return Repository(old) == Repository(image) }); i >= 0 {
+		if i := slices.IndexFunc(before, func(old string) bool {
+			return result.ImageRepository(old) == result.ImageRepository(image)
+		}); i >= 0 {
 			replaced = before[i]
 			before = slices.Delete(before, i, i+1)
 		}

@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"github.com/preflux/preflux/internal/apiserver"
-	"github.com/preflux/preflux/internal/diag"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // immutable reports the fields of a pair that the API server will not update.
 func (c *comparer) immutable(p pair) (dangers []Danger) {
 	// Helm makes a hook anew each time, and by default never updates crds/.
-	if p.new.untracked() || c.suspended(p.new.unit) ||
-		p.new.unit.ID.Kind == kustomization && marked(p.new.Object, kustomizePrefix+"ssa", "IfNotPresent") {
+	if p.new.Role != object.Managed || c.definition(p.new.unit).Suspended ||
+		p.new.unit.ID.Kind == flux.Kustomization && flux.IfNotPresent.IsOn(p.new.Object) {
 		return nil
 	}
 	var crd *object.Object
@@ -27,11 +28,11 @@ func (c *comparer) immutable(p pair) (dangers []Danger) {
 	after := p.new.Fields()
 	changes := compareFields(p.old.Fields(), after)
 	for _, path := range paths {
-		danger := Danger{Rule: diag.RuleImmutable, Severity: diag.Error, Unit: p.new.unit.ID, Object: p.new.ID(), Path: path}
+		danger := Danger{Kind: Immutable, Severity: result.Error, Unit: p.new.unit.ID, Object: p.new.ID(), Path: path}
 		subject := fmt.Sprintf("%s of %s cannot be updated", path, describe(p.new.ID()))
-		if c.forces(p.new) {
+		if c.definition(p.new.unit).Forces(p.new.Object) {
 			if lost := loss(p.old.Object); lost != "" {
-				danger.Rule, danger.Severity = diag.RulePrune, diag.Warning
+				danger.Kind, danger.Severity = Loss, result.Warning
 				danger.Message = fmt.Sprintf("%s, so force deletes it, and with it %s", subject, lost)
 				danger.Hint = "keep the field as it was, or back the data up before merging"
 				return []Danger{danger}
@@ -39,12 +40,16 @@ func (c *comparer) immutable(p pair) (dangers []Danger) {
 			return nil
 		}
 
-		danger.Message, danger.Hint = subject+", so the API server refuses this change", remedy(p.new)
+		danger.Message = subject + ", so the API server refuses this change"
+		danger.Hint = remedy(p.new)
 		if _, expires := object.Get(after, "spec", "ttlSecondsAfterFinished"); expires && p.new.Is("batch", "Job") {
-			danger.Severity, danger.Message = diag.Warning, danger.Message+" until the Job has expired"
+			danger.Severity = result.Warning
+			danger.Message = danger.Message + " until the Job has expired"
 		}
 		// The line to edit is that of the change, not of the whole template.
-		if i := slices.IndexFunc(changes, func(f Field) bool { return f.Status != Removed && f.newPath.HasPrefix(path) }); i >= 0 {
+		if i := slices.IndexFunc(changes, func(f fieldChange) bool {
+			return f.Status != result.Removed && f.newPath.HasPrefix(path)
+		}); i >= 0 {
 			danger.Path = changes[i].newPath
 		}
 		dangers = append(dangers, danger)
@@ -58,10 +63,10 @@ func remedy(o owned) string {
 		return "keep the field as it was, or make a new object under another name and move the data"
 	case o.Is("apps", "StatefulSet"):
 		return "keep the field as it was, or delete the StatefulSet with kubectl delete --cascade=orphan when you merge"
-	case o.unit.ID.Kind == kustomization:
-		return "annotate it with " + kustomizePrefix + "force: enabled to have Flux delete it and make it anew"
-	case o.unit.ID.Kind == resourceSet:
-		return "annotate it with " + operatorPrefix + "force: enabled to have Flux delete it and make it anew"
+	case o.unit.ID.Kind == flux.Kustomization:
+		return "annotate it with " + flux.Force.String() + " to have Flux delete it and make it anew"
+	case o.unit.ID.Kind == flux.ResourceSet:
+		return "annotate it with " + flux.SetForce.String() + " to have Flux delete it and make it anew"
 	}
 	return "keep the field as it was, or delete the object when you merge so that Helm makes it anew"
 }

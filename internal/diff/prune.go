@@ -1,15 +1,13 @@
 package diff
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	helmv2 "github.com/fluxcd/helm-controller/api/v2"
-
-	"github.com/preflux/preflux/internal/diag"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 func (c *comparer) dangers(pairs []pair) []Danger {
@@ -30,7 +28,7 @@ func (c *comparer) cause(o owned) (_ owned, deleted bool) {
 		if after := c.head.byID[o.unit.ID]; after != nil {
 			return o, c.prunes(after, o)
 		}
-		if protected(o) || !c.cleansUp(o.unit) || o.unit.Parent == (object.ID{}) {
+		if c.protected(o) || !c.definition(o.unit).CleansUp() || o.unit.Parent == (object.ID{}) {
 			break
 		}
 		definition := c.base.find(address{id: o.unit.ID})
@@ -44,7 +42,7 @@ func (c *comparer) cause(o owned) (_ owned, deleted bool) {
 
 // holdsData is like [loss], but knows that a suspended release is not uninstalled.
 func (c *comparer) holdsData(o owned) bool {
-	if unit := c.base.byID[o.ID()]; unit != nil && !c.cleansUp(unit) {
+	if unit := c.base.byID[o.ID()]; unit != nil && !c.definition(unit).CleansUp() {
 		return false
 	}
 	return loss(o.Object) != ""
@@ -76,8 +74,10 @@ func (c *comparer) deletions(pairs []pair, reinstalled map[object.ID]bool) (dang
 			message += fmt.Sprintf(", including %s, which the repository still has", c.list(left))
 		}
 		dangers = append(dangers, Danger{
-			Rule: diag.RulePrune, Severity: diag.Warning, Unit: cause.unit.ID, Object: cause.ID(), OnBase: true, Message: message,
-			Hint: "to keep it, first merge the annotation " + protection(cause.unit) + " on it",
+			Kind: Loss, Severity: result.Warning, Unit: cause.unit.ID, Object: cause.ID(), OnBase: true,
+			Message: message,
+			Hint: "to keep it, first merge the annotation " + c.definition(cause.unit).Protection().String() +
+				" on it",
 		})
 	}
 	return dangers
@@ -93,7 +93,8 @@ func (c *comparer) leftIn(deleted owned) (left []owned) {
 	group, kind := object.String(spec, "group"), object.String(spec, "names", "kind")
 	for i := range c.head.units {
 		for _, o := range objectsOf(&c.head.units[i]) {
-			if o.unit.Target == deleted.unit.Target && (o.Is(group, kind) || !deleted.IsCRD() && o.Namespace == deleted.Name) {
+			if o.unit.Target == deleted.unit.Target &&
+				(o.Is(group, kind) || !deleted.IsCRD() && o.Namespace == deleted.Name) {
 				left = append(left, o)
 			}
 		}
@@ -133,12 +134,12 @@ func (c *comparer) moves(pairs []pair) (dangers []Danger) {
 		if len(objects) > 1 {
 			verb, them = "move", "them"
 		}
-		hint := "first merge the annotation " + protection(route[0]) + " on " + them
-		if route[0].ID.Kind == kustomization {
+		hint := "first merge the annotation " + c.definition(route[0]).Protection().String() + " on " + them
+		if route[0].ID.Kind == flux.Kustomization {
 			hint += ", or prune: false on " + describe(route[0].ID)
 		}
 		dangers = append(dangers, Danger{
-			Rule: diag.RulePrune, Severity: diag.Warning, Unit: route[1].ID, Object: objects[0].ID(), Hint: hint,
+			Kind: Loss, Severity: result.Warning, Unit: route[1].ID, Object: objects[0].ID(), Hint: hint,
 			Message: fmt.Sprintf("%s %s to %s, and %s may delete %s on the way",
 				c.list(objects), verb, describe(route[1].ID), describe(route[0].ID), them),
 		})
@@ -150,18 +151,15 @@ func (c *comparer) moves(pairs []pair) (dangers []Danger) {
 // another has, by when the other's labels keep it from pruning.
 func (c *comparer) waitsFor(first, second object.ID) bool {
 	waiting, awaited := c.head.byID[first], c.head.byID[second]
-	if waiting == nil || first.Kind != kustomization || second.Kind != kustomization || c.sourceOf(waiting) != c.sourceOf(awaited) {
+	if waiting == nil || first.Kind != flux.Kustomization || second.Kind != flux.Kustomization ||
+		c.definition(waiting).SourceID() != c.definition(awaited).SourceID() {
 		return false
 	}
 	// A dependency that the same change adds may come too late.
-	return slices.ContainsFunc(object.List(c.spec(c.base.byID[first]), "dependsOn"), func(dependency any) bool {
-		return object.String(dependency, "name") == second.Name && cmp.Or(object.String(dependency, "namespace"), first.Namespace) == second.Namespace
+	before := c.base.byID[first]
+	return before != nil && slices.ContainsFunc(c.definition(before).DependsOn, func(d flux.Dependency) bool {
+		return d.ID == second
 	})
-}
-
-func (c *comparer) sourceOf(unit *Unit) object.ID {
-	ref := object.Map(c.spec(unit), "sourceRef")
-	return object.ID{Kind: object.String(ref, "kind"), Namespace: cmp.Or(object.String(ref, "namespace"), unit.ID.Namespace), Name: object.String(ref, "name")}
 }
 
 // reinstalls reports the HelmReleases whose release gets another name or place.
@@ -171,7 +169,8 @@ func (c *comparer) reinstalls() (dangers []Danger, reinstalled map[object.ID]boo
 	for i := range c.head.units {
 		after := &c.head.units[i]
 		before := c.base.byID[after.ID]
-		if before == nil || after.ID.Kind != helmRelease || before.Manifest.SameAs(after.Manifest) || c.suspended(after) {
+		if before == nil || after.ID.Kind != flux.HelmRelease || before.Manifest.SameAs(after.Manifest) ||
+			c.definition(after).Suspended {
 			continue
 		}
 		field := c.releaseChange(before, after)
@@ -179,13 +178,18 @@ func (c *comparer) reinstalls() (dangers []Danger, reinstalled map[object.ID]boo
 			continue
 		}
 		reinstalled[after.ID] = true
-		message := fmt.Sprintf("changing spec.%s uninstalls the release of %s and installs another", field, describe(after.ID))
-		if lost := slices.DeleteFunc(objectsOf(before), func(o owned) bool { return protected(o) || !c.holdsData(o) }); len(lost) > 0 {
+		message := fmt.Sprintf("changing spec.%s uninstalls the release of %s and installs another", field,
+			describe(after.ID))
+		if lost := slices.DeleteFunc(objectsOf(before), func(o owned) bool {
+			return c.protected(o) || !c.holdsData(o)
+		}); len(lost) > 0 {
 			message += ", which deletes " + c.list(lost)
 		}
 		dangers = append(dangers, Danger{
-			Rule: diag.RulePrune, Severity: diag.Warning, Unit: after.Parent, Object: after.ID, Path: object.Path{"spec", field}, Message: message,
-			Hint: "to keep an object, first merge the annotation " + protection(before) + " on it",
+			Kind: Loss, Severity: result.Warning, Unit: after.Parent, Object: after.ID,
+			Path: object.Path{"spec", field}, Message: message,
+			Hint: "to keep an object, first merge the annotation " + c.definition(before).Protection().String() +
+				" on it",
 		})
 	}
 	return dangers, reinstalled
@@ -193,14 +197,7 @@ func (c *comparer) reinstalls() (dangers []Danger, reinstalled map[object.ID]boo
 
 // releaseChange returns the field that makes a HelmRelease's release another, or "".
 func (c *comparer) releaseChange(before, after *Unit) string {
-	release := func(unit *Unit) (r helmv2.HelmRelease) {
-		spec := c.spec(unit)
-		r.Namespace, r.Name = unit.ID.Namespace, unit.ID.Name
-		r.Spec.ReleaseName, r.Spec.TargetNamespace = object.String(spec, "releaseName"), object.String(spec, "targetNamespace")
-		r.Spec.StorageNamespace = object.String(spec, "storageNamespace")
-		return r
-	}
-	switch a, b := release(before), release(after); {
+	switch a, b := c.definition(before).Release, c.definition(after).Release; {
 	case a.GetReleaseNamespace() != b.GetReleaseNamespace():
 		return "targetNamespace"
 	case a.GetStorageNamespace() != b.GetStorageNamespace():

@@ -11,7 +11,7 @@ import (
 
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/kustomize"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // built is what kustomize made, before Flux changes it.
@@ -41,10 +41,10 @@ type Summary struct {
 	Vars []Var
 	// Copies says that a replacement or a var reads a Secret's data, or may.
 	Copies bool
-	// NamedPatches has the [PatchKey] of each patch that selects by name. Doubtful
+	// NamedPatches has the [PatchKey] of each patch that selects by name. TargetMissing
 	// says that for one of them no object of that name came out.
-	NamedPatches []string
-	Doubtful     bool
+	NamedPatches  []string
+	TargetMissing bool
 }
 
 // A Var is an entry of a kustomization's vars.
@@ -55,18 +55,19 @@ func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 	var targets []*types.Selector
 	for _, layer := range out.Layers {
 		for _, generator := range layer.DataGenerators() {
-			rendering.Generators = append(rendering.Generators, generator.Name)
+			rendering.Build.Summary.Generators = append(rendering.Build.Summary.Generators, generator.Name)
 		}
 		for _, variable := range layer.Vars { //nolint:staticcheck // deprecated, but still built
-			rendering.Vars = append(rendering.Vars, Var{variable.Name, layer.File})
+			rendering.Build.Summary.Vars = append(rendering.Build.Summary.Vars, Var{variable.Name, layer.File})
 		}
 		for _, patch := range slices.Concat(layer.Patches, layer.PatchesJson6902) { //nolint:staticcheck // deprecated, but still built
 			if SelectsByName(patch) {
-				rendering.NamedPatches, targets = append(rendering.NamedPatches, PatchKey(patch)), append(targets, patch.Target)
+				rendering.Build.Summary.NamedPatches = append(rendering.Build.Summary.NamedPatches, PatchKey(patch))
+				targets = append(targets, patch.Target)
 			}
 		}
 	}
-	generates := len(rendering.Generators) > 0
+	generates := len(rendering.Build.Summary.Generators) > 0
 	for _, resource := range out.Resources.Resources() {
 		fields, err := kustomize.Fields(&resource.RNode)
 		if err != nil {
@@ -78,17 +79,19 @@ func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 		}
 		rendering.built.objects = append(rendering.built.objects, o)
 		if generates && (o.Is("", "ConfigMap") || o.Is("", "Secret")) && hashSuffix.MatchString(o.Name) {
-			rendering.Generated = append(rendering.Generated, o.ID())
+			rendering.Build.Summary.Generated = append(rendering.Build.Summary.Generated, o.ID())
 		}
 		if typed {
 			NoteUnquoted(resource.YNode(), rendering.built.unquoted)
 		}
 	}
-	rendering.Doubtful = slices.ContainsFunc(targets, func(target *types.Selector) bool {
-		return target.LabelSelector+target.AnnotationSelector != "" || !slices.ContainsFunc(rendering.built.objects, func(o *object.Object) bool {
-			return o.Name == target.Name && cmp.Or(target.Kind, o.Kind) == o.Kind && cmp.Or(target.Namespace, o.Namespace) == o.Namespace &&
-				cmp.Or(target.Group, o.Group()) == o.Group() && strings.HasSuffix(o.APIVersion, target.Version)
-		})
+	rendering.Build.Summary.TargetMissing = slices.ContainsFunc(targets, func(target *types.Selector) bool {
+		return target.LabelSelector+target.AnnotationSelector != "" ||
+			!slices.ContainsFunc(rendering.built.objects, func(o *object.Object) bool {
+				return o.Name == target.Name && cmp.Or(target.Kind, o.Kind) == o.Kind &&
+					cmp.Or(target.Namespace, o.Namespace) == o.Namespace &&
+					cmp.Or(target.Group, o.Group()) == o.Group() && strings.HasSuffix(o.APIVersion, target.Version)
+			})
 	})
 	return rendering, nil
 }

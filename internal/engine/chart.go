@@ -11,9 +11,10 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/helm"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/source"
+	"github.com/preflux/preflux/object"
 )
 
 // A locatedChart is a release's chart, before any of it is read.
@@ -26,7 +27,9 @@ type locatedChart struct {
 }
 
 func (c *locatedChart) identity() string {
-	return fmt.Sprintf("%q", []any{c.Digest, c.Path, c.ValuesFiles, fmt.Sprint(c.IgnoreMissingValuesFiles, c.Versioning), c.Revision})
+	return fmt.Sprintf("%q", []any{
+		c.Digest, c.Path, c.ValuesFiles, fmt.Sprint(c.IgnoreMissingValuesFiles, c.Versioning), c.Revision,
+	})
 }
 
 // chartSource returns the field of a release that names its chart's source. Its
@@ -37,7 +40,8 @@ func (v *view) chartSource() reference {
 		return v.reference(spec.ChartRef.Kind, spec.ChartRef.Namespace, spec.ChartRef.Name, "spec", "chartRef", "name")
 	case spec.Chart != nil && spec.Chart.Spec.SourceRef != nil:
 		from := spec.Chart.Spec.SourceRef
-		return v.reference(cmp.Or(from.Kind, "HelmRepository"), from.Namespace, from.Name, "spec", "chart", "spec", "sourceRef", "name")
+		return v.reference(cmp.Or(from.Kind, "HelmRepository"), from.Namespace, from.Name, "spec", "chart", "spec",
+			"sourceRef", "name")
 	}
 	return reference{}
 }
@@ -62,7 +66,8 @@ func (v *view) locateChart() (*locatedChart, error) {
 			ValuesFiles: spec.ValuesFiles, IgnoreMissingValuesFiles: spec.IgnoreMissingValuesFiles,
 		})
 	}
-	return nil, v.obstacle(BadReference, object.Path{"spec"}, "it names no chart: it needs either chartRef, or chart with a sourceRef")
+	return nil, v.obstacle(BadReference, object.Path{"spec"},
+		"it names no chart: it needs either chartRef, or chart with a sourceRef")
 }
 
 // declaredChart follows a reference to a HelmChart object.
@@ -74,8 +79,10 @@ func (v *view) declaredChart(ref reference) (*locatedChart, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec := decode[sourcev1.HelmChart](manifest).Spec
-	from := object.ID{Group: SourceGroup, Kind: spec.SourceRef.Kind, Namespace: manifest.Namespace, Name: spec.SourceRef.Name}
+	spec := flux.Decode[sourcev1.HelmChart](manifest).Spec
+	from := object.ID{
+		Group: flux.SourceGroup, Kind: spec.SourceRef.Kind, Namespace: manifest.Namespace, Name: spec.SourceRef.Name,
+	}
 	return v.chartFrom(ref.onward(from, "spec", "sourceRef", "name"), object.Path{"spec"}, spec)
 }
 
@@ -86,7 +93,8 @@ func (v *view) chartArchive(ref reference) (*Files, error) {
 	case err != nil:
 		return nil, err
 	case chart.unpacked:
-		return nil, ref.obstacle(Unreachable, "%s packages a directory, which Preflux does not do for a generator", ref.to)
+		return nil, ref.obstacle(Unreachable, "%s packages a directory, which Preflux does not do for a generator",
+			ref.to)
 	}
 	return chart.files, nil
 }
@@ -94,7 +102,11 @@ func (v *view) chartArchive(ref reference) (*Files, error) {
 // chartFrom does what source-controller does for a HelmChart, whose spec is at
 // the given field of the object that holds the reference.
 func (v *view) chartFrom(ref reference, at object.Path, spec sourcev1.HelmChartSpec) (*locatedChart, error) {
-	chart := &locatedChart{namespace: ref.to.Namespace, Chart: helm.Chart{ValuesFiles: spec.ValuesFiles, IgnoreMissingValuesFiles: spec.IgnoreMissingValuesFiles}}
+	chart := &locatedChart{
+		namespace: ref.to.Namespace, Chart: helm.Chart{
+			ValuesFiles: spec.ValuesFiles, IgnoreMissingValuesFiles: spec.IgnoreMissingValuesFiles,
+		},
+	}
 	unknown := func(field, value string) error {
 		return v.unknowable(ref.of, at.Child(field), "%s is %s", at.Child(field), value)
 	}
@@ -106,7 +118,10 @@ func (v *view) chartFrom(ref reference, at object.Path, spec sourcev1.HelmChartS
 		if chart.files, err = v.permitted(ref); err != nil {
 			return nil, err
 		}
-		chart.Digest, chart.Path, chart.ValuesFromRoot, chart.unpacked = chart.files.Digest(), cmp.Or(spec.Chart, "."), true, true
+		chart.Digest = chart.files.Digest()
+		chart.Path = cmp.Or(spec.Chart, ".")
+		chart.ValuesFromRoot = true
+		chart.unpacked = true
 		if spec.ReconcileStrategy == sourcev1.ReconcileStrategyRevision {
 			chart.Versioning, chart.Revision = helm.ByRevision, v.revision(chart.files)
 		}
@@ -127,7 +142,9 @@ func (v *view) chartFrom(ref reference, at object.Path, spec sourcev1.HelmChartS
 		}
 		return nil, obstacle
 	}
-	chart.files, chart.Digest, chart.Archive = v.filesOf(artifact, false), artifact.Digest(), artifact.Archive
+	chart.files = v.filesOf(artifact, "", false)
+	chart.Digest = artifact.Digest()
+	chart.Archive = artifact.Archive
 	return chart, nil
 }
 
@@ -139,7 +156,7 @@ func (v *view) helmRepository(ref reference) (*sourcev1.HelmRepository, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decode[sourcev1.HelmRepository](manifest), unknowable(manifest)
+	return flux.Decode[sourcev1.HelmRepository](manifest), unknowable(manifest)
 }
 
 // revision returns an artifact's revision. The working tree's is its commit.
@@ -162,7 +179,9 @@ func (v *view) inlineChart(release *helmv2.HelmRelease) (*locatedChart, error) {
 	repository := &sourcev1.OCIRepository{Spec: release.Spec.Chart.Spec.OCIRepositorySpec}
 	repository.Spec.Interval = new(release.GetTemplateInterval())
 	if repository.Spec.LayerSelector == nil {
-		repository.Spec.LayerSelector = &sourcev1.OCILayerSelector{MediaType: helmChartLayer, Operation: sourcev1.OCILayerCopy}
+		repository.Spec.LayerSelector = &sourcev1.OCILayerSelector{
+			MediaType: helmChartLayer, Operation: sourcev1.OCILayerCopy,
+		}
 	}
 	artifact, err := v.Fetcher.OCI(v.ctx, repository, v.credentials(release.Namespace))
 	if err != nil {
@@ -170,13 +189,14 @@ func (v *view) inlineChart(release *helmv2.HelmRelease) (*locatedChart, error) {
 		obstacle.Field = at.Child(obstacle.Field...)
 		return nil, obstacle
 	}
-	return v.wholeArtifact(v.filesOf(artifact, false))
+	return v.wholeArtifact(v.filesOf(artifact, "", false))
 }
 
 // wholeArtifact takes an artifact to be a chart, as chartRef does.
 func (v *view) wholeArtifact(files *Files) (*locatedChart, error) {
 	chart := &locatedChart{files: files, Chart: helm.Chart{Digest: files.Digest(), Revision: files.Revision}}
-	if chart.unpacked = !files.IsArchive(); !chart.unpacked {
+	chart.unpacked = !files.IsArchive()
+	if !chart.unpacked {
 		chart.Archive = files.Archive
 	}
 	if strings.Contains(files.Revision, ":") {
@@ -190,7 +210,8 @@ func (v *view) wholeArtifact(files *Files) (*locatedChart, error) {
 
 // open returns the chart ready to be read, with each read noted.
 func (v *view) open(chart *locatedChart, reads *inquiry) (opened helm.Chart, err error) {
-	if opened = chart.Chart; !chart.unpacked {
+	opened = chart.Chart
+	if !chart.unpacked {
 		return opened, nil
 	}
 	opened.Dependency = func(url, name, version string) (string, []byte, error) {
@@ -209,20 +230,26 @@ func (v *view) open(chart *locatedChart, reads *inquiry) (opened helm.Chart, err
 // dependency fetches a subchart, with the settings of a HelmRepository that has
 // the same URL if there is one.
 func (v *view) dependency(namespace, url, name, version string) (*source.Artifact, error) {
-	repository := &sourcev1.HelmRepository{Spec: sourcev1.HelmRepositorySpec{URL: url, Interval: metav1.Duration{Duration: time.Hour}}}
+	repository := &sourcev1.HelmRepository{
+		Spec: sourcev1.HelmRepositorySpec{URL: url, Interval: metav1.Duration{Duration: time.Hour}},
+	}
 	if strings.HasPrefix(url, "oci://") {
 		repository.Spec.Type = sourcev1.HelmRepositoryTypeOCI
 	}
-	for _, placed := range watchList(v, func(s *state) []Placed { return s.list("", SourceGroup, "HelmRepository") }) {
-		if placed.Namespace == namespace && strings.TrimRight(object.String(placed.Fields(), "spec", "url"), "/") == strings.TrimRight(url, "/") {
-			repository = decode[sourcev1.HelmRepository](placed.Object)
+	for _, placed := range watchList(v, func(s *state) []Placed {
+		return s.list("", flux.SourceGroup, "HelmRepository")
+	}) {
+		if placed.Namespace == namespace &&
+			strings.TrimRight(object.String(placed.Fields(), "spec", "url"), "/") == strings.TrimRight(url, "/") {
+			repository = flux.Decode[sourcev1.HelmRepository](placed.Object)
 			break
 		}
 	}
 	artifact, err := v.Fetcher.Chart(v.ctx, repository, v.credentials(namespace), name, version)
 	if failure, ok := errors.AsType[*source.Error](err); ok {
 		named := *failure
-		named.Err, named.Field = fmt.Errorf("the chart's dependency %s: %w", name, failure.Err), object.Path{"spec", "chart"}
+		named.Err = fmt.Errorf("the chart's dependency %s: %w", name, failure.Err)
+		named.Field = object.Path{"spec", "chart"}
 		return nil, &named
 	}
 	return artifact, err

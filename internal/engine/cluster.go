@@ -1,49 +1,23 @@
 package engine
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
-	"github.com/preflux/preflux/internal/entry"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
-	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 const crdKind = "CustomResourceDefinition"
-
-// A Job describes one cluster.
-type Job struct {
-	entry.Cluster
-	// Repository holds the working tree, or another revision of it.
-	Repository tree.Tree
-	// Commit returns the commit that the repository is at, or "".
-	Commit func() string
-
-	KubeVersion  string
-	APIVersions  []string
-	FeatureGates map[string]bool
-	Supplied     []*object.Object
-	External     []External
-	// Sources are read from these trees and not fetched. Their IDs have no group.
-	Sources map[object.ID]tree.Tree
-
-	// Plain builds the entry as the kustomize command does, with nothing of Flux.
-	// RootOnly then keeps each kustomization to files below its own directory.
-	Plain, RootOnly bool
-
-	// Resume, if set, picks suspended units to render all the same.
-	Resume func(*Unit) bool
-}
 
 // A Cluster is the units that one entry directory leads to, and what they
 // render. It may be read concurrently once Converge has returned.
 type Cluster struct {
 	Job
-	Engine *Engine
+	Run *Run
 	// Units are in the order of discovery, parents first.
 	Units []*Unit
 
@@ -67,21 +41,10 @@ type Cluster struct {
 type phase uint8
 
 const (
-	patient  phase = iota // Kustomizations wait for variables that may yet appear
-	eager                 // they go ahead without; releases wait
-	complete              // nothing waits
+	awaitingVariables phase = iota // Kustomizations wait for variables that may yet appear
+	building                       // they go ahead without; releases wait
+	releasing                      // nothing waits
 )
-
-// Open returns a cluster in which nothing is rendered yet.
-func (e *Engine) Open(job Job) (*Cluster, error) {
-	server, err := e.server(job.KubeVersion)
-	if err != nil {
-		return nil, err
-	}
-	c := &Cluster{Job: job, Engine: e, server: server, units: map[object.ID]*Unit{}}
-	c.plantRoot()
-	return c, nil
-}
 
 // Unit returns the unit with the given identity, or nil. A nil cluster has none.
 func (c *Cluster) Unit(id object.ID) *Unit {
@@ -91,25 +54,32 @@ func (c *Cluster) Unit(id object.ID) *Unit {
 	return c.units[id]
 }
 
-// Converge evaluates units until nothing changes. It fails only if ctx ends or
-// the cluster has too many units or generations of them; a unit's own failure is in its outcome.
-func (c *Cluster) Converge(ctx context.Context) error {
-	err := c.converge(ctx)
+// Converge evaluates a cluster's units until nothing changes. It fails only if the
+// context ends, or the cluster has too many units or generations of them. A unit's
+// own failure is in its result.
+func (r *Run) Converge(job Job) (*Cluster, error) {
+	server, err := r.store.server(job.KubeVersion)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{Job: job, Run: r, server: server, units: map[object.ID]*Unit{}}
+	c.plantRoot()
+	err = c.converge()
 	c.background.Wait()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	c.castShadows(ctx)
-	return ctx.Err()
+	c.renderShadows()
+	return c, r.Err()
 }
 
-func (c *Cluster) converge(ctx context.Context) error {
+func (c *Cluster) converge() error {
 	staleBefore := 0
 	for {
 		if err := c.settle(); err != nil {
 			return err
 		}
-		stale := c.staleUnits(ctx)
+		stale := c.staleUnits()
 		if len(stale) >= staleBefore {
 			for _, u := range stale {
 				u.repeats++
@@ -118,39 +88,40 @@ func (c *Cluster) converge(ctx context.Context) error {
 		staleBefore = len(stale)
 		switch {
 		case len(stale) > 0:
-			c.round(ctx, stale)
-		case c.phase < complete:
+			c.round(stale)
+		case c.phase < releasing:
 			c.phase++
-			c.release(func(u *Unit) bool { return u.waiting })
+			c.reevaluate(func(u *Unit) bool { return u.Result.waiting })
 		case !c.guessOwnSource():
-			return ctx.Err()
+			return c.Run.Err()
 		}
-		if ctx.Err() != nil {
-			return ctx.Err()
+		if c.Run.Err() != nil {
+			return c.Run.Err()
 		}
 	}
 }
 
-// release has the chosen units evaluated again.
-func (c *Cluster) release(chosen func(*Unit) bool) {
+// reevaluate has the chosen units evaluated again.
+func (c *Cluster) reevaluate(chosen func(*Unit) bool) {
 	for _, u := range c.Units {
 		if chosen(u) {
-			u.Outcome = unevaluated(u.Outcome)
+			u.Result = unevaluated(u.Result)
 		}
 	}
 }
 
-func (c *Cluster) staleUnits(ctx context.Context) []*Unit {
+func (c *Cluster) staleUnits() []*Unit {
 	var stale []*Unit
 	unsettled := map[*Unit]bool{}
 	for _, u := range c.Units {
 		switch {
-		case u.Release != nil && c.phase < complete:
-			c.prefetch(ctx, u)
+		case u.Release != nil && c.phase < releasing:
+			c.prefetch(u)
 		case !u.Root && unsettled[u.Parent]: // Its definition is about to change.
 			unsettled[u] = true
-		case slices.ContainsFunc(u.holds, func(holds func(*state) bool) bool { return !holds(c.state) }):
-			stale, unsettled[u] = append(stale, u), true
+		case slices.ContainsFunc(u.Result.holds, func(holds func(*state) bool) bool { return !holds(c.state) }):
+			stale = append(stale, u)
+			unsettled[u] = true
 		}
 	}
 	// Units that make units without end double in number each round. Following one
@@ -164,37 +135,37 @@ func (c *Cluster) staleUnits(ctx context.Context) []*Unit {
 
 const usualGenerations = 4
 
-func (c *Cluster) round(ctx context.Context, stale []*Unit) {
-	c.Engine.progress(len(stale), 0)
-	outcomes := make([]*Outcome, len(stale))
+func (c *Cluster) round(stale []*Unit) {
+	c.Run.progress(len(stale), 0)
+	results := make([]*Result, len(stale))
 	var group sync.WaitGroup
 	for i, u := range stale {
 		group.Go(func() {
-			outcomes[i] = c.evaluate(ctx, u)
+			results[i] = c.evaluate(u)
 			// Settling needs these, and has only one core.
-			for _, o := range outcomes[i].Objects {
-				if o.Is(OperatorGroup, "FluxInstance") {
-					c.Engine.Instance(Placed{o, &Unit{Outcome: outcomes[i]}})
+			for _, o := range results[i].Objects {
+				if flux.IsInstance(o) {
+					c.Run.Instance(Placed{o, &Unit{Result: results[i]}})
 				}
 			}
-			c.Engine.progress(0, 1)
+			c.Run.progress(0, 1)
 		})
 	}
 	group.Wait()
 	for i, u := range stale {
-		u.Outcome = outcomes[i]
+		u.Result = results[i]
 	}
 }
 
-// unevaluated returns the outcome of a unit that has had no turn yet. It keeps
+// unevaluated returns the result of a unit that has had no turn yet. It keeps
 // the objects of an earlier definition, so that children do not come and go.
-func unevaluated(before *Outcome) *Outcome {
-	outcome := &Outcome{Rendering: &Rendering{}}
+func unevaluated(before *Result) *Result {
+	result := &Result{Rendering: &Rendering{}}
 	if before != nil {
-		*outcome = *before
+		*result = *before
 	}
-	outcome.holds = []func(*state) bool{func(*state) bool { return false }}
-	return outcome
+	result.holds = []func(*state) bool{func(*state) bool { return false }}
+	return result
 }
 
 // settle makes the state from what the units have rendered, and the list of
@@ -209,14 +180,14 @@ func (c *Cluster) settle() error {
 		if s.places[target] == nil {
 			s.places[target] = newPlace()
 		}
-		c.Engine.put(s.places[target], Placed{o, owner})
+		c.Run.put(s.places[target], Placed{o, owner})
 		switch {
 		case target != "" || c.Plain: // Whatever runs there is not this Flux.
-		case o.Is(OperatorGroup, "FluxInstance"):
+		case flux.IsInstance(o):
 			for _, made := range c.synced(Placed{o, owner}) {
 				add("", made, owner)
 			}
-		case !IsUnit(o) || o.Namespace == "":
+		case !flux.IsUnit(o) || o.Namespace == "":
 		case rootManifest.Object == nil && c.isRoot(o, owner):
 			rootManifest = Placed{o, owner}
 		case c.units[o.ID()] == nil:
@@ -229,14 +200,20 @@ func (c *Cluster) settle() error {
 	}
 	for i := 0; i < len(c.Units); i++ {
 		u := c.Units[i]
-		for _, o := range u.Objects {
+		for _, o := range u.Result.Objects {
 			add(u.Target, o, u)
 		}
-		if most := c.Engine.Limits.Generations; u.generation > most {
-			return &limit.Error{What: fmt.Sprintf("%s is made by more than %d generations of units", u.publicName(), most), Flag: "max-generations"}
+		if most := c.Run.Limits.Generations; u.generation > most {
+			return &limit.Error{
+				What: fmt.Sprintf("%s is made by more than %d generations of units", u.publicName(), most),
+				Flag: "max-generations",
+			}
 		}
-		if most := c.Engine.Limits.Units; len(c.Units) > most {
-			return &limit.Error{What: fmt.Sprintf("%s brings cluster %s to more than %d units", u.publicName(), c.Name, most), Flag: "max-units"}
+		if most := c.Run.Limits.Units; len(c.Units) > most {
+			return &limit.Error{
+				What: fmt.Sprintf("%s brings cluster %s to more than %d units", u.publicName(), c.Name, most),
+				Flag: "max-units",
+			}
 		}
 	}
 	if c.adoptRoot(rootManifest) {
@@ -247,13 +224,14 @@ func (c *Cluster) settle() error {
 		c.ownManifest = own.Object
 	}
 	s.units, s.ownSource, s.settings = c.units, c.ownSource, c.readSettings(s)
-	s.ownSecret = object.ID{Kind: "Secret", Namespace: c.ownSource.Namespace, Name: bootstrapName}
+	s.ownSecret = object.ID{Kind: "Secret", Namespace: c.ownSource.Namespace, Name: flux.BootstrapName}
 	if c.ownManifest != nil {
-		if ref := c.Engine.gitRepository(c.ownManifest).Spec.SecretRef; ref != nil {
+		if ref := c.Run.gitRepository(c.ownManifest).Spec.SecretRef; ref != nil {
 			s.ownSecret.Name = ref.Name
 		}
-		s.ownAddress = c.Engine.address(c.ownManifest)
-		if spec := c.Engine.gitRepository(c.ownManifest).Spec; spec.Ignore != nil || spec.RecurseSubmodules || len(spec.Include)+len(spec.SparseCheckout) > 0 {
+		s.ownAddress = c.Run.address(c.ownManifest)
+		if spec := c.Run.gitRepository(c.ownManifest).Spec; spec.Ignore != nil || spec.RecurseSubmodules ||
+			len(spec.Include)+len(spec.SparseCheckout) > 0 {
 			s.ownRules = c.ownManifest
 		}
 	}
@@ -262,16 +240,18 @@ func (c *Cluster) settle() error {
 	return nil
 }
 
-// enlist adds a unit, keeping its outcome if it was there a round ago.
+// enlist adds a unit, keeping its result if it was there a round ago.
 func (c *Cluster) enlist(u *Unit, manifest *object.Object, parent *Unit) {
 	if u == nil || u.Root {
 		u = &Unit{ID: manifest.ID()}
 	}
-	if definition := c.Engine.define(manifest); definition != u.Definition {
-		u.Definition, u.Outcome = definition, unevaluated(u.Outcome)
+	if definition := c.Run.define(manifest); definition != u.Definition {
+		u.Definition, u.Result = definition, unevaluated(u.Result)
 	}
-	if u.Parent, u.generation = parent, 1; parent != nil {
+	u.Parent, u.generation = parent, 1
+	if parent != nil {
 		u.generation = parent.generation + 1
 	}
-	c.Units, c.units[u.ID] = append(c.Units, u), u
+	c.Units = append(c.Units, u)
+	c.units[u.ID] = u
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // Data is what a ConfigMap or Secret holds, as far as the repository says.
@@ -64,7 +64,7 @@ func (v *view) use(data Data) {
 	if data.from.Owner != nil {
 		v.inherit(data.from.Owner)
 	}
-	v.outcome.Private = v.outcome.Private || data.supplied
+	v.result.Private = v.result.Private || data.supplied
 }
 
 // need reads a ConfigMap or Secret that a field of the unit names.
@@ -79,12 +79,12 @@ func (v *view) read(need Need) Data {
 		return Data{Open: true, By: need.ID}
 	}
 	need.By = data.By
-	v.outcome.Needs = append(v.outcome.Needs, need)
+	v.result.Needs = append(v.result.Needs, need)
 	return data
 }
 
-func (e *Engine) content(o *object.Object) map[string][]byte {
-	return e.contents.Get(o, func() map[string][]byte { return Content(o) })
+func (r *Run) content(o *object.Object) map[string][]byte {
+	return r.contents.Get(o.Digest(), func() map[string][]byte { return Content(o) })
 }
 
 // Content returns the data of a ConfigMap or Secret.
@@ -98,7 +98,8 @@ func Content(o *object.Object) map[string][]byte {
 				text = fmt.Sprint(value)
 			}
 			values[key] = []byte(text)
-			if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && o.Kind == "Secret" && section == "data" {
+			if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && o.Kind == "Secret" &&
+				section == "data" {
 				values[key] = decoded
 			}
 		}
@@ -125,13 +126,16 @@ func (v *view) needKubeConfig() {
 		if v.definition.Manifest.Contains(`"kubeConfig":{"configMapRef"`) {
 			kind, field = "ConfigMap", "configMapRef"
 		}
-		v.need(object.ID{Kind: kind, Namespace: v.id.Namespace, Name: name}, object.Path{"spec", "kubeConfig", field, "name"}, false)
+		v.need(object.ID{Kind: kind, Namespace: v.id.Namespace, Name: name},
+			object.Path{"spec", "kubeConfig", field, "name"}, false)
 	}
 }
 
 // secretFields are those in which a source names a Secret. Without the Secret,
 // source-controller does not fetch at all.
-var secretFields = []object.Path{{"secretRef"}, {"certSecretRef"}, {"proxySecretRef"}, {"verify", "secretRef"}, {"sts", "secretRef"}}
+var secretFields = []object.Path{
+	{"secretRef"}, {"certSecretRef"}, {"proxySecretRef"}, {"verify", "secretRef"}, {"sts", "secretRef"},
+}
 
 // needSecrets notes the Secrets that a source needs, whose spec is at the given
 // field of a manifest.

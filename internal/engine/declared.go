@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/object"
 )
 
 // An External object is one that the user says is in the cluster.
@@ -81,7 +82,9 @@ func (c *Cluster) declarations(s *state) map[object.ID]declaration {
 			if !mayDeclare(placed.Object) {
 				continue
 			}
-			for _, d := range c.Engine.declares.Get(placed.Object, func() []declaration { return declares(placed.Object) }) {
+			for _, d := range c.Run.declares.Get(placed.Digest(), func() []declaration {
+				return declares(placed.Object)
+			}) {
 				if earlier, found := all[d.id]; found { // Several may write to one Secret.
 					d.keys, d.open = earlier.keys+" "+d.keys, earlier.open || d.open
 				}
@@ -90,7 +93,9 @@ func (c *Cluster) declarations(s *state) map[object.ID]declaration {
 		}
 	}
 	for _, external := range c.External {
-		all[external.ID] = declaration{id: external.ID, by: external.ID, keys: strings.Join(external.Keys, " "), open: external.Keys == nil}
+		all[external.ID] = declaration{
+			id: external.ID, by: external.ID, keys: strings.Join(external.Keys, " "), open: external.Keys == nil,
+		}
 	}
 	return all
 }
@@ -112,7 +117,9 @@ var secretMakers = map[string]object.Path{
 	"Terraform":           {"spec", "writeOutputsToSecret", "name"},
 }
 
-var otherMakers = []string{"ExternalSecret", "ClusterExternalSecret", "SealedSecret", "SopsSecret", "SecretProviderClass", "Bundle", "Cluster"}
+var otherMakers = []string{
+	"ExternalSecret", "ClusterExternalSecret", "SealedSecret", "SopsSecret", "SecretProviderClass", "Bundle", "Cluster",
+}
 
 func mayDeclare(o *object.Object) bool {
 	if o.APIVersion == "v1" {
@@ -129,7 +136,10 @@ func declares(o *object.Object) (all []declaration) {
 	spec := object.Map(fields, "spec")
 	declare := func(kind, namespace, name string, keys []string, open bool) {
 		open = open || slices.ContainsFunc(keys, templated.MatchString)
-		d := declaration{id: object.ID{Kind: kind, Namespace: namespace, Name: name}, by: o.ID(), keys: strings.Join(keys, " "), open: open}
+		d := declaration{
+			id: object.ID{Kind: kind, Namespace: namespace, Name: name}, by: o.ID(), keys: strings.Join(keys, " "),
+			open: open,
+		}
 		if o.APIVersion != "v1" {
 			all = append(all, d)
 		}
@@ -147,12 +157,15 @@ func declares(o *object.Object) (all []declaration) {
 		declare(kind, o.Namespace, cmp.Or(object.String(spec, "target", "name"), o.Name), keys, open)
 	case o.Kind == "ClusterExternalSecret":
 		keys, open := externalSecretKeys(object.Map(spec, "externalSecretSpec"))
-		declare("Secret", "", cmp.Or(object.String(spec, "externalSecretSpec", "target", "name"), object.String(spec, "externalSecretName"), o.Name), keys, open)
+		declare("Secret", "", cmp.Or(object.String(spec, "externalSecretSpec", "target", "name"),
+			object.String(spec, "externalSecretName"), o.Name), keys, open)
 	case o.Kind == "SealedSecret":
-		declare("Secret", o.Namespace, o.Name, slices.Concat(keysOf(spec, "encryptedData"), keysOf(spec, "template", "data")), false)
+		declare("Secret", o.Namespace, o.Name,
+			slices.Concat(keysOf(spec, "encryptedData"), keysOf(spec, "template", "data")), false)
 	case o.Kind == "SopsSecret":
 		for _, template := range object.List(spec, "secretTemplates") {
-			declare("Secret", o.Namespace, object.String(template, "name"), slices.Concat(keysOf(template, "data"), keysOf(template, "stringData")), false)
+			declare("Secret", o.Namespace, object.String(template, "name"),
+				slices.Concat(keysOf(template, "data"), keysOf(template, "stringData")), false)
 		}
 	case o.Kind == "SecretProviderClass":
 		for _, secret := range object.List(spec, "secretObjects") {
@@ -167,7 +180,8 @@ func declares(o *object.Object) (all []declaration) {
 	case o.Is("cluster.x-k8s.io", "Cluster"):
 		declare("Secret", o.Namespace, o.Name+"-kubeconfig", nil, true)
 	case makes && field == nil:
-		if declare("Secret", o.Namespace, o.Name, nil, true); o.Kind == "ObjectBucketClaim" {
+		declare("Secret", o.Namespace, o.Name, nil, true)
+		if o.Kind == "ObjectBucketClaim" {
 			declare("ConfigMap", o.Namespace, o.Name, nil, true)
 		}
 	case makes:
@@ -200,12 +214,5 @@ func keysOf(value any, steps ...string) []string {
 // Keeps reports whether the cluster keeps its own copy of a unit's object, because
 // that is supplied and the unit would only create it.
 func (c *Cluster) Keeps(u *Unit, o *object.Object) bool {
-	return u.Kustomization != nil && u.Target == "" && c.state.supplied[Address(o)] != nil && Marked(o, "ssa", "IfNotPresent")
-}
-
-// Marked reports whether an object has one of kustomize-controller's markers, as
-// a label or an annotation.
-func Marked(o *object.Object, marker, value string) bool {
-	metadata, key := object.Map(o.Outline(), "metadata"), KustomizeGroup+"/"+marker
-	return strings.EqualFold(object.String(metadata, "annotations", key), value) || strings.EqualFold(object.String(metadata, "labels", key), value)
+	return u.Kustomization != nil && u.Target == "" && c.state.supplied[Address(o)] != nil && flux.IfNotPresent.IsOn(o)
 }

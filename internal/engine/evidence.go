@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/preflux/preflux/internal/helm"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // An error of a release is excused only if it goes away once the values that
@@ -44,7 +44,7 @@ type probe struct {
 var guess = object.Placeholder("guess")
 
 func (p probe) values() map[string]any {
-	run, values := p.unit.release, p.unit.Values
+	run, values := p.unit.Result.release, p.unit.Result.Values
 	document, _ := object.EncodeJSON(p.document) // It holds only maps and strings.
 	merged, _, err := run.mergeValues(run.request.Release, values.with(func(source ValuesSource) []byte {
 		if source.isUnknownDocument && p.document != nil {
@@ -66,7 +66,7 @@ func (p probe) values() map[string]any {
 }
 
 func (p probe) render() *Rendering {
-	run := p.unit.release
+	run := p.unit.Result.release
 	request := withoutSchema(run.request)
 	request.Values, request.Placeholders = p.values(), request.Placeholders.With(guess)
 	return run.variant(request, run.readable)
@@ -83,7 +83,7 @@ func withoutSchema(request helm.Request) helm.Request {
 // setting returns a probe whose document also sets a value. It reports false if
 // the release's other values would win over that.
 func (p probe) setting(at object.Path) (probe, bool) {
-	if len(p.unit.Values.Unknown) == 0 || len(at) == 0 {
+	if len(p.unit.Result.Values.Unknown) == 0 || len(at) == 0 {
 		return p, false
 	}
 	document := runtime.DeepCopyJSON(p.document)
@@ -106,8 +106,8 @@ func (p probe) setting(at object.Path) (probe, bool) {
 // withoutPlaceholders returns probes that put something else in the place of the
 // release's placeholders: a number, a version, and the chart's own defaults.
 func (p probe) withoutPlaceholders(contents func() *helm.Contents) []probe {
-	placeholders := p.unit.release.request.Placeholders
-	if p.change != nil || !placeholders.Inside(p.unit.Values.Merged) {
+	placeholders := p.unit.Result.release.request.Placeholders
+	if p.change != nil || !placeholders.Inside(p.unit.Result.Values.Merged) {
 		return nil
 	}
 	replacing := func(with string) func(object.Path, string) any {
@@ -138,10 +138,10 @@ func replaceAll(text string, placeholders object.Placeholders, with string) stri
 
 func (p probe) unknown() Unknown {
 	if p.document != nil {
-		return Unknown{Document: p.unit.Values.Unknown[0]}
+		return Unknown{Document: p.unit.Result.Values.Unknown[0]}
 	}
-	text, _ := object.EncodeJSON(p.unit.Values.Merged) // They have been encoded before.
-	return Unknown{Placeholders: p.unit.release.request.Placeholders.Within(string(text))}
+	text, _ := object.EncodeJSON(p.unit.Result.Values.Merged) // They have been encoded before.
+	return Unknown{Placeholders: p.unit.Result.release.request.Placeholders.Within(string(text))}
 }
 
 // contents returns a function that reads the release's chart, once.
@@ -150,9 +150,9 @@ func (r *releaseRun) contents() func() *helm.Contents {
 	return func() *helm.Contents {
 		if contents == nil {
 			v := *r.view
-			v.outcome = &Outcome{Rendering: &Rendering{}}
+			v.result = &Result{Rendering: &Rendering{}}
 			chart, _ := v.open(r.chart, &inquiry{}) // It has been opened before.
-			contents = r.helm.Contents(chart)
+			contents = r.store.helm.Contents(chart)
 		}
 		return contents
 	}
@@ -162,20 +162,20 @@ func (r *releaseRun) contents() func() *helm.Contents {
 // for the unknown values that may bear on a field.
 func (u *Unit) Alternatives(o *object.Object, field object.Path) iter.Seq2[*object.Object, Unknown] {
 	return func(yield func(*object.Object, Unknown) bool) {
-		if u.release == nil || u.Chart == nil {
+		if u.Result.release == nil || u.Result.Release.Chart == nil {
 			return
 		}
-		contents, start := u.release.contents(), probe{unit: u}
+		contents, start := u.Result.release.contents(), probe{unit: u}
 		probes := start.withoutPlaceholders(contents)
-		if len(u.Values.Unknown) > 0 {
-			for _, at := range valuesBehind(contents(), u.Chart.Templates[o.ID()], o, field) {
+		if len(u.Result.Values.Unknown) > 0 {
+			for _, at := range valuesBehind(contents(), u.Result.Release.Chart.Templates[o.ID()], o, field) {
 				if next, possible := start.setting(at); possible && len(probes) < mostProbes {
 					probes = append(probes, next)
 				}
 			}
 		}
 		for _, p := range probes {
-			other := pairObjects(u.Objects, p.render().Objects)[o]
+			other := pairObjects(u.Result.Objects, p.render().Objects)[o]
 			if other != nil && !other.SameAs(o) && !yield(other, p.unknown()) {
 				return
 			}
@@ -189,7 +189,9 @@ func valuesBehind(contents *helm.Contents, template string, o *object.Object, fi
 	named := len(candidates)
 	object.Leaves(contents.Defaults, func(at object.Path, _ any) { candidates = append(candidates, slices.Clone(at)) })
 
-	steps := slices.DeleteFunc(slices.Clone(field), func(step string) bool { return strings.Trim(step, "0123456789") == "" })
+	steps := slices.DeleteFunc(slices.Clone(field), func(step string) bool {
+		return strings.Trim(step, "0123456789") == ""
+	})
 	value, _ := object.Get(o.Outline(), field...)
 	type scored struct {
 		at    object.Path
@@ -216,7 +218,8 @@ func valuesBehind(contents *helm.Contents, template string, o *object.Object, fi
 	slices.SortStableFunc(likely, func(a, b scored) int { return cmp.Compare(b.score, a.score) })
 	var paths []object.Path
 	for _, one := range likely {
-		if len(paths) < 4*mostProbes && !slices.ContainsFunc(paths, func(at object.Path) bool { return slices.Equal(at, one.at) }) {
+		if len(paths) < 4*mostProbes &&
+			!slices.ContainsFunc(paths, func(at object.Path) bool { return slices.Equal(at, one.at) }) {
 			paths = append(paths, one.at)
 		}
 	}
@@ -246,7 +249,9 @@ func isGuessable(at object.Path, named []object.Path, byDefault any) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(named, func(other object.Path) bool { return len(other) > len(at) && other.HasPrefix(at) })
+	return !slices.ContainsFunc(named, func(other object.Path) bool {
+		return len(other) > len(at) && other.HasPrefix(at)
+	})
 }
 
 // An Excuse is evidence that a chart's failure depends on something unknown.
@@ -258,19 +263,19 @@ type Excuse struct {
 
 // Excuse returns the evidence for a release's failure, or nil if there is none.
 func (u *Unit) Excuse() *Excuse {
-	if u.release == nil || u.ChartFailure == nil {
+	if u.Result.release == nil || u.Result.Release.Failure == nil {
 		return nil
 	}
 	var excuse *Excuse
-	p, failure := probe{unit: u}, u.ChartFailure
+	p, failure := probe{unit: u}, u.Result.Release.Failure
 	if failure.Stage == helm.Schema {
 		if !p.mayMeet(failure.Violations) {
 			return nil
 		}
-		excuse = &Excuse{Unknown: Unknown{Document: u.Values.Unknown[0]}}
-		failure = p.render().ChartFailure
+		excuse = &Excuse{Unknown: Unknown{Document: u.Result.Values.Unknown[0]}}
+		failure = p.render().Release.Failure
 	}
-	contents := u.release.contents()
+	contents := u.Result.release.contents()
 	for steps := 0; failure != nil && steps < mostProbes; steps++ {
 		next, after, found := p.past(failure, contents)
 		if !found {
@@ -281,7 +286,7 @@ func (u *Unit) Excuse() *Excuse {
 	}
 	// A template that quotes an unknown value in its refusal has judged that value.
 	if failure != nil && failure.Stage == helm.Template {
-		if quoted := u.release.request.Placeholders.With(guess).Within(failure.Message); len(quoted) > 0 {
+		if quoted := u.Result.release.request.Placeholders.With(guess).Within(failure.Message); len(quoted) > 0 {
 			return cmp.Or(excuse, &Excuse{Unknown: Unknown{Placeholders: quoted}})
 		}
 	}
@@ -315,11 +320,13 @@ func (p probe) past(failure *helm.Error, contents func() *helm.Contents) (_ prob
 	// Further from the line, a guess may well break something earlier instead.
 	const nearest = 4
 	trusted := len(probes) + nearest
-	if len(p.unit.Values.Unknown) > 0 {
+	if len(p.unit.Result.Values.Unknown) > 0 {
 		candidates := slices.Concat(failure.Values, contents().ValuesNear(failure.File, failure.Line))
 		for i, at := range candidates {
 			byDefault, _ := object.Get(contents().Defaults, at...)
-			isRepeat := slices.ContainsFunc(candidates[:i], func(other object.Path) bool { return slices.Equal(other, at) })
+			isRepeat := slices.ContainsFunc(candidates[:i], func(other object.Path) bool {
+				return slices.Equal(other, at)
+			})
 			if len(probes) == mostProbes {
 				break
 			}
@@ -333,9 +340,9 @@ func (p probe) past(failure *helm.Error, contents func() *helm.Contents) (_ prob
 	}
 	for i, other := range probes {
 		rendering := other.render()
-		next := rendering.ChartFailure
+		next := rendering.Release.Failure
 		moved := next != nil && (next.File != failure.File || next.Line != failure.Line || next.Stage != failure.Stage)
-		if next == nil && rendering.Chart != nil || moved && i < trusted {
+		if next == nil && rendering.Release.Chart != nil || moved && i < trusted {
 			return other, next, true
 		}
 	}
@@ -346,24 +353,24 @@ func (p probe) past(failure *helm.Error, contents func() *helm.Contents) (_ prob
 // its placeholders stand for. A chart can make anything of a placeholder, so an
 // object need not hold one to be wrong.
 func (u *Unit) Guessed() (objects map[*object.Object]bool, placeholders object.Placeholders) {
-	if u.release == nil {
+	if u.Result.release == nil {
 		return nil, nil
 	}
-	probes := probe{unit: u}.withoutPlaceholders(u.release.contents())
-	if len(probes) == 0 || reflect.DeepEqual(probes[0].values(), u.Values.Merged) {
+	probes := probe{unit: u}.withoutPlaceholders(u.Result.release.contents())
+	if len(probes) == 0 || reflect.DeepEqual(probes[0].values(), u.Result.Values.Merged) {
 		return nil, nil
 	}
 	// Which number or text fits the chart is not known, so it gets another placeholder.
 	another := probes[0]
 	another.change = func(_ object.Path, text string) any {
-		return replaceAll(text, u.release.request.Placeholders, guess)
+		return replaceAll(text, u.Result.release.request.Placeholders, guess)
 	}
 	rendering := probes[0].render()
-	if rendering.Chart == nil {
+	if rendering.Release.Chart == nil {
 		rendering = another.render()
 	}
 	objects = map[*object.Object]bool{}
-	for o, other := range pairObjects(u.Objects, rendering.Objects) {
+	for o, other := range pairObjects(u.Result.Objects, rendering.Objects) {
 		objects[o] = !o.SameAs(other)
 	}
 	return objects, probes[0].unknown().Placeholders

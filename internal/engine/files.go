@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/source"
 	"github.com/preflux/preflux/internal/tree"
 )
@@ -18,7 +18,9 @@ type Files struct {
 	Own, Derived bool
 	Top          string
 
-	answers once.Map[question, string]
+	// recipe says how the artifact was made. Within a snapshot, equal recipes give equal files.
+	recipe  string
+	answers memo.Map[question, string]
 }
 
 // answer sums up what reading a name gives.

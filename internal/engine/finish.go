@@ -12,13 +12,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/preflux/preflux/internal/apiserver"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/postbuild"
 	"github.com/preflux/preflux/internal/sops"
+	"github.com/preflux/preflux/object"
 )
 
 // leftAlone are the labels or annotations that keep an object from being sent.
-var leftAlone = map[string]string{KustomizeGroup + "/reconcile": "disabled", KustomizeGroup + "/ssa": "ignore"}
+var leftAlone = map[string]string{
+	flux.ReconcileDisabled.Key: flux.ReconcileDisabled.Value,
+	flux.Ignore.Key:            flux.Ignore.Value,
+}
 
 // finish takes each built object through the steps of kustomize-controller that
 // follow the build.
@@ -37,7 +41,7 @@ func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rende
 			substitution.Issued = nil
 			fields = r.substitute(substitution, fields, &remarks)
 			used = used.With(substitution.Issued...)
-			rendering.Issued = rendering.Issued.With(substitution.Issued...)
+			rendering.Build.Issued = rendering.Build.Issued.With(substitution.Issued...)
 		}
 		current := &unstructured.Unstructured{Object: fields}
 		id := raw.ID()
@@ -53,24 +57,28 @@ func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rende
 				return err
 			}
 			final = final.Holding(used)
-			if id = final.ID(); id != raw.ID() {
-				if rendering.Built == nil {
-					rendering.Built = map[object.ID]object.ID{}
+			id = final.ID()
+			if id != raw.ID() {
+				if rendering.Build.BuiltAs == nil {
+					rendering.Build.BuiltAs = map[object.ID]object.ID{}
 				}
-				rendering.Built[id] = raw.ID()
+				rendering.Build.BuiltAs[id] = raw.ID()
 			}
 			if seen[id] && !final.Placeholders.In(id.String()) {
 				remarks = append(remarks, Remark{Kind: Duplicate, Path: object.Path{"metadata", "name"}})
 			}
-			if seen[id] = true; ssautil.AnyInMetadata(current, leftAlone) {
-				rendering.Unsent = append(rendering.Unsent, final)
+			seen[id] = true
+			if ssautil.AnyInMetadata(current, leftAlone) {
+				rendering.Build.Unsent = append(rendering.Build.Unsent, final)
 			} else {
 				rendering.Objects = append(rendering.Objects, final)
 			}
 		}
 		for _, remark := range remarks {
 			remark.Object = id
-			rendering.Remarks = append(rendering.Remarks, remark)
+			// A key service may answer next time.
+			rendering.transient = rendering.transient || remark.Kind == Undecryptable && r.keys != nil
+			rendering.Build.Remarks = append(rendering.Build.Remarks, remark)
 		}
 	}
 	return nil
@@ -79,7 +87,8 @@ func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rende
 func (r *kustomizationRun) decrypt(decryptor *sops.Decryptor, raw *object.Object, remarks *[]Remark) map[string]any {
 	fields := raw.Fields()
 	switch {
-	case strings.EqualFold(object.String(fields, "metadata", "annotations", KustomizeGroup+"/decrypt"), "disabled"):
+	case strings.EqualFold(object.String(fields, "metadata", "annotations", flux.KustomizeGroup+"/decrypt"),
+		"disabled"):
 	case r.spec.Decryption != nil:
 		plain, err := decryptor.Object(fields)
 		if err != nil {
@@ -122,7 +131,7 @@ func (r *kustomizationRun) prepare(current *unstructured.Unstructured, remarks *
 	if labels == nil {
 		labels = map[string]string{}
 	}
-	labels[KustomizeGroup+"/name"], labels[KustomizeGroup+"/namespace"] = r.id.Name, r.id.Namespace
+	labels[flux.KustomizeGroup+"/name"], labels[flux.KustomizeGroup+"/namespace"] = r.id.Name, r.id.Namespace
 	current.SetLabels(labels)
 
 	var dropped []apiserver.Dropped
@@ -147,8 +156,10 @@ func (r *kustomizationRun) prepare(current *unstructured.Unstructured, remarks *
 	}
 }
 
-func (r *kustomizationRun) substitution(build *built, reads *inquiry, used *object.Placeholders) *postbuild.Substitution {
-	variables := r.outcome.Variables
+func (r *kustomizationRun) substitution(
+	build *built, reads *inquiry, used *object.Placeholders,
+) *postbuild.Substitution {
+	variables := r.result.Variables
 	if variables == nil {
 		return nil
 	}
@@ -173,7 +184,9 @@ func (r *kustomizationRun) substitution(build *built, reads *inquiry, used *obje
 // TypedBy returns the rule by which typed substitution decides that a field is
 // not a string: its schema says so, or it has no schema, was written without
 // quotes, and gets a whole number or a boolean that reads back as the same text.
-func TypedBy(server *apiserver.Server, unquoted map[string]bool, crd func(apiVersion, kind string) *object.Object) func(map[string]any, object.Path, string) bool {
+func TypedBy(
+	server *apiserver.Server, unquoted map[string]bool, crd func(apiVersion, kind string) *object.Object,
+) func(map[string]any, object.Path, string) bool {
 	return func(fields map[string]any, at object.Path, value string) bool {
 		apiVersion, kind := object.String(fields, "apiVersion"), object.String(fields, "kind")
 		whole, err := json.Number(value).Int64()
@@ -196,10 +209,13 @@ var longNumber = regexp.MustCompile(`[:,\[]-?\d{16}`)
 // the way through text rounds long integers, and fails on a text that begins with
 // a tab.
 func maySubstitutionChange(o *object.Object) bool {
-	return o.Kind == "Secret" || o.Contains("$") || o.Contains(`"\t`) || o.Contains(`\n\t`) || longNumber.Match(o.JSON())
+	return o.Kind == "Secret" || o.Contains("$") || o.Contains(`"\t`) || o.Contains(`\n\t`) ||
+		longNumber.Match(o.JSON())
 }
 
-func (r *kustomizationRun) substitute(s *postbuild.Substitution, fields map[string]any, remarks *[]Remark) map[string]any {
+func (r *kustomizationRun) substitute(
+	s *postbuild.Substitution, fields map[string]any, remarks *[]Remark,
+) map[string]any {
 	problems := s.Skipped(fields, r.substitutes)
 	if r.substitutes && !postbuild.OptedOut(fields) {
 		var more []postbuild.Problem

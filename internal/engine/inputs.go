@@ -10,10 +10,11 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // An inputComparison compares the files that a failed unit may read, for which
@@ -163,9 +164,9 @@ func (c *inputComparison) mayDefineReader(data []byte) bool {
 
 func mayReadRepository(document any) bool {
 	switch kind := object.String(document, "kind"); kind {
-	case Kustomization, ResourceSet:
+	case flux.Kustomization, flux.ResourceSet:
 		return true
-	case HelmRelease:
+	case flux.HelmRelease:
 		return keepsChartsAsFiles(object.String(document, "spec", "chart", "spec", "sourceRef", "kind")) ||
 			keepsChartsAsFiles(object.String(document, "spec", "chartRef", "kind"))
 	default:

@@ -11,28 +11,29 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/preflux/preflux/internal/cache"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/kustomize"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/sops"
 	"github.com/preflux/preflux/internal/source"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // Rebuild runs a Kustomization's build again, with each kustomization file
 // changed by rewrite, which may be nil. Explanations are made this way, so that
 // a clean run pays nothing for them.
 func (u *Unit) Rebuild(rewrite func(file string, k *types.Kustomization)) (*kustomize.Output, error) {
-	if u.kustomization == nil {
+	if u.Result.kustomization == nil {
 		return &kustomize.Output{}, fmt.Errorf("%s has no build", u.ID)
 	}
-	return u.kustomization.kustomize(&inquiry{}, &buildNotes{}, rewrite)
+	return u.Result.kustomization.kustomize(&inquiry{}, &buildNotes{}, rewrite)
 }
 
 // A kustomizationRun is one evaluation of a Kustomization.
 type kustomizationRun struct {
 	*view
 	spec  *kustomizev1.KustomizationSpec
-	flags Controller
+	flags flux.Controller
 	// keys are nil where encrypted values get placeholders.
 	keys         *sops.Keys
 	keysIdentity string
@@ -46,7 +47,7 @@ func (v *view) renderKustomization() (err error) {
 	spec := &v.definition.Kustomization.Spec
 	run := &kustomizationRun{view: v, spec: spec, flags: v.controller()}
 	ref := v.reference(spec.SourceRef.Kind, spec.SourceRef.Namespace, spec.SourceRef.Name, "spec", "sourceRef", "name")
-	if v.outcome.Files, err = v.permitted(ref); err != nil {
+	if v.result.Files, err = v.permitted(ref); err != nil {
 		return err
 	}
 	if v.definition.Manifest.Placeholders.In(spec.Path) {
@@ -54,8 +55,8 @@ func (v *view) renderKustomization() (err error) {
 	}
 	if spec.PostBuild != nil {
 		variables, complete := v.variables(spec.PostBuild)
-		v.outcome.Variables = variables
-		if !complete && v.phase == patient {
+		v.result.Variables = variables
+		if !complete && v.phase == awaitingVariables {
 			return errWaiting
 		}
 		run.substitutes = variables.exist() || spec.PostBuild.SubstituteStrategy == kustomizev1.SubstituteStrategyAlways
@@ -63,13 +64,13 @@ func (v *view) renderKustomization() (err error) {
 	if err := run.loadKeys(); err != nil {
 		return err
 	}
-	v.outcome.kustomization = run
+	v.result.kustomization = run
 	rendering, err := run.remembered()
 	if err != nil {
 		return err
 	}
 	v.useVariables(rendering.asked)
-	v.outcome.Rendering = rendering
+	v.result.Rendering = rendering
 	return nil
 }
 
@@ -77,10 +78,11 @@ func (v *view) renderKustomization() (err error) {
 func (r *kustomizationRun) remembered() (*Rendering, error) {
 	buildInputs := r.buildInputs()
 	common, _ := object.EncodeJSON(r.spec.CommonMetadata) // It was decoded from JSON.
-	variables := r.outcome.Variables
-	how := fmt.Sprint(r.spec.PostBuild != nil, r.substitutes, r.flags.Strict, r.Typed, variables != nil && variables.Open)
+	variables := r.result.Variables
+	how := fmt.Sprint(r.spec.PostBuild != nil, r.substitutes, r.flags.Strict, r.Typed,
+		variables != nil && variables.Open)
 	var reads *inquiry
-	return r.memo.do(task{
+	return r.do(&r.store.renders, task{
 		inputs: buildInputs.With(r.id.String(), string(common), how, fmt.Sprint(r.definition.Manifest.Placeholders)),
 		answer: r.answer,
 		render: func(asked *inquiry) (*Rendering, error) {
@@ -89,7 +91,7 @@ func (r *kustomizationRun) remembered() (*Rendering, error) {
 		},
 		private: func() bool {
 			r.useVariables(reads.asked)
-			return r.outcome.Private
+			return r.result.Private
 		},
 	})
 }
@@ -124,7 +126,7 @@ func (r *kustomizationRun) loadKeys() (err error) {
 	if r.keys, err = sops.NewKeys(known, r.MachineKeys); err != nil {
 		return r.obstacle(BadRender, at, "the decryption keys do not load: %v", err)
 	}
-	r.keysIdentity, r.outcome.Private = fmt.Sprint(known), true
+	r.keysIdentity, r.result.Private = fmt.Sprint(known), true
 	return nil
 }
 
@@ -135,13 +137,13 @@ func (r *kustomizationRun) buildInputs() cache.Key {
 		s.IgnoreMissingComponents, s.BuildMetadata, r.flags.NoRemoteBases, r.withoutCopies,
 	})
 	how := fmt.Sprint(r.Limits, r.cluster.Plain, r.cluster.RootOnly)
-	return cache.KeyOf("kustomization", string(fields), r.outcome.Files.Digest(), how, r.keysIdentity)
+	return cache.KeyOf("kustomization", string(fields), r.result.Files.Digest(), how, r.keysIdentity)
 }
 
 func (r *kustomizationRun) answer(q question) string {
 	switch q.Topic {
 	case aboutVariable:
-		value, placeholders, set := r.outcome.Variables.value(q.Subject)
+		value, placeholders, set := r.result.Variables.value(q.Subject)
 		return fmt.Sprintf("%t %q %s", set, placeholders, value)
 	case aboutCRD:
 		return digests(r.crd(parts(q.Subject)[0], parts(q.Subject)[1])) + r.cluster.KubeVersion
@@ -154,7 +156,7 @@ func (r *kustomizationRun) answer(q question) string {
 	case aboutRemoteFile:
 		return r.answerRemoteFile(q.Subject)
 	}
-	return r.outcome.Files.answer(q)
+	return r.result.Files.answer(q)
 }
 
 func (v *view) answerRemoteFile(url string) string {
@@ -185,24 +187,26 @@ func digests(objects []*object.Object) string {
 // render builds, unless another unit or an earlier round already has, and then
 // does what Flux does to each object.
 func (r *kustomizationRun) render(buildInputs cache.Key, reads *inquiry) (rendering *Rendering, err error) {
-	build, err := r.builds.do(task{inputs: buildInputs, answer: r.answer, render: r.build})
+	build, err := r.do(&r.store.builds, task{inputs: buildInputs, answer: r.answer, render: r.build})
 	if err != nil {
 		return nil, err
 	}
 	for _, q := range build.asked {
 		reads.ask(q.Topic, q.Subject)
 	}
-	rendering = &Rendering{Failure: build.Failure, Summary: build.Summary, fleeting: build.fleeting}
-	if r.cluster.Plain && build.Failure == "" {
-		rendering.Objects, rendering.Printed = build.built.objects, build.Printed
-	} else if build.Failure == "" {
+	rendering = &Rendering{
+		Build: Build{Failure: build.Build.Failure, Summary: build.Build.Summary}, transient: build.transient,
+	}
+	if r.cluster.Plain && build.Build.Failure == "" {
+		rendering.Objects, rendering.Build.Printed = build.built.objects, build.Build.Printed
+	} else if build.Build.Failure == "" {
 		r.Busy(func() { err = r.finish(build.built, reads, rendering) })
 	}
 	return rendering, err
 }
 
 func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err error) {
-	if _, err := r.outcome.Files.Tree(); err != nil { // This may download, so it takes no core.
+	if _, err := r.result.Files.Tree(); err != nil { // This may download, so it takes no core.
 		return nil, r.asObstacle(err, r.definition.SourceID())
 	}
 	notes := &buildNotes{}
@@ -212,19 +216,21 @@ func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err erro
 			rendering, err = summarize(out, r.Typed)
 		}
 		if err == nil {
-			rendering.Copies = notes.copies.found
+			rendering.Build.Summary.Copies = notes.copies.found
 			rendering.built.placeholders = object.Placeholders{}.With(notes.decryptor.Issued...)
 		}
 		if err == nil && r.cluster.Plain {
-			rendering.Printed, err = out.Resources.AsYaml()
+			rendering.Build.Printed, err = out.Resources.AsYaml()
 		}
 	})
 	failure, fetching := errors.AsType[*source.Error](err)
 	switch {
 	case fetching && failure.Unreachable:
-		return nil, &Obstacle{Kind: Unreachable, Of: r.id, Field: object.Path{"spec", "path"}, Message: err.Error(), Hint: failure.Hint}
+		return nil, &Obstacle{
+			Kind: Unreachable, Of: r.id, Field: object.Path{"spec", "path"}, Message: err.Error(), Hint: failure.Hint,
+		}
 	case err != nil:
-		return &Rendering{Failure: err.Error(), fleeting: fetching}, nil
+		return &Rendering{Build: Build{Failure: err.Error()}, transient: fetching}, nil
 	}
 	return rendering, nil
 }
@@ -235,14 +241,18 @@ type buildNotes struct {
 	decryptor sops.Decryptor
 }
 
-func (r *kustomizationRun) kustomize(reads *inquiry, notes *buildNotes, rewrite func(string, *types.Kustomization)) (*kustomize.Output, error) {
-	files, err := r.outcome.Files.watchedBy(reads)
+func (r *kustomizationRun) kustomize(
+	reads *inquiry, notes *buildNotes, rewrite func(string, *types.Kustomization),
+) (*kustomize.Output, error) {
+	files, err := r.result.Files.watchedBy(reads)
 	if err != nil {
 		return &kustomize.Output{}, err
 	}
 	notes.copies.prevent, notes.decryptor.Keys = r.withoutCopies, r.keys
 	files = copyWatchedTree{files, &notes.copies}
-	in := kustomize.Input{Tree: files, Dir: tree.Clean(r.spec.Path), Spec: r.spec, Rewrite: rewrite, Limits: r.Limits}
+	in := kustomize.Input{
+		Tree: files, Dir: tree.Clean(r.spec.Path), Spec: r.spec, Rewrite: rewrite, Limits: r.Limits, Context: r.ctx,
+	}
 	if r.cluster.Plain {
 		in.Spec, in.RootOnly = nil, r.cluster.RootOnly
 	}

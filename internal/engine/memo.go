@@ -3,9 +3,10 @@ package engine
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/preflux/preflux/internal/cache"
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 )
 
 // A question is one thing that a render read: a file, a variable, whether an
@@ -51,27 +52,36 @@ func (i *inquiry) ask(topic topic, subject string) {
 	}
 }
 
-// A memo reuses a render whose questions still have the same answers.
+// A renderMemo reuses a render whose questions still have the same answers.
 //
 // A render is stored under its inputs and the answers that it got. Beside it,
 // under the inputs alone, are the lists of questions that such renders have
 // asked. Looking one up means answering each list afresh, so a result can be
 // missed but never be stale.
-type memo struct {
-	cache   *cache.Cache
-	entries once.Map[cache.Key, *memoEntry]
+type renderMemo struct {
+	cache     *cache.Cache
+	questions memo.Map[cache.Key, *questionLists]
+	results   memo.Map[cache.Key, *Rendering]
 }
 
-type memoEntry struct {
-	mutex   sync.Mutex // held while rendering, so that equal units render once
-	lists   [][]question
-	stored  [][]question // those of lists that are in the cache
-	results map[cache.Key]*Rendering
+// questionLists are what renders with one set of inputs have asked, the latest first.
+type questionLists struct {
+	mutex    sync.Mutex // held while rendering, so that equal units render once
+	inMemory [][]question
+	onDisk   [][]question
 }
 
-// listsKept is how many lists are stored for one set of inputs: enough for the
-// branches and clusters that share a cache.
-const listsKept = 8
+// So many lists are kept for one set of inputs: enough for the branches and clusters
+// that share them.
+const (
+	listsOnDisk   = 8
+	listsInMemory = 64
+)
+
+func (m *renderMemo) forgetUnusedSince(moment time.Time) {
+	m.questions.ForgetUnusedSince(moment)
+	m.results.ForgetUnusedSince(moment)
+}
 
 // A task is a render that may not need doing.
 type task struct {
@@ -83,42 +93,60 @@ type task struct {
 	private func() bool
 }
 
-func (m *memo) do(t task) (*Rendering, error) {
-	entry := m.entries.Get(t.inputs, func() *memoEntry {
-		lists, _ := cache.Load[[][]question](m.cache, cache.Renders, t.inputs)
-		return &memoEntry{lists: lists, stored: lists, results: map[cache.Key]*Rendering{}}
+// do returns the result of a task, and renders only if no equal task has been done.
+func (r *Run) do(m *renderMemo, t task) (*Rendering, error) {
+	lists := m.questions.Get(t.inputs, func() *questionLists {
+		stored, _ := cache.Load[[][]question](m.cache, cache.Renders, t.inputs)
+		return &questionLists{inMemory: stored, onDisk: stored}
 	})
-	entry.mutex.Lock()
-	defer entry.mutex.Unlock()
-
-	for _, list := range entry.lists {
-		key := t.key(list)
-		if result := entry.results[key]; result != nil {
-			return result, nil
-		}
-		if result, found := cache.Load[*Rendering](m.cache, cache.Renders, key); found {
-			result.key, result.asked, entry.results[key] = key, list, result
-			return result, nil
+	lists.mutex.Lock()
+	defer lists.mutex.Unlock()
+	for _, list := range lists.inMemory {
+		if known := r.recall(m, t.key(list), list); known != nil {
+			return known, nil
 		}
 	}
 
 	var reads inquiry
-	result, err := t.render(&reads)
+	made, err := t.render(&reads)
 	if err != nil {
 		return nil, err
 	}
-	result.noteAPIs()
-	result.key, result.asked = t.key(reads.asked), reads.asked
-	entry.results[result.key] = result
-	entry.lists, _ = withList(entry.lists, reads.asked)
-	if m.cache != nil && !result.fleeting && !t.private() {
-		cache.Store(m.cache, cache.Renders, result.key, result)
-		if lists, added := withList(entry.stored, reads.asked); added {
-			entry.stored = lists[:min(len(lists), listsKept)]
-			cache.Store(m.cache, cache.Renders, t.inputs, entry.stored)
+	made.noteAPIs()
+	made.key = t.key(reads.asked)
+	made.asked = reads.asked
+	if err := r.Err(); err != nil { // Its failure, or an answer, may come from the cancellation.
+		return nil, err
+	}
+	lists.inMemory, _ = withList(lists.inMemory, reads.asked, listsInMemory)
+	if made.transient {
+		return r.transient.Get(made.key, func() *Rendering { return made }), nil
+	}
+	if m.cache != nil && !t.private() {
+		cache.Store(m.cache, cache.Renders, made.key, made)
+		if longer, added := withList(lists.onDisk, reads.asked, listsOnDisk); added {
+			lists.onDisk = longer
+			cache.Store(m.cache, cache.Renders, t.inputs, longer)
 		}
 	}
-	return result, nil
+	return m.results.Get(made.key, func() *Rendering { return made }), nil
+}
+
+// recall returns the render that is kept under a key, or nil.
+func (r *Run) recall(m *renderMemo, key cache.Key, asked []question) *Rendering {
+	if known, found := m.results.Find(key); found {
+		return known
+	}
+	if known, found := r.transient.Find(key); found {
+		return known
+	}
+	stored, found := cache.Load[*Rendering](m.cache, cache.Renders, key)
+	if !found {
+		return nil
+	}
+	stored.key = key
+	stored.asked = asked
+	return m.results.Get(key, func() *Rendering { return stored })
 }
 
 func (t task) key(list []question) cache.Key {
@@ -129,9 +157,9 @@ func (t task) key(list []question) cache.Key {
 	return t.inputs.With(parts...)
 }
 
-func withList(lists [][]question, list []question) (_ [][]question, added bool) {
+func withList(lists [][]question, list []question, most int) (_ [][]question, added bool) {
 	if slices.ContainsFunc(lists, func(known []question) bool { return slices.Equal(known, list) }) {
 		return lists, false
 	}
-	return append([][]question{list}, lists...), true
+	return append([][]question{list}, lists[:min(len(lists), most-1)]...), true
 }

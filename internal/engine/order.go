@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/object"
 )
 
 // follows reports whether, in a new cluster, a unit applies nothing until another
 // has applied its own objects.
 func (s *state) follows(later *Unit, earlier object.ID) bool {
 	return s.precedents.Get(later.ID, func() map[object.ID]bool {
-		walk := precedence{units: s.units, before: map[object.ID]bool{}, ready: map[*Unit]bool{}, begun: map[*Unit]bool{}}
+		walk := precedence{
+			units: s.units, before: map[object.ID]bool{}, ready: map[*Unit]bool{}, begun: map[*Unit]bool{},
+		}
 		walk.begin(later)
 		return walk.before
 	})[earlier]
@@ -72,15 +75,18 @@ func (u *Unit) HealthChecks() []HealthCheck {
 	}
 	var checks []HealthCheck
 	if u.Kustomization.Spec.Wait {
-		for _, o := range u.Objects {
-			if IsUnit(o) {
+		for _, o := range u.Result.Objects {
+			if flux.IsUnit(o) {
 				checks = append(checks, HealthCheck{o.ID(), object.Path{"spec", "wait"}})
 			}
 		}
 		return checks
 	}
 	for i, check := range u.Kustomization.Spec.HealthChecks {
-		id := object.ID{Group: object.GroupOf(cmp.Or(check.APIVersion, "apps/v1")), Kind: check.Kind, Namespace: check.Namespace, Name: check.Name}
+		id := object.ID{
+			Group: object.GroupOf(cmp.Or(check.APIVersion, "apps/v1")), Kind: check.Kind, Namespace: check.Namespace,
+			Name: check.Name,
+		}
 		checks = append(checks, HealthCheck{id, object.Path{"spec", "healthChecks"}.Index(i).Child("name")})
 	}
 	return slices.Clip(checks)

@@ -5,9 +5,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/source"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // Changed returns the units that are not certain to do the same in two revisions
@@ -43,27 +44,28 @@ func (r *revisions) same(a, b *Unit) bool {
 	switch {
 	case a == nil || b == nil:
 		return false
-	case !a.Manifest.SameAs(b.Manifest) || a.Aside != b.Aside || a.Failed() != b.Failed():
+	case !a.Manifest.SameAs(b.Manifest) || a.Result.Skipped != b.Result.Skipped || a.Failed() != b.Failed():
 		return false
-	case a.key != b.key: // An edit may leave the objects as they were, and still bring a finding.
+	case a.Result.key != b.Result.key: // An edit may leave the objects as they were, and still bring a finding.
 		return false
 	case a.Failed():
 		// A render that stops has not read all its inputs, so equal answers prove nothing.
-		return obstacleText(a) == obstacleText(b) && a.inputs == b.inputs && r.sameNeeds(a, b) && r.sameFiles(a, b)
+		return obstacleText(a) == obstacleText(b) && a.Result.inputs == b.Result.inputs && r.sameNeeds(a, b) &&
+			r.sameFiles(a, b)
 	}
-	return slices.EqualFunc(a.Objects, b.Objects, (*object.Object).SameAs)
+	return slices.EqualFunc(a.Result.Objects, b.Result.Objects, (*object.Object).SameAs)
 }
 
 func obstacleText(u *Unit) string {
-	if u.Obstacle == nil {
+	if u.Result.Obstacle == nil {
 		return ""
 	}
-	return u.Obstacle.Message
+	return u.Result.Obstacle.Message
 }
 
 // sameNeeds compares the sources, variables and values that a unit names.
 func (r *revisions) sameNeeds(a, b *Unit) bool {
-	return slices.EqualFunc(a.Needs, b.Needs, func(x, y Need) bool {
+	return slices.EqualFunc(a.Result.Needs, b.Result.Needs, func(x, y Need) bool {
 		before, _ := r.base.Get("", x.By)
 		after, _ := r.head.Get("", y.By)
 		return x.ID == y.ID && x.By == y.By && before.SameAs(after.Object)
@@ -72,26 +74,26 @@ func (r *revisions) sameNeeds(a, b *Unit) bool {
 
 // sameFiles compares the files that a failed unit could have come to.
 func (r *revisions) sameFiles(a, b *Unit) bool {
-	files := filePair{a.Files, b.Files}
+	files := filePair{a.Result.Files, b.Result.Files}
 	switch {
 	case a.Kustomization == nil && a.Release == nil: // A ResourceSet may define any unit.
 		return r.repository.sameBelow(".")
-	case a.Files == nil && b.Files == nil:
+	case a.Result.Files == nil && b.Result.Files == nil:
 		if r.head.stoppedAtRemoteSource(b) {
 			return true
 		}
 		files = r.repository
-	case a.Files == nil || b.Files == nil:
+	case a.Result.Files == nil || b.Result.Files == nil:
 		return false
 	}
 	inputs := inputComparison{
-		filePair: files, limits: r.head.Engine.Limits, placeholders: a.Manifest.Placeholders, seen: map[string]bool{},
+		filePair: files, limits: r.head.Run.Limits, placeholders: a.Manifest.Placeholders, seen: map[string]bool{},
 	}
 	switch {
 	case a.Release != nil && files.sameDigest():
 	case a.Release != nil:
-		inputs.chart(a.Release, a.Files != nil)
-	case a.Files == nil && a.SourceID().Kind == "ExternalArtifact": // Its path says nothing of the repository's.
+		inputs.chart(a.Release, a.Result.Files != nil)
+	case a.Result.Files == nil && a.SourceID().Kind == "ExternalArtifact": // Its path says nothing of the repository's.
 		inputs.unbounded = true
 	default:
 		inputs.kustomization(a.Kustomization.Spec.Path, a.Kustomization.Spec.Components)
@@ -102,14 +104,14 @@ func (r *revisions) sameFiles(a, b *Unit) bool {
 // stoppedAtRemoteSource reports whether a unit has no files because of a source
 // that is not the repository.
 func (c *Cluster) stoppedAtRemoteSource(u *Unit) bool {
-	if u.Obstacle.Kind == Unreachable || u.Obstacle.Kind == Unknowable {
+	if u.Result.Obstacle.Kind == Unreachable || u.Result.Obstacle.Kind == Unknowable {
 		return true
 	}
-	manifest, found := c.Get("", u.Obstacle.Of)
-	if !found || manifest.Group() != SourceGroup || manifest.ID() == c.ownSource {
+	manifest, found := c.Get("", u.Result.Obstacle.Of)
+	if !found || manifest.Group() != flux.SourceGroup || manifest.ID() == c.ownSource {
 		return false
 	}
-	return manifest.Kind == "Bucket" || c.Engine.address(manifest.Object) != c.state.ownAddress
+	return manifest.Kind == "Bucket" || c.Run.address(manifest.Object) != c.state.ownAddress
 }
 
 // A filePair is one artifact before and after a change.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A chart's random and certificate functions give fixed results, which anybody
@@ -15,8 +15,11 @@ import (
 // randomSecrets returns a function that finds those values, by rendering with
 // another seed. It returns nil if there can be none. seen is what the chart has
 // looked up.
-func (r *releaseRun) randomSecrets(rendering *Rendering, seen map[Placed]*object.Object) func() map[*object.Object]*object.Object {
-	if rendering.Chart == nil || !rendering.Chart.Random || !slices.ContainsFunc(rendering.Objects, isSecret) {
+func (r *releaseRun) randomSecrets(
+	rendering *Rendering, seen map[Placed]*object.Object,
+) func() map[*object.Object]*object.Object {
+	if rendering.Release.Chart == nil || !rendering.Release.Chart.Random ||
+		!slices.ContainsFunc(rendering.Objects, isSecret) {
 		return nil
 	}
 	return sync.OnceValue(func() map[*object.Object]*object.Object {
@@ -37,7 +40,7 @@ func isSecret(o *object.Object) bool { return o.Is("", "Secret") }
 
 // withPlaceholders returns a Secret with a placeholder for each value that its
 // counterpart does not share.
-func (e *Engine) withPlaceholders(secret, counterpart *object.Object) *object.Object {
+func (r *Run) withPlaceholders(secret, counterpart *object.Object) *object.Object {
 	var shared map[string][]byte
 	if counterpart != nil {
 		shared = Content(counterpart)
@@ -54,12 +57,12 @@ func (e *Engine) withPlaceholders(secret, counterpart *object.Object) *object.Ob
 	delete(fields, "stringData")
 	fields["data"] = data
 	replaced, _ := object.New(fields) // They were decoded from JSON.
-	return e.intern(replaced.Holding(issued))
+	return r.intern(replaced.Holding(issued))
 }
 
 // Readable returns one of the unit's objects as other units read it. That is the
 // object itself, unless it is a Secret with random values.
-func (o *Outcome) Readable(rendered *object.Object) *object.Object {
+func (o *Result) Readable(rendered *object.Object) *object.Object {
 	if o.randomSecrets == nil || !isSecret(rendered) {
 		return rendered
 	}
@@ -73,12 +76,12 @@ func (v *view) readable(placed Placed) *object.Object {
 	if placed.Owner == nil || v.ahead {
 		return placed.Object
 	}
-	return placed.Owner.Readable(placed.Object)
+	return placed.Owner.Result.Readable(placed.Object)
 }
 
 // intern gives equal objects one identity, so that what reads them settles.
-func (e *Engine) intern(o *object.Object) *object.Object {
-	return e.interned.Get(o.Digest(), func() *object.Object { return o })
+func (r *Run) intern(o *object.Object) *object.Object {
+	return r.interned.Get(o.Digest(), func() *object.Object { return o })
 }
 
 // pairObjects finds for each object its counterpart in another render of the

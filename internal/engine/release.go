@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,8 +10,9 @@ import (
 
 	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/cache"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/helm"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A releaseRun is one evaluation of a HelmRelease.
@@ -32,11 +32,11 @@ func (v *view) renderRelease() error {
 	chart, chartErr := v.locateChart()
 	// The values are read even without a chart, so that one run shows every problem.
 	values, valuesErr := v.values()
-	v.outcome.Values = values
+	v.result.Values = values
 	if err := cmp.Or(chartErr, valuesErr); err != nil {
 		return err
 	}
-	v.outcome.Files = chart.files
+	v.result.Files = chart.files
 
 	seen := map[Placed]*object.Object{}
 	run := &releaseRun{view: v, chart: chart, apis: map[string]bool{}}
@@ -49,15 +49,16 @@ func (v *view) renderRelease() error {
 		Values:        values.Merged,
 		Placeholders:  values.Placeholders.With(v.definition.Manifest.Placeholders...),
 		KubeVersion:   v.cluster.KubeVersion,
+		StockEngine:   v.StockHelm,
 		Helm3Defaults: v.controller().Helm3Defaults,
-		RemoteSchemas: watch(v, func(s *state) bool { return s.settings.Minor < LatestMinor }),
+		RemoteSchemas: watch(v, func(s *state) bool { return s.settings.Minor < flux.LatestMinor }),
 	}
 	rendering, err := run.remembered()
 	if err != nil {
 		return err
 	}
-	v.outcome.Rendering, v.outcome.release = rendering, run
-	v.outcome.randomSecrets = run.randomSecrets(rendering, seen)
+	v.result.Rendering, v.result.release = rendering, run
+	v.result.randomSecrets = run.randomSecrets(rendering, seen)
 	return nil
 }
 
@@ -65,21 +66,26 @@ func (v *view) renderRelease() error {
 func (r *releaseRun) remembered() (*Rendering, error) {
 	spec := r.request.Release.Spec
 	// What cannot change a render is left out, so that more releases are equal.
-	spec.Values, spec.ValuesFrom, spec.DependsOn, spec.KubeConfig, spec.Suspend = nil, nil, nil, nil, false
+	spec.Values = nil
+	spec.ValuesFrom = nil
+	spec.DependsOn = nil
+	spec.KubeConfig = nil
+	spec.Suspend = false
 	specText, specErr := json.Marshal(spec)
 	valuesText, valuesErr := object.EncodeJSON(r.request.Values)
 	if err := errors.Join(specErr, valuesErr); err != nil {
 		return nil, err
 	}
 	request := r.request
-	r.outcome.inputs = cache.KeyOf("release", request.Release.Namespace, request.Release.Name,
+	r.result.inputs = cache.KeyOf("release", request.Release.Namespace, request.Release.Name,
 		string(specText), string(valuesText), r.chart.identity(), request.Seed,
-		fmt.Sprint(r.isVariant, request.Placeholders, request.KubeVersion, request.Helm3Defaults, request.RemoteSchemas, r.ClosedWorld, r.Limits))
-	return r.memo.do(task{
-		inputs:  r.outcome.inputs,
+		fmt.Sprint(r.isVariant, request.Placeholders, request.KubeVersion, request.Helm3Defaults, request.RemoteSchemas,
+			request.StockEngine, r.cluster.ClosedWorld, r.Limits))
+	return r.do(&r.store.renders, task{
+		inputs:  r.result.inputs,
 		answer:  r.answer,
 		render:  r.render,
-		private: func() bool { return r.outcome.Private },
+		private: func() bool { return r.result.Private },
 	})
 }
 
@@ -88,7 +94,7 @@ func (r *releaseRun) remembered() (*Rendering, error) {
 // a failure.
 func (r *releaseRun) variant(request helm.Request, read func(Placed) *object.Object) *Rendering {
 	v := *r.view
-	v.outcome = &Outcome{Rendering: &Rendering{}, Private: r.outcome.Private}
+	v.result = &Result{Rendering: &Rendering{}, Private: r.result.Private}
 	run := &releaseRun{view: &v, chart: r.chart, request: request, apis: map[string]bool{}, read: read, isVariant: true}
 	rendering, err := run.remembered()
 	if err != nil {
@@ -99,11 +105,11 @@ func (r *releaseRun) variant(request helm.Request, read func(Placed) *object.Obj
 
 // prefetch starts on a release's chart while Kustomizations are still being
 // built. Whatever fails here fails again, and is reported, in the release's turn.
-func (c *Cluster) prefetch(ctx context.Context, u *Unit) {
+func (c *Cluster) prefetch(u *Unit) {
 	if u.prefetched || u.Suspended {
 		return
 	}
-	v := c.view(ctx, u)
+	v := c.view(u)
 	from := v.chartSource().to
 	if _, exists := c.Get("", from); !exists && from.Name != "" {
 		return
@@ -112,20 +118,20 @@ func (c *Cluster) prefetch(ctx context.Context, u *Unit) {
 	c.background.Go(func() {
 		defer func() { _ = recover() }()
 		if chart, err := v.locateChart(); err == nil && !chart.unpacked {
-			c.Engine.download(chart.files)
+			c.Run.download(chart.files)
 		}
 	})
 }
 
 // download fetches a packaged chart. The mark in the cache saves a later run, which
 // may have all its renders, from reading the archive.
-func (e *Engine) download(files *Files) {
+func (r *Run) download(files *Files) {
 	mark := cache.KeyOf("downloaded", files.Digest())
-	if _, found := cache.Load[bool](e.Cache, cache.Renders, mark); found {
+	if _, found := cache.Load[bool](r.store.cache, cache.Renders, mark); found {
 		return
 	}
 	if _, err := files.Archive(); err == nil {
-		cache.Store(e.Cache, cache.Renders, mark, true)
+		cache.Store(r.store.cache, cache.Renders, mark, true)
 	}
 }
 
@@ -146,12 +152,12 @@ func (r *releaseRun) render(reads *inquiry) (*Rendering, error) {
 
 	rendering := &Rendering{}
 	if failure, own := errors.AsType[*helm.Error](err); own {
-		rendering.ChartFailure, rendering.fleeting = failure, failure.Stage == helm.Limit
+		rendering.Release.Failure, rendering.transient = failure, failure.Stage == helm.Limit
 	} else if err != nil {
 		return nil, err
 	}
 	if cluster.assumesAPIs {
-		rendering.AssumedAPIs = cluster.undefined
+		rendering.Release.AssumedAPIs = cluster.undefined
 	}
 	if result != nil {
 		rendering.take(result)
@@ -162,15 +168,21 @@ func (r *releaseRun) render(reads *inquiry) (*Rendering, error) {
 	return rendering, nil
 }
 
-func (r *Rendering) take(result *helm.Result) {
-	if result.Namespace != nil {
-		r.Objects = append(r.Objects, result.Namespace)
+// take moves a chart's objects into the rendering, each with its role.
+func (r *Rendering) take(chart *helm.Result) {
+	add := func(role object.Role, objects ...*object.Object) {
+		for _, o := range objects {
+			r.Objects = append(r.Objects, o.As(role))
+		}
 	}
-	r.Objects = append(r.Objects, result.CRDs...)
-	r.Untracked, r.Hooks = len(r.Objects), len(result.Hooks)
-	r.Objects = slices.Concat(r.Objects, result.Objects, result.Hooks)
-	result.Namespace, result.CRDs, result.Objects, result.Hooks = nil, nil, nil, nil
-	r.Chart = result
+	if chart.Namespace != nil {
+		add(object.CreatedNamespace, chart.Namespace)
+	}
+	add(object.ChartCRD, chart.CRDs...)
+	add(object.Managed, chart.Objects...)
+	add(object.Hook, chart.Hooks...)
+	chart.Namespace, chart.CRDs, chart.Objects, chart.Hooks = nil, nil, nil, nil
+	r.Release.Chart = chart
 }
 
 func (r *releaseRun) answer(q question) string {
@@ -209,15 +221,15 @@ type chartCluster struct {
 }
 
 func (c *chartCluster) render(request helm.Request) (*helm.Result, error) {
-	result, err := c.run.helm.Render(c.run.ctx, request)
+	result, err := c.run.store.helm.Render(c.run.ctx, request)
 	_, refuses := errors.AsType[*helm.Error](err)
-	if !refuses || result != nil || len(c.undefined) == 0 || c.run.ClosedWorld {
+	if !refuses || result != nil || len(c.undefined) == 0 || c.run.cluster.ClosedWorld {
 		return result, err
 	}
 	// Charts refuse to install without a CRD that they need. If nothing here
 	// defines its group, the cluster may well have it.
 	c.assumesAPIs = true
-	if assumed, again := c.run.helm.Render(c.run.ctx, request); again == nil {
+	if assumed, again := c.run.store.helm.Render(c.run.ctx, request); again == nil {
 		return assumed, nil
 	}
 	c.assumesAPIs = false

@@ -1,29 +1,33 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/preflux/preflux/internal/cache"
 )
 
 // Remember returns what compute makes of a unit's rendering, from the cache if
 // it is there. The result must depend on nothing but the rendering, the files
 // that it read, and what. It is shared, so it must not be modified.
-func Remember[T any](e *Engine, u *Unit, what string, compute func() (T, error)) (T, error) {
-	if u.key == (cache.Key{}) {
+func Remember[T any](r *Run, u *Unit, what string, compute func() (T, error)) (T, error) {
+	if u.Result.key == (cache.Key{}) || u.Result.transient {
 		return compute()
 	}
-	key, store := u.key.With(what), e.Cache
-	if u.Private || u.fleeting {
-		store = nil
+	key, onDisk := u.Result.key.With(what), r.store.cache
+	if u.Result.Private {
+		onDisk = nil
 	}
-	value, err := e.remembered.Do(key, func() (any, error) {
-		if value, found := cache.Load[T](store, cache.Verdicts, key); found {
-			return value, nil
+	value, err := r.store.derived.Try(key, func() (any, int, error) {
+		if value, found := cache.Load[T](onDisk, cache.Verdicts, key); found {
+			return value, 0, nil
 		}
 		value, err := compute()
+		// Work that was cut short may have come to anything.
+		err = cmp.Or(err, r.Err())
 		if err == nil {
-			cache.Store(store, cache.Verdicts, key, value)
+			cache.Store(onDisk, cache.Verdicts, key, value)
 		}
-		return value, err
+		return value, 0, err
 	})
 	return value.(T), err
 }
@@ -34,8 +38,8 @@ func (p Placed) Identity() string {
 	switch {
 	case p.Object == nil:
 		return ""
-	case p.Owner != nil && p.Owner.key != cache.Key{}:
-		return p.Owner.key.Part() + p.ID().String()
+	case p.Owner != nil && p.Owner.Result.key != cache.Key{}:
+		return p.Owner.Result.key.Part() + p.ID().String()
 	}
 	digest := p.Digest()
 	return string(digest[:])

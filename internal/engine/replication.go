@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // The annotations by which Reflector, kubernetes-replicator and Config Syncer copy
@@ -48,7 +48,9 @@ func replicationIn(fields map[string]any) (_ replication, found bool) {
 	_, syncs := annotations[syncTo]
 	switch {
 	case isOn(reflection+"allowed") && isOn(reflection+"auto-enabled"):
-		return replication{allowed: text(reflection + "allowed-namespaces"), wanted: text(reflection + "auto-namespaces")}, true
+		return replication{
+			allowed: text(reflection + "allowed-namespaces"), wanted: text(reflection + "auto-namespaces"),
+		}, true
 	case text(replicate+"to") != "" && text(replicate+"to-matching") != "":
 		return replication{}, true // Either is enough.
 	case text(replicate+"to") != "" || text(replicate+"to-matching") != "":

@@ -7,8 +7,9 @@ import (
 	swapi "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/resourceset"
+	"github.com/preflux/preflux/object"
 )
 
 const inputProvider = "ResourceSetInputProvider"
@@ -30,10 +31,10 @@ func (v *view) renderResourceSet() error {
 		see:      func(placed Placed) *object.Object { return placed.Object },
 		valuesOf: func(data Data) map[string][]byte { return data.Values },
 	}
-	v.outcome.resourceSet = run
+	v.result.resourceSet = run
 	rendering, err := run.render()
 	if err == nil {
-		v.outcome.Rendering = rendering
+		v.result.Rendering = rendering
 	}
 	return err
 }
@@ -45,25 +46,29 @@ func (r *resourceSetRun) render() (*Rendering, error) {
 		r.Busy(func() { result, err = resourceset.Render(r.ctx, r.definition.Manifest, providers, r.lookup, r.Limits) })
 	}
 	if failure, ok := errors.AsType[*resourceset.Error](err); ok {
-		return nil, &Obstacle{Kind: BadRender, Of: r.id, Field: failure.Field, Line: failure.Line, Message: failure.Message}
+		return nil, &Obstacle{
+			Kind: BadRender, Of: r.id, Field: failure.Field, Line: failure.Line, Message: failure.Message,
+		}
 	} else if err != nil {
 		return nil, err
 	}
 	for _, missing := range result.Missing {
-		id := object.ID{Group: OperatorGroup, Kind: inputProvider, Namespace: r.id.Namespace, Name: missing.Name}
-		r.outcome.Needs = append(r.outcome.Needs, Need{ID: id, Of: r.id, Field: missing.Field})
+		id := object.ID{Group: flux.OperatorGroup, Kind: inputProvider, Namespace: r.id.Namespace, Name: missing.Name}
+		r.result.Needs = append(r.result.Needs, Need{ID: id, Of: r.id, Field: missing.Field})
 	}
 	for i, o := range result.Objects {
 		result.Objects[i] = r.intern(o)
 	}
-	return &Rendering{Objects: result.Objects, Origins: result.Origins, AssumedInputs: result.Assumed}, nil
+	return &Rendering{Objects: result.Objects, Set: Set{Origins: result.Origins, AssumedInputs: result.Assumed}}, nil
 }
 
 // providers returns the input providers of the set's namespace.
 func (r *resourceSetRun) providers() []*object.Object {
 	var providers []*object.Object
 	seen := map[string]bool{}
-	for _, placed := range watchList(r.view, func(s *state) []Placed { return s.list("", OperatorGroup, inputProvider) }) {
+	for _, placed := range watchList(r.view, func(s *state) []Placed {
+		return s.list("", flux.OperatorGroup, inputProvider)
+	}) {
 		if placed.Namespace != r.id.Namespace || seen[placed.Name] {
 			continue
 		}
@@ -85,9 +90,9 @@ func (r *resourceSetRun) lookup(kind, namespace, name string) (map[string][]byte
 		r.read = append(r.read, data.from)
 	}
 	isMissing := data.By == object.ID{}
-	isAssumed := isMissing && kind == "Secret" && !r.ClosedWorld
+	isAssumed := isMissing && kind == "Secret" && !r.cluster.ClosedWorld
 	if isAssumed && !r.placeholders.In(id.String()) {
-		r.outcome.Needs = append(r.outcome.Needs, Need{ID: id, Of: r.id, Field: object.Path{"spec"}, Usual: true})
+		r.result.Needs = append(r.result.Needs, Need{ID: id, Of: r.id, Field: object.Path{"spec"}, Usual: true})
 	}
 	placeholders := data.Placeholders.With(object.Placeholder(name))
 	if data.Open || isAssumed {
@@ -114,24 +119,28 @@ func (v *view) findArtifacts(accepts func(resourceset.Artifact) bool) (found []r
 			found = append(found, artifact)
 		}
 	}
-	for _, manifest := range watchList(v, func(s *state) []Placed { return s.list("", GeneratorGroup, "ArtifactGenerator") }) {
+	for _, manifest := range watchList(v, func(s *state) []Placed {
+		return s.list("", flux.GeneratorGroup, "ArtifactGenerator")
+	}) {
 		// The set reads the artifacts' names alone, so it does not wait for their sources.
-		needs := len(v.outcome.Needs)
+		needs := len(v.result.Needs)
 		ref := reference{to: manifest.ID(), of: v.id, field: object.Path{"spec", "inputsFrom"}}
-		made, _, err := v.generate(ref, manifest.Object, decode[swapi.ArtifactGenerator](manifest.Object))
-		v.outcome.Needs = v.outcome.Needs[:needs]
+		made, err := v.generate(ref, manifest.Object, flux.Decode[swapi.ArtifactGenerator](manifest.Object))
+		v.result.Needs = v.result.Needs[:needs]
 		if err != nil {
 			return nil, false
 		}
-		for _, one := range made {
+		for _, one := range made.artifacts {
 			labels := maps.Clone(one.Labels)
 			labels["app.kubernetes.io/managed-by"] = "source-watcher"
 			add(manifest.Owner, resourceset.Artifact{Namespace: one.Namespace, Name: one.Name, Labels: labels})
 		}
 	}
-	for _, manifest := range watchList(v, func(s *state) []Placed { return s.list("", SourceGroup, "ExternalArtifact") }) {
-		labels := decode[metav1.PartialObjectMetadata](manifest.Object).Labels
+	for _, manifest := range watchList(v, func(s *state) []Placed {
+		return s.list("", flux.SourceGroup, "ExternalArtifact")
+	}) {
+		labels := flux.Decode[metav1.PartialObjectMetadata](manifest.Object).Labels
 		add(manifest.Owner, resourceset.Artifact{Namespace: manifest.Namespace, Name: manifest.Name, Labels: labels})
 	}
-	return found, len(found) > 0 || v.ClosedWorld
+	return found, len(found) > 0 || v.cluster.ClosedWorld
 }

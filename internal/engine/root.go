@@ -6,34 +6,35 @@ import (
 	"path"
 
 	"github.com/preflux/preflux/internal/cache"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/resourceset"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
-
-// bootstrapName is what flux bootstrap calls the namespace, the root
-// Kustomization and its source.
-const bootstrapName = "flux-system"
 
 // plantRoot starts the cluster as flux bootstrap would.
 func (c *Cluster) plantRoot() {
-	c.ownSource = cmp.Or(c.Source, object.ID{Kind: "GitRepository", Namespace: bootstrapName, Name: bootstrapName})
-	c.ownSource.Group = SourceGroup
+	c.ownSource = cmp.Or(c.Source, object.ID{
+		Kind: "GitRepository", Namespace: flux.BootstrapName, Name: flux.BootstrapName,
+	})
+	c.ownSource.Group = flux.SourceGroup
 	c.root = &Unit{Root: true}
 	c.defineRoot(c.implicitRoot())
 }
 
 func (c *Cluster) implicitRoot() *object.Object {
 	fields := map[string]any{
-		"apiVersion": KustomizeGroup + "/v1", "kind": Kustomization,
-		"metadata": map[string]any{"name": bootstrapName, "namespace": bootstrapName},
+		"apiVersion": flux.KustomizeGroup + "/v1", "kind": flux.Kustomization,
+		"metadata": map[string]any{"name": flux.BootstrapName, "namespace": flux.BootstrapName},
 		"spec": map[string]any{
 			"path": "./" + c.Dir, "prune": true,
-			"sourceRef": map[string]any{"kind": c.ownSource.Kind, "namespace": c.ownSource.Namespace, "name": c.ownSource.Name},
+			"sourceRef": map[string]any{
+				"kind": c.ownSource.Kind, "namespace": c.ownSource.Namespace, "name": c.ownSource.Name,
+			},
 		},
 	}
 	// A FluxInstance makes the real root, and may well patch it to decrypt.
-	if c.Source != (object.ID{}) && !c.Engine.ClosedWorld {
+	if c.Source != (object.ID{}) && !c.ClosedWorld {
 		object.Map(fields, "spec")["decryption"] = map[string]any{"provider": "sops"}
 	}
 	manifest, _ := object.New(fields) // These fields always encode.
@@ -42,32 +43,29 @@ func (c *Cluster) implicitRoot() *object.Object {
 
 func (c *Cluster) defineRoot(manifest *object.Object) {
 	root := c.root
-	root.ID, root.Definition, root.Outcome = manifest.ID(), c.Engine.define(manifest), unevaluated(root.Outcome)
+	root.ID = manifest.ID()
+	root.Definition = c.Run.define(manifest)
+	root.Result = unevaluated(root.Result)
 	if own := root.SourceID(); own != c.ownSource {
 		c.ownSource, c.ownManifest = own, nil
 	}
 }
 
-// SourceID returns the source of a Kustomization.
-func (d *Definition) SourceID() object.ID {
-	ref := d.Kustomization.Spec.SourceRef
-	return object.ID{Group: SourceGroup, Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, d.Manifest.Namespace), Name: ref.Name}
-}
-
 // isRoot reports whether a manifest is the real form of the root.
 func (c *Cluster) isRoot(manifest *object.Object, owner *Unit) bool {
-	if manifest.Kind != Kustomization {
+	if manifest.Kind != flux.Kustomization {
 		return false
 	}
 	if manifest.ID() == c.root.ID && (owner == c.root || c.root.Parent != nil) {
 		return true
 	}
-	d := c.Engine.define(manifest)
+	d := c.Run.define(manifest)
 	if c.root.Parent != nil || d.Target != "" || tree.Clean(d.Kustomization.Spec.Path) != c.Dir {
 		return false
 	}
 	// Every repository has a top, so that path alone does not say whose it is.
-	return d.SourceID() == c.ownSource || manifest.Name == bootstrapName || c.Dir != "." && d.SourceID().Kind != "ExternalArtifact"
+	return d.SourceID() == c.ownSource || manifest.Name == flux.BootstrapName ||
+		c.Dir != "." && d.SourceID().Kind != "ExternalArtifact"
 }
 
 // adoptRoot makes a manifest the root's definition, and reports whether that
@@ -77,7 +75,7 @@ func (c *Cluster) adoptRoot(manifest Placed) bool {
 		return false
 	}
 	c.root.Parent = manifest.Owner
-	if c.Engine.define(manifest.Object) == c.root.Definition {
+	if c.Run.define(manifest.Object) == c.root.Definition {
 		return false
 	}
 	c.defineRoot(manifest.Object)
@@ -87,9 +85,10 @@ func (c *Cluster) adoptRoot(manifest Placed) bool {
 // synced returns what Flux Operator makes for a FluxInstance, if it syncs this
 // cluster's entry.
 func (c *Cluster) synced(manifest Placed) []*object.Object {
-	instance := c.Engine.Instance(manifest)
+	instance := c.Run.Instance(manifest)
 	for _, made := range instance.Objects {
-		if made.Kind == Kustomization && tree.Clean(path.Clean(c.Engine.define(made).Kustomization.Spec.Path)) == c.Dir {
+		if made.Kind == flux.Kustomization &&
+			tree.Clean(path.Clean(c.Run.define(made).Kustomization.Spec.Path)) == c.Dir {
 			return instance.Objects
 		}
 	}
@@ -103,14 +102,14 @@ type Instance struct {
 }
 
 // Instance is kept in the cache, since patching takes a kustomize build.
-func (e *Engine) Instance(placed Placed) *Instance {
+func (r *Run) Instance(placed Placed) *Instance {
 	digest := placed.Digest()
-	return e.instances.Get(digest, func() *Instance {
-		key := cache.KeyOf("instance", string(digest[:]), fmt.Sprint(e.Limits))
-		if instance, found := cache.Load[*Instance](e.Cache, cache.Renders, key); found {
+	return r.store.instances.Get(digest, func() *Instance {
+		key := cache.KeyOf("instance", string(digest[:]), fmt.Sprint(r.Limits))
+		if instance, found := cache.Load[*Instance](r.store.cache, cache.Renders, key); found {
 			return instance
 		}
-		made, err := resourceset.Sync(e.Limits, placed.Object)
+		made, err := resourceset.Sync(r.Limits, placed.Object)
 		if err != nil {
 			return &Instance{Failure: err.Error()}
 		}
@@ -118,8 +117,8 @@ func (e *Engine) Instance(placed Placed) *Instance {
 		for i, o := range instance.Objects {
 			instance.Objects[i] = o.Holding(placed.Placeholders)
 		}
-		if placed.Owner != nil && !placed.Owner.Private {
-			cache.Store(e.Cache, cache.Renders, key, instance)
+		if placed.Owner != nil && !placed.Owner.Result.Private {
+			cache.Store(r.store.cache, cache.Renders, key, instance)
 		}
 		return instance
 	})
@@ -129,19 +128,21 @@ func (e *Engine) Instance(placed Placed) *Instance {
 // working tree, where nothing says what the root's source is called and no unit
 // uses the usual name. Terraform and cloud add-ons make such clusters.
 func (c *Cluster) guessOwnSource() bool {
-	if c.Engine.ClosedWorld || c.ownGuessed || c.root.Parent != nil || c.ownManifest != nil || c.Source != (object.ID{}) {
+	if c.ClosedWorld || c.ownGuessed || c.root.Parent != nil || c.ownManifest != nil || c.Source != (object.ID{}) {
 		return false
 	}
 	votes := map[object.ID]int{}
 	var best object.ID
 	for _, u := range c.Units[1:] {
-		for _, need := range u.Needs {
+		for _, need := range u.Result.Needs {
 			if need.ID == c.ownSource {
 				return false
 			}
-			if need.ID.Group == SourceGroup && !need.Found() && u.Kustomization != nil && need.ID.Kind != "ExternalArtifact" &&
+			if need.ID.Group == flux.SourceGroup && !need.Found() && u.Kustomization != nil &&
+				need.ID.Kind != "ExternalArtifact" &&
 				tree.KindOf(c.Repository, path.Join(c.Top, tree.Clean(u.Kustomization.Spec.Path))) == tree.Directory {
-				if votes[need.ID]++; votes[need.ID] > votes[best] {
+				votes[need.ID]++
+				if votes[need.ID] > votes[best] {
 					best = need.ID
 				}
 			}
@@ -163,4 +164,18 @@ func (c *Cluster) GuessedSource() bool { return c.ownGuessed }
 // in the repository defines it.
 func (c *Cluster) GuessedDecryption() bool {
 	return c.root.Parent == nil && c.root.Kustomization.Spec.Decryption != nil
+}
+
+func (c *Cluster) readSettings(s *state) flux.Settings {
+	installation := flux.Installation{Gates: c.FeatureGates}
+	for _, placed := range s.list("", "apps", "Deployment") {
+		installation.Deployments = append(installation.Deployments, placed.Object)
+	}
+	for _, placed := range s.list("", flux.OperatorGroup, "FluxInstance") {
+		made := c.Run.Instance(placed)
+		installation.Instances = append(installation.Instances, flux.Instance{
+			Namespace: placed.Namespace, Version: made.Version, Args: made.Args, Failed: made.Failure != "",
+		})
+	}
+	return flux.NewSettings(installation)
 }

@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"context"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/secrecy"
+	"github.com/preflux/preflux/object"
 )
 
 // Once a cluster has converged, each unit that a secret has reached is rendered
@@ -48,28 +47,28 @@ type shadows map[*Unit]*unitShadow
 // mostShadowRounds is far more than any chain of units that hand a secret on.
 const mostShadowRounds = 64
 
-// castShadows follows secrets from unit to unit until nothing changes. A flow in a
+// renderShadows follows secrets from unit to unit until nothing changes. A flow in a
 // circle may go on changing, but by then has reached all that it can.
-func (c *Cluster) castShadows(ctx context.Context) {
+func (c *Cluster) renderShadows() {
 	c.shadows = shadows{}
 	for range mostShadowRounds + len(c.Units) {
-		cast := make([]*unitShadow, len(c.Units))
+		rendered := make([]*unitShadow, len(c.Units))
 		var group sync.WaitGroup
 		for i, u := range c.Units {
-			if caster := c.shadows.casterOf(u); caster != nil {
-				group.Go(func() { cast[i] = caster.castSafely() })
+			if renderer := c.shadows.rendererOf(u); renderer != nil {
+				group.Go(func() { rendered[i] = renderer.renderSafely() })
 			}
 		}
 		group.Wait()
 		next, settled := shadows{}, true
 		for i, u := range c.Units {
-			if cast[i] != nil {
-				next[u] = cast[i]
+			if rendered[i] != nil {
+				next[u] = rendered[i]
 			}
-			settled = settled && cast[i].equal(c.shadows[u])
+			settled = settled && rendered[i].equal(c.shadows[u])
 		}
 		c.shadows = next
-		if settled || ctx.Err() != nil {
+		if settled || c.Run.Err() != nil {
 			return
 		}
 	}
@@ -111,7 +110,7 @@ func (s shadows) input(placed Placed) *object.Object {
 	}
 	real := placed.Object
 	if placed.Owner != nil {
-		real = placed.Owner.Readable(real)
+		real = placed.Owner.Result.Readable(real)
 	}
 	return scrambleSecret(o, real)
 }
@@ -175,7 +174,7 @@ func (c *Cluster) ShownFailure(u *Unit, message string) string {
 	switch {
 	case shadow == nil:
 		return message
-	case shadow.failure != "" && message == u.templateFailure():
+	case shadow.failure != "" && message == u.Result.templateFailure():
 		return shadow.failure
 	}
 	return secrecy.HideMessage(message, "", shadow.isPublic)
@@ -188,16 +187,16 @@ func (c *Cluster) SecretsInFailure(u *Unit) string {
 		return ""
 	}
 	public := strings.Fields(c.shadows[u].failure)
-	return strings.Join(slices.DeleteFunc(strings.Fields(u.Failure), func(word string) bool {
+	return strings.Join(slices.DeleteFunc(strings.Fields(u.Result.Build.Failure), func(word string) bool {
 		return slices.Contains(public, word)
 	}), " ")
 }
 
 // templateFailure returns a message that a template may have made of anything.
-func (o *Outcome) templateFailure() string {
+func (o *Result) templateFailure() string {
 	switch {
-	case o.ChartFailure != nil:
-		return o.ChartFailure.Message
+	case o.Release.Failure != nil:
+		return o.Release.Failure.Message
 	case o.Obstacle != nil && o.resourceSet != nil:
 		return o.Obstacle.Message
 	}
@@ -247,5 +246,6 @@ func (u *Unit) publicName() string {
 
 func (u *Unit) mayReadSecrets() bool {
 	isSecret := func(need Need) bool { return need.ID.Kind == "Secret" || need.ID.Kind == "ConfigMap" }
-	return u.Kustomization == nil || u.Copies || u.Private || slices.ContainsFunc(u.Needs, isSecret)
+	return u.Kustomization == nil || u.Result.Build.Summary.Copies || u.Result.Private ||
+		slices.ContainsFunc(u.Result.Needs, isSecret)
 }

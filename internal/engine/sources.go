@@ -9,9 +9,11 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	swapi "github.com/fluxcd/source-watcher/api/v2/v1beta1"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/cache"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/source"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // A reference is a field of one object that names another.
@@ -22,15 +24,18 @@ type reference struct {
 	// through are the sources that led here, for those that include others.
 	through []object.ID
 	// controller is the one that follows the reference.
-	controller Controller
+	controller flux.Controller
 }
 
 func (r reference) onward(to object.ID, field ...string) reference {
-	return reference{to: to, of: r.to, field: field, through: append(slices.Clip(r.through), r.to), controller: Controller{ExternalArtifact: true}}
+	return reference{
+		to: to, of: r.to, field: field, through: append(slices.Clip(r.through), r.to),
+		controller: flux.Controller{ExternalArtifact: true},
+	}
 }
 
 func (v *view) reference(kind, namespace, name string, field ...string) reference {
-	id := object.ID{Group: SourceGroup, Kind: kind, Namespace: cmp.Or(namespace, v.id.Namespace), Name: name}
+	id := object.ID{Group: flux.SourceGroup, Kind: kind, Namespace: cmp.Or(namespace, v.id.Namespace), Name: name}
 	return reference{to: id, of: v.id, field: field, controller: v.controller()}
 }
 
@@ -49,7 +54,8 @@ func (v *view) follow(ref reference) (*object.Object, error) {
 	if manifest != nil {
 		need.By = ref.to
 	}
-	if v.outcome.Needs = append(v.outcome.Needs, need); manifest == nil {
+	v.result.Needs = append(v.result.Needs, need)
+	if manifest == nil {
 		return nil, ref.obstacle(NeedMissing, "%s does not exist", ref.to)
 	}
 	v.needSecrets(manifest, object.Path{"spec"})
@@ -64,11 +70,13 @@ func (r reference) obstacle(kind ObstacleKind, format string, args ...any) *Obst
 func (v *view) permit(ref reference) error {
 	switch {
 	case ref.to.Namespace != ref.of.Namespace && ref.controller.NoCrossNamespace:
-		denied := ref.obstacle(BadReference, "%s is in another namespace, and its controller runs with --no-cross-namespace-refs", ref.to)
+		denied := ref.obstacle(BadReference,
+			"%s is in another namespace, and its controller runs with --no-cross-namespace-refs", ref.to)
 		denied.Hint = "declare the source in the namespace " + ref.of.Namespace
 		return denied
 	case ref.to.Kind == "ExternalArtifact" && !ref.controller.ExternalArtifact:
-		denied := ref.obstacle(BadReference, "%s cannot be read, because its controller has the ExternalArtifact feature gate off", ref.to)
+		denied := ref.obstacle(BadReference,
+			"%s cannot be read, because its controller has the ExternalArtifact feature gate off", ref.to)
 		denied.Hint = "give the controller --feature-gates=ExternalArtifact=true"
 		return denied
 	case slices.Contains(ref.through, ref.to):
@@ -80,15 +88,21 @@ func (v *view) permit(ref reference) error {
 // artifact returns the files of the source that a reference names.
 func (v *view) artifact(ref reference) (*Files, error) {
 	if local, found := v.localSource(ref.to); found {
-		v.outcome.Needs = append(v.outcome.Needs, Need{ID: ref.to, Of: ref.of, Field: ref.field, By: ref.to})
+		v.result.Needs = append(v.result.Needs, Need{ID: ref.to, Of: ref.of, Field: ref.field, By: ref.to})
 		return v.checkout(ref, v.get(ref.to), local, "")
 	}
 	if v.cluster.Plain {
-		return v.files.Get(v.cluster.Repository, func() *Files { return &Files{Artifact: source.FromTree(v.cluster.Repository, ""), Top: "."} }), nil
+		return v.cluster.artifacts.Get("plain", func() *Files {
+			return &Files{Artifact: source.FromTree(v.cluster.Repository, ""), Top: ".", recipe: "plain"}
+		}), nil
 	}
 	if ref.to == watch(v, func(s *state) object.ID { return s.ownSource }) {
-		v.outcome.Needs = append(v.outcome.Needs, Need{ID: ref.to, Of: ref.of, Field: ref.field, By: ref.to, Optional: true})
-		return v.checkout(ref, watch(v, func(s *state) *object.Object { return s.ownRules }), v.cluster.Repository, v.cluster.Top)
+		v.result.Needs = append(v.result.Needs, Need{
+			ID: ref.to, Of: ref.of, Field: ref.field, By: ref.to, Optional: true,
+		})
+		return v.checkout(ref, watch(v, func(s *state) *object.Object {
+			return s.ownRules
+		}), v.cluster.Repository, v.cluster.Top)
 	}
 	if ref.to.Kind == "ExternalArtifact" {
 		return v.generatedArtifact(ref)
@@ -97,7 +111,8 @@ func (v *view) artifact(ref reference) (*Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	if address := v.address(manifest); address != "" && watch(v, func(s *state) bool { return s.ownAddress == address }) {
+	if address := v.address(manifest); address != "" &&
+		watch(v, func(s *state) bool { return s.ownAddress == address }) {
 		return v.checkout(ref, manifest, v.cluster.Repository, v.cluster.Top)
 	}
 	return v.fetch(ref, manifest)
@@ -109,8 +124,8 @@ func (v *view) localSource(id object.ID) (tree.Tree, bool) {
 }
 
 // address is equal for sources with one URL and ref, or else empty.
-func (e *Engine) address(manifest *object.Object) string {
-	return e.addresses.Get(manifest, func() string {
+func (r *Run) address(manifest *object.Object) string {
+	return r.addresses.Get(manifest.Digest(), func() string {
 		spec := object.Map(manifest.Fields(), "spec")
 		url := strings.TrimSuffix(strings.TrimSuffix(object.String(spec, "url"), "/"), ".git")
 		if url == "" {
@@ -131,17 +146,19 @@ func (v *view) checkout(ref reference, manifest *object.Object, files tree.Tree,
 	if err != nil {
 		return nil, err
 	}
-	type key struct {
-		files tree.Tree
-		rules string
+	origin := top
+	if top == "" {
+		origin = "the directory of " + ref.to.String()
 	}
-	rules := fmt.Sprintf("%q %t %t %q %q %v %v", top, spec.RecurseSubmodules, spec.Ignore == nil, *cmp.Or(spec.Ignore, new(string)), spec.SparseCheckout, spec.Include, pointers(includes))
-	result, err := v.files.Do(key{files, rules}, func() (*Files, error) {
-		composed, err := source.Compose(tree.Sub(files, cmp.Or(top, ".")), spec, includes)
+	// It was decoded from JSON.
+	rules, _ := object.EncodeJSON([]any{origin, spec.RecurseSubmodules, spec.Ignore, spec.SparseCheckout, spec.Include})
+	recipe := recipeOf(string(rules), includes)
+	result, err := v.cluster.artifacts.Do(recipe, func() (*Files, error) {
+		composed, err := source.Compose(tree.Sub(files, cmp.Or(top, ".")), spec, artifactsOf(includes))
 		if err != nil {
 			return nil, err
 		}
-		return &Files{Artifact: source.FromTree(composed, ""), Own: top != "", Top: top}, nil
+		return &Files{Artifact: source.FromTree(composed, ""), Own: top != "", Top: top, recipe: recipe}, nil
 	})
 	if err != nil {
 		return nil, v.asObstacle(err, ref.to)
@@ -149,27 +166,40 @@ func (v *view) checkout(ref reference, manifest *object.Object, files tree.Tree,
 	return result, nil
 }
 
-func (e *Engine) gitRepository(manifest *object.Object) *sourcev1.GitRepository {
-	return e.repositories.Get(manifest, func() *sourcev1.GitRepository { return decode[sourcev1.GitRepository](manifest) })
+func (r *Run) gitRepository(manifest *object.Object) *sourcev1.GitRepository {
+	return r.repositories.Get(manifest.Digest(), func() *sourcev1.GitRepository {
+		return flux.Decode[sourcev1.GitRepository](manifest)
+	})
 }
 
-func pointers(artifacts []*source.Artifact) string {
-	var text strings.Builder
-	for _, artifact := range artifacts {
-		fmt.Fprintf(&text, "%p%s ", artifact, artifact.Digest())
+func recipeOf(rules string, inputs []*Files) string {
+	key := cache.KeyOf(rules)
+	for _, input := range inputs {
+		key = key.With(input.recipe)
 	}
-	return text.String()
+	return key.Part()
 }
 
-func (v *view) includes(ref reference, spec *sourcev1.GitRepositorySpec) ([]*source.Artifact, error) {
+func artifactsOf(all []*Files) []*source.Artifact {
 	var artifacts []*source.Artifact
+	for _, files := range all {
+		artifacts = append(artifacts, files.Artifact)
+	}
+	return artifacts
+}
+
+func (v *view) includes(ref reference, spec *sourcev1.GitRepositorySpec) ([]*Files, error) {
+	var artifacts []*Files
 	for i, include := range spec.Include {
-		id := object.ID{Group: SourceGroup, Kind: "GitRepository", Namespace: ref.to.Namespace, Name: include.GitRepositoryRef.Name}
+		id := object.ID{
+			Group: flux.SourceGroup, Kind: "GitRepository", Namespace: ref.to.Namespace,
+			Name: include.GitRepositoryRef.Name,
+		}
 		files, err := v.permitted(ref.onward(id, object.Path{"spec", "include"}.Index(i)...))
 		if err != nil {
 			return nil, err
 		}
-		artifacts = append(artifacts, files.Artifact)
+		artifacts = append(artifacts, files)
 	}
 	return artifacts, nil
 }
@@ -193,8 +223,12 @@ func unknowableAt(manifest *object.Object, below object.Path) (obstacle error) {
 		return nil
 	}
 	object.Leaves(manifest.Fields(), func(at object.Path, leaf any) {
-		if n := len(below); len(at) > n+1 && at.HasPrefix(below.Child("spec")) && slices.Contains(locatingFields, at[n+1]) && manifest.Placeholders.In(object.String(leaf)) {
-			obstacle = &Obstacle{Kind: Unknowable, Placeholders: manifest.Placeholders.Within(object.String(leaf)), Of: manifest.ID(), Field: slices.Clone(at), Message: fmt.Sprintf("%s of %s is %s", at, manifest.ID(), leaf)}
+		if n := len(below); len(at) > n+1 && at.HasPrefix(below.Child("spec")) &&
+			slices.Contains(locatingFields, at[n+1]) && manifest.Placeholders.In(object.String(leaf)) {
+			obstacle = &Obstacle{
+				Kind: Unknowable, Placeholders: manifest.Placeholders.Within(object.String(leaf)), Of: manifest.ID(),
+				Field: slices.Clone(at), Message: fmt.Sprintf("%s of %s is %s", at, manifest.ID(), leaf),
+			}
 		}
 	})
 	return obstacle
@@ -205,59 +239,68 @@ func (v *view) fetch(ref reference, manifest *object.Object) (*Files, error) {
 		return nil, err
 	}
 	var artifact *source.Artifact
+	var includes []*Files
 	var err error
 	switch secrets := v.credentials(manifest.Namespace); manifest.Kind {
 	case "GitRepository":
 		repository := v.gitRepository(manifest)
-		var includes []*source.Artifact
-		if includes, err = v.includes(ref, &repository.Spec); err == nil {
-			artifact, err = v.Fetcher.Git(v.ctx, repository, secrets, includes)
+		includes, err = v.includes(ref, &repository.Spec)
+		if err == nil {
+			artifact, err = v.Fetcher.Git(v.ctx, repository, secrets, artifactsOf(includes))
 		}
 	case "OCIRepository":
-		artifact, err = v.Fetcher.OCI(v.ctx, decode[sourcev1.OCIRepository](manifest), secrets)
+		artifact, err = v.Fetcher.OCI(v.ctx, flux.Decode[sourcev1.OCIRepository](manifest), secrets)
 	case "Bucket":
-		artifact, err = v.Fetcher.Bucket(v.ctx, decode[sourcev1.Bucket](manifest), secrets)
+		artifact, err = v.Fetcher.Bucket(v.ctx, flux.Decode[sourcev1.Bucket](manifest), secrets)
 	default:
 		err = ref.obstacle(BadReference, "a %s cannot be the source here", manifest.Kind)
 	}
 	if err != nil {
 		return nil, v.asObstacle(err, manifest.ID())
 	}
-	return v.filesOf(artifact, false), nil
+	return v.filesOf(artifact, recipeOf(string(manifest.JSON()), includes), false), nil
 }
 
-// filesOf gives equal artifacts one identity, and one set of answers.
-func (e *Engine) filesOf(artifact *source.Artifact, derived bool) *Files {
-	var key any = artifact
+// filesOf gives equal artifacts one identity, and one set of answers. One without a
+// digest holds local files, and is known by its recipe.
+func (v *view) filesOf(artifact *source.Artifact, recipe string, derived bool) *Files {
+	known := &v.cluster.artifacts
 	if digest := artifact.Digest(); digest != "" {
-		key = digest + " " + artifact.Revision
+		known = &v.fetched
+		recipe = digest + " " + artifact.Revision
 	}
-	return e.files.Get(key, func() *Files { return &Files{Artifact: artifact, Derived: derived} })
+	return known.Get(recipe, func() *Files { return &Files{Artifact: artifact, Derived: derived, recipe: recipe} })
 }
 
 // generatedArtifact finds the ArtifactGenerator that makes an ExternalArtifact.
 func (v *view) generatedArtifact(ref reference) (*Files, error) {
 	var failure error
-	for _, manifest := range watchList(v, func(s *state) []Placed { return s.list("", GeneratorGroup, "ArtifactGenerator") }) {
-		generator := decode[swapi.ArtifactGenerator](manifest.Object)
+	for _, manifest := range watchList(v, func(s *state) []Placed {
+		return s.list("", flux.GeneratorGroup, "ArtifactGenerator")
+	}) {
+		generator := flux.Decode[swapi.ArtifactGenerator](manifest.Object)
 		// With a pathPattern, the names are known only after generating.
-		named := slices.ContainsFunc(generator.Spec.OutputArtifacts, func(a swapi.OutputArtifact) bool { return a.Name == ref.to.Name })
+		named := slices.ContainsFunc(generator.Spec.OutputArtifacts, func(a swapi.OutputArtifact) bool {
+			return a.Name == ref.to.Name
+		})
 		if !named && !manifest.Contains("pathPattern") {
 			continue
 		}
-		needs := len(v.outcome.Needs)
-		made, derived, err := v.generate(ref, manifest.Object, generator)
-		for _, one := range made {
+		needs := len(v.result.Needs)
+		made, err := v.generate(ref, manifest.Object, generator)
+		for _, one := range made.artifacts {
 			if one.Name == ref.to.Name && one.Namespace == ref.to.Namespace {
 				v.inherit(manifest.Owner)
-				v.outcome.Needs = append(v.outcome.Needs, Need{ID: ref.to, Of: ref.of, Field: ref.field, By: manifest.ID()})
-				return v.filesOf(one.Artifact, derived), nil
+				v.result.Needs = append(v.result.Needs, Need{
+					ID: ref.to, Of: ref.of, Field: ref.field, By: manifest.ID(),
+				})
+				return v.filesOf(one.Artifact, made.recipe+ref.to.String(), made.derived), nil
 			}
 		}
 		if err != nil && manifest.Namespace == ref.to.Namespace {
 			failure = v.asObstacle(err, manifest.ID())
 		} else {
-			v.outcome.Needs = v.outcome.Needs[:needs]
+			v.result.Needs = v.result.Needs[:needs]
 		}
 	}
 	if failure != nil {
@@ -271,11 +314,23 @@ func (v *view) generatedArtifact(ref reference) (*Files, error) {
 	return nil, unreadable
 }
 
-func (v *view) generate(ref reference, manifest *object.Object, generator *swapi.ArtifactGenerator) (made []source.Generated, derived bool, err error) {
+// generated is what an ArtifactGenerator makes.
+type generated struct {
+	artifacts []source.Generated
+	recipe    string
+	derived   bool // some of its inputs are the working tree's
+}
+
+func (v *view) generate(
+	ref reference, manifest *object.Object, generator *swapi.ArtifactGenerator,
+) (made generated, err error) {
 	sources := map[string]*source.Artifact{}
-	var artifacts []*source.Artifact
+	var inputs []*Files
 	for i, input := range generator.Spec.Sources {
-		id := object.ID{Group: SourceGroup, Kind: input.Kind, Namespace: cmp.Or(input.Namespace, manifest.Namespace), Name: input.Name}
+		id := object.ID{
+			Group: flux.SourceGroup, Kind: input.Kind, Namespace: cmp.Or(input.Namespace, manifest.Namespace),
+			Name: input.Name,
+		}
 		onward := ref.onward(id, object.Path{"spec", "sources"}.Index(i)...)
 		onward.of = manifest.ID()
 		onward.controller.NoCrossNamespace = v.controllerOf(manifest).NoCrossNamespace
@@ -286,13 +341,15 @@ func (v *view) generate(ref reference, manifest *object.Object, generator *swapi
 			files, err = v.permitted(onward)
 		}
 		if err != nil {
-			return nil, false, err
+			return generated{}, err
 		}
-		sources[input.Alias], artifacts = files.Artifact, append(artifacts, files.Artifact)
-		derived = derived || files.Own || files.Derived
+		sources[input.Alias] = files.Artifact
+		inputs = append(inputs, files)
+		made.derived = made.derived || files.Own || files.Derived
 	}
-	made, err = v.generated.Do(string(manifest.JSON())+pointers(artifacts), func() ([]source.Generated, error) {
+	made.recipe = recipeOf(string(manifest.JSON()), inputs)
+	made.artifacts, err = v.cluster.generated.Do(made.recipe, func() ([]source.Generated, error) {
 		return source.Generate(generator, sources, v.Limits)
 	})
-	return made, derived, err
+	return made, err
 }

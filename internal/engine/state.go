@@ -5,8 +5,9 @@ import (
 	"sync"
 
 	"github.com/preflux/preflux/internal/apiserver"
-	"github.com/preflux/preflux/internal/object"
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/object"
 )
 
 // A Placed object is one that is in a cluster, with the unit that put it there.
@@ -18,7 +19,7 @@ type Placed struct {
 // A state is all that the units have rendered by the end of a round. It does
 // not change once made.
 type state struct {
-	settings  Settings
+	settings  flux.Settings
 	ownSource object.ID
 	// ownAddress is where the own source's manifest says it is, and ownRules that
 	// manifest if it says which files the artifact has.
@@ -31,7 +32,7 @@ type state struct {
 	places map[string]*place
 
 	units      map[object.ID]*Unit
-	precedents once.Map[object.ID, map[object.ID]bool]
+	precedents memo.Map[object.ID, map[object.ID]bool]
 
 	declared func() map[object.ID]declaration
 }
@@ -66,17 +67,19 @@ func newPlace() *place {
 	return p
 }
 
-func (e *Engine) defined(crd Placed) []apiserver.API {
-	if crd.Owner != nil && crd.Owner.APIs[crd.Name] != nil {
-		return crd.Owner.APIs[crd.Name]
+func (r *Run) defined(crd Placed) []apiserver.API {
+	if crd.Owner != nil && crd.Owner.Result.APIs[crd.Name] != nil {
+		return crd.Owner.Result.APIs[crd.Name]
 	}
-	return e.defines.Get(crd.Object, func() []apiserver.API { return apiserver.Defines(crd.Object) })
+	return r.defines.Get(crd.Digest(), func() []apiserver.API { return apiserver.Defines(crd.Object) })
 }
 
 func groupKey(group string) string { return group + "/*" }
 
 func addAPI(apis map[string][]Served, api Served) {
-	for _, name := range []string{api.APIVersion, api.APIVersion + "/" + api.Kind, groupKey(object.GroupOf(api.APIVersion))} {
+	for _, name := range []string{
+		api.APIVersion, api.APIVersion + "/" + api.Kind, groupKey(object.GroupOf(api.APIVersion)),
+	} {
 		apis[name] = append(apis[name], api)
 	}
 }
@@ -93,9 +96,9 @@ func Address(o *object.Object) object.ID {
 
 // put keeps the first object of an identity, but for a supplied one, which
 // Flux would apply over.
-func (e *Engine) put(p *place, placed Placed) {
+func (r *Run) put(p *place, placed Placed) {
 	if placed.Kind == crdKind {
-		p.defined = append(p.defined, e.defined(placed))
+		p.defined = append(p.defined, r.defined(placed))
 	}
 	id := Address(placed.Object)
 	p.byKind[id.Kind] = append(p.byKind[id.Kind], placed)
@@ -114,7 +117,9 @@ func (s *state) place(target string) *place {
 }
 
 func (s *state) list(target, group, kind string) []Placed {
-	return slices.DeleteFunc(slices.Clone(s.place(target).byKind[kind]), func(p Placed) bool { return p.Group() != group })
+	return slices.DeleteFunc(slices.Clone(s.place(target).byKind[kind]), func(p Placed) bool {
+		return p.Group() != group
+	})
 }
 
 // A server is a version of Kubernetes, with its APIs indexed.
@@ -124,18 +129,18 @@ type server struct {
 	groups map[string]bool
 }
 
-func (e *Engine) server(kubeVersion string) (*server, error) {
-	return e.servers.Do(kubeVersion, func() (*server, error) {
+func (s *Store) server(kubeVersion string) (*server, error) {
+	return s.servers.Try(kubeVersion, func() (*server, int, error) {
 		api, err := apiserver.New(kubeVersion)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		s := &server{Server: api, apis: map[string][]Served{}, groups: map[string]bool{}}
+		indexed := &server{Server: api, apis: map[string][]Served{}, groups: map[string]bool{}}
 		for _, served := range api.APIs() {
-			addAPI(s.apis, Served{API: served})
-			s.groups[object.GroupOf(served.APIVersion)] = true
+			addAPI(indexed.apis, Served{API: served})
+			indexed.groups[object.GroupOf(served.APIVersion)] = true
 		}
-		return s, nil
+		return indexed, 0, nil
 	})
 }
 
@@ -172,7 +177,7 @@ func (c *Cluster) DeclaresAPI(apiVersion, kind string) bool {
 func (c *Cluster) Server() *apiserver.Server { return c.server.Server }
 
 // Settings returns how the cluster's Flux is set up.
-func (c *Cluster) Settings() Settings { return c.state.settings }
+func (c *Cluster) Settings() flux.Settings { return c.state.settings }
 
 // OwnSource returns the source that stands for the working tree.
 func (c *Cluster) OwnSource() object.ID { return c.state.ownSource }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // sees reports whether a release can learn of what a unit applies. It never sees
@@ -13,7 +13,7 @@ import (
 // to them would never settle. In a new cluster it does not see those of the units
 // that wait for it either.
 func (v *view) sees(s *state, owner *Unit) bool {
-	return owner == nil || owner.ID != v.id && !(v.ClosedWorld && s.follows(owner, v.id))
+	return owner == nil || owner.ID != v.id && !(v.cluster.ClosedWorld && s.follows(owner, v.id))
 }
 
 // served returns the definitions of an API that a release can see.
@@ -105,9 +105,9 @@ func (r *releaseRun) lookup(subject string) []*object.Object {
 // lookedUp returns the objects that a release's chart found by lookup.
 func (u *Unit) lookedUp() []Placed {
 	var found []Placed
-	for _, q := range u.asked {
+	for _, q := range u.Result.asked {
 		if q.Topic == aboutObjects {
-			found = append(found, u.release.find(u.release.state, q.Subject)...)
+			found = append(found, u.Result.release.find(u.Result.release.state, q.Subject)...)
 		}
 	}
 	return found
@@ -126,16 +126,16 @@ func (c *Cluster) SeenEarly(u *Unit) []Early {
 	var all []Early
 	isLate := func(owner *Unit) bool { return owner != nil && c.Follows(owner, u) }
 	noteAPI := func(name string) {
-		served := u.release.served(c.state, name)
+		served := u.Result.release.served(c.state, name)
 		isOnTime := func(one Served) bool { return !isLate(one.CRD.Owner) }
 		if len(served) > 0 && !c.isGiven(name) && !slices.ContainsFunc(served, isOnTime) {
 			all = append(all, Early{"the API " + name, served[0].CRD.Owner})
 		}
 	}
-	if u.release == nil || c.Engine.ClosedWorld {
+	if u.Result.release == nil || c.ClosedWorld {
 		return nil
 	}
-	for _, q := range u.asked {
+	for _, q := range u.Result.asked {
 		switch q.Topic {
 		case aboutAPI:
 			noteAPI(q.Subject)

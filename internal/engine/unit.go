@@ -6,35 +6,36 @@ import (
 
 	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/cache"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/helm"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/postbuild"
+	"github.com/preflux/preflux/object"
 )
 
 // A Unit is a Kustomization, HelmRelease or ResourceSet in one cluster.
 type Unit struct {
 	ID object.ID
-	*Definition
+	*flux.Definition
 	// Parent made the definition. It is nil for the root, unless the root
 	// manages itself, and for a supplied unit.
 	Parent *Unit
 	// Root marks the unit that the cluster starts from.
-	Root bool
-	*Outcome
+	Root   bool
+	Result *Result
 
 	generation int
 	repeats    int // the rounds in which it was evaluated, and no fewer units were than before
 	prefetched bool
 }
 
-// An Outcome is what came of evaluating a unit against one state.
-type Outcome struct {
-	// Rendering is empty if there is an obstacle, or the unit is put aside.
+// A Result is what came of evaluating a unit against one state.
+type Result struct {
+	// Rendering is empty if there is an obstacle, or the unit is skipped.
 	*Rendering
 	Obstacle *Obstacle
 	Needs    []Need
-	// Aside says that the unit was not rendered because it is suspended.
-	Aside bool
+	// Skipped says that the unit was not rendered because it is suspended.
+	Skipped bool
 	// Private says that the render was made from supplied or decrypted values.
 	Private bool
 
@@ -55,46 +56,59 @@ type Outcome struct {
 	randomSecrets func() map[*object.Object]*object.Object
 }
 
-// A Rendering is the pure part of an outcome, which the cache keeps.
+// A Rendering is the pure part of a result, which the cache keeps.
 type Rendering struct {
-	// Objects are what Flux sends. Unsent were built, but are marked to be left
-	// alone.
-	Objects, Unsent []*object.Object
-	Remarks         []Remark
-
+	// Objects are what Flux sends.
+	Objects []*object.Object
 	// APIs has what each CRD among the objects defines, by its name.
 	APIs map[string][]apiserver.API
-	// Printed is the output of a plain build.
-	Printed []byte
-	// Failure says why kustomize built nothing.
-	Failure string
-	// Built has the identity that kustomize gave an object, where substitution
-	// then changed it.
-	Built map[object.ID]object.ID
-	// Issued are the placeholders that substitution put in for variables.
-	Issued object.Placeholders
-	Summary
 
-	// Chart describes a release. Its lists of objects have moved to Objects.
-	Chart        *helm.Result
-	ChartFailure *helm.Error
-	// Untracked is how many of Objects, at the start, are a release's namespace
-	// and crds/, and Hooks how many at the end are its hooks.
-	Untracked, Hooks int
-	// AssumedAPIs are those without which the chart refuses to render.
-	AssumedAPIs []string
-	// Origins has, for each object of a ResourceSet, the field with its template.
-	Origins []object.Path
-	// AssumedInputs names the providers whose inputs only the cluster has.
-	AssumedInputs []string
+	// Only the one for the unit's kind is set.
+	Build   Build
+	Release Release
+	Set     Set
 
-	key      cache.Key
-	asked    []question
-	fleeting bool   // it may come out otherwise next time, so it is not stored
-	built    *built // in the memo of builds only
+	key       cache.Key
+	asked     []question
+	transient bool   // it may come out otherwise next time, so it does not outlast the run
+	built     *built // in the memo of builds only
 
 	indexOnce sync.Once
 	index     map[object.ID]*object.Object
+}
+
+// A Build is what is known of a Kustomization beside its objects.
+type Build struct {
+	// Failure says why kustomize built nothing.
+	Failure string
+	// Unsent are the objects that were built, but are marked to be left alone.
+	Unsent  []*object.Object
+	Remarks []Remark
+	// BuiltAs has the identity that kustomize gave an object, where substitution
+	// then changed it.
+	BuiltAs map[object.ID]object.ID
+	// Issued are the placeholders that substitution put in for variables.
+	Issued  object.Placeholders
+	Summary Summary
+	// Printed is the output of a plain build.
+	Printed []byte
+}
+
+// A Release is what is known of a HelmRelease beside its objects.
+type Release struct {
+	// Chart is nil if the chart did not render. Its lists of objects have moved to the rendering.
+	Chart   *helm.Result
+	Failure *helm.Error
+	// AssumedAPIs are those without which the chart refuses to render.
+	AssumedAPIs []string
+}
+
+// A Set is what is known of a ResourceSet beside its objects.
+type Set struct {
+	// Origins has, for each object, the field with its template.
+	Origins []object.Path
+	// AssumedInputs names the providers whose inputs only the cluster has.
+	AssumedInputs []string
 }
 
 // Key identifies the rendering by all that it was made from. It is zero if the
@@ -183,7 +197,9 @@ const (
 )
 
 // Failed reports whether nothing could be rendered.
-func (u *Unit) Failed() bool { return u.Obstacle != nil || u.Failure != "" || u.ChartFailure != nil }
+func (u *Unit) Failed() bool {
+	return u.Result.Obstacle != nil || u.Result.Build.Failure != "" || u.Result.Release.Failure != nil
+}
 
 // Ancestors returns the units that made u, the nearest first.
 func (u *Unit) Ancestors() []*Unit {
@@ -199,7 +215,7 @@ func (u *Unit) Ancestors() []*Unit {
 func (r *Rendering) Object(id object.ID) *object.Object {
 	r.indexOnce.Do(func() {
 		r.index = make(map[object.ID]*object.Object, len(r.Objects))
-		for _, o := range slices.Backward(slices.Concat(r.Objects, r.Unsent)) {
+		for _, o := range slices.Backward(slices.Concat(r.Objects, r.Build.Unsent)) {
 			r.index[o.ID()] = o
 		}
 	})
@@ -208,5 +224,12 @@ func (r *Rendering) Object(id object.ID) *object.Object {
 
 // Retypes reports whether a unit's substitution changes the type of any field.
 func Retypes(u *Unit) bool {
-	return slices.ContainsFunc(u.Remarks, func(r Remark) bool { return r.Kind == Substituted && r.Problem.Cause == postbuild.Retyped })
+	return slices.ContainsFunc(u.Result.Build.Remarks, func(r Remark) bool {
+		return r.Kind == Substituted && r.Problem.Cause == postbuild.Retyped
+	})
+}
+
+// Managed returns the objects that are in the unit's inventory or release.
+func (r *Rendering) Managed() []*object.Object {
+	return slices.DeleteFunc(slices.Clone(r.Objects), func(o *object.Object) bool { return o.Role != object.Managed })
 }

@@ -9,7 +9,7 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
 	"github.com/preflux/preflux/internal/helm"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // Values are what a HelmRelease gives its chart.
@@ -81,7 +81,8 @@ func (v *view) valuesSource(values *Values, index int, from helmv2.ValuesReferen
 	switch {
 	case isUnknown && from.TargetPath != "":
 		placeholder := object.Placeholder(source.Key)
-		content[source.Key], values.Placeholders = []byte(placeholder), values.Placeholders.With(placeholder)
+		content[source.Key] = []byte(placeholder)
+		values.Placeholders = values.Placeholders.With(placeholder)
 	case isUnknown, from.TargetPath == "" && source.Placeholders.Is(strings.TrimSpace(string(value))):
 		content[source.Key], source.isUnknownDocument = []byte(noValues), true
 		values.Unknown = append(values.Unknown, source.ID)
@@ -92,7 +93,9 @@ func (v *view) valuesSource(values *Values, index int, from helmv2.ValuesReferen
 	return source
 }
 
-func (v *view) mergeValues(release *helmv2.HelmRelease, contents map[object.ID]map[string][]byte) (map[string]any, []int, error) {
+func (v *view) mergeValues(
+	release *helmv2.HelmRelease, contents map[object.ID]map[string][]byte,
+) (map[string]any, []int, error) {
 	return helm.Values(v.Limits, release, func(kind, name string) (map[string][]byte, bool) {
 		data, found := contents[object.ID{Kind: kind, Namespace: v.id.Namespace, Name: name}]
 		return data, found

@@ -6,8 +6,8 @@ import (
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/postbuild"
+	"github.com/preflux/preflux/object"
 )
 
 // Variables are a Kustomization's postBuild variables, by source.
@@ -70,7 +70,8 @@ func (v *view) variables(spec *kustomizev1.PostBuild) (_ *Variables, complete bo
 		variables.Sources = append(variables.Sources, VariableSource{Data: data, ID: id, Field: field})
 	}
 	inline := VariableSource{Field: object.Path{"spec", "postBuild", "substitute"}}
-	inline.Values, inline.Placeholders = map[string][]byte{}, v.definition.Manifest.Placeholders
+	inline.Values = map[string][]byte{}
+	inline.Placeholders = v.definition.Manifest.Placeholders
 	for name, value := range spec.Substitute {
 		inline.Values[name] = []byte(value)
 	}
@@ -89,7 +90,7 @@ func (v *Variables) value(name string) (value string, placeholders object.Placeh
 func (v *view) useVariables(asked []question) {
 	for _, q := range asked {
 		if q.Topic == aboutVariable {
-			source, _ := v.outcome.Variables.Find(q.Subject)
+			source, _ := v.result.Variables.Find(q.Subject)
 			v.use(source.Data)
 		}
 	}
@@ -99,11 +100,12 @@ func (v *view) useVariables(asked []question) {
 // source with unknown keys may set them.
 func (u *Unit) Defaulted() []string {
 	var names []string
-	for _, q := range u.asked {
-		if q.Topic != aboutVariable || !u.Variables.Open || q.Subject == postbuild.QuoteVariable {
+	for _, q := range u.Result.asked {
+		if q.Topic != aboutVariable || !u.Result.Variables.Open || q.Subject == postbuild.QuoteVariable {
 			continue
 		}
-		if _, set := u.Variables.Find(q.Subject); !set && !u.Issued.Is(object.Placeholder(q.Subject)) {
+		if _, set := u.Result.Variables.Find(q.Subject); !set &&
+			!u.Result.Build.Issued.Is(object.Placeholder(q.Subject)) {
 			names = append(names, q.Subject)
 		}
 	}

@@ -1,50 +1,49 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/source"
+	"github.com/preflux/preflux/object"
 )
 
 // A view is one unit's window on the state, for one evaluation. Whatever is
 // read through it is noted, so that the unit is evaluated again only when one
 // of those things changes.
 type view struct {
-	*Engine
-	ctx        context.Context
+	*Run
 	cluster    *Cluster
 	state      *state
 	phase      phase
 	id         object.ID
-	definition *Definition
-	outcome    *Outcome
+	definition *flux.Definition
+	result     *Result
 	// placeholders are those of the definition, and of the sources that were read.
 	placeholders object.Placeholders
 	ahead        bool // it is only fetching, while other units are being written to
 }
 
-func (c *Cluster) view(ctx context.Context, u *Unit) *view {
+func (c *Cluster) view(u *Unit) *view {
 	return &view{
-		Engine: c.Engine, ctx: ctx, cluster: c, state: c.state, phase: c.phase, id: u.ID, definition: u.Definition,
-		outcome: &Outcome{Rendering: &Rendering{}}, placeholders: u.Manifest.Placeholders,
+		Run: c.Run, cluster: c, state: c.state, phase: c.phase, id: u.ID, definition: u.Definition,
+		result: &Result{Rendering: &Rendering{}}, placeholders: u.Manifest.Placeholders,
 	}
 }
 
 // watch reads something from the state.
 func watch[T comparable](v *view, read func(*state) T) T {
 	value := read(v.state)
-	v.outcome.holds = append(v.outcome.holds, func(s *state) bool { return read(s) == value })
+	v.result.holds = append(v.result.holds, func(s *state) bool { return read(s) == value })
 	return value
 }
 
 // watchList is watch for a list.
 func watchList[T comparable](v *view, read func(*state) []T) []T {
 	values := read(v.state)
-	v.outcome.holds = append(v.outcome.holds, func(s *state) bool { return slices.Equal(read(s), values) })
+	v.result.holds = append(v.result.holds, func(s *state) bool { return slices.Equal(read(s), values) })
 	return values
 }
 
@@ -61,14 +60,14 @@ func (v *view) get(id object.ID) *object.Object {
 // inherit keeps a render out of the cache if that of a unit whose output it reads
 // is kept out. Without a unit, the object was supplied.
 func (v *view) inherit(owner *Unit) {
-	v.outcome.Private = v.outcome.Private || owner == nil || v.ahead || owner.Private
+	v.result.Private = v.result.Private || owner == nil || v.ahead || owner.Result.Private
 }
 
 // controller returns the flags of the controller that reconciles the unit.
-func (v *view) controller() Controller { return v.controllerOf(v.definition.Manifest) }
+func (v *view) controller() flux.Controller { return v.controllerOf(v.definition.Manifest) }
 
-func (v *view) controllerOf(manifest *object.Object) Controller {
-	return watch(v, func(s *state) Controller {
+func (v *view) controllerOf(manifest *object.Object) flux.Controller {
+	return watch(v, func(s *state) flux.Controller {
 		controller, _ := s.settings.ControllerOf(manifest)
 		return controller
 	})
@@ -84,11 +83,13 @@ const (
 
 var errWaiting = errors.New("waiting for a later phase")
 
-func (c *Cluster) evaluate(ctx context.Context, u *Unit) (outcome *Outcome) {
-	v := c.view(ctx, u)
+func (c *Cluster) evaluate(u *Unit) (result *Result) {
+	v := c.view(u)
 	defer func() {
 		if cause := recover(); cause != nil {
-			outcome = &Outcome{Rendering: &Rendering{}, Obstacle: v.obstacle(BadRender, nil, "rendering gave up: %v", cause)}
+			result = &Result{
+				Rendering: &Rendering{}, Obstacle: v.obstacle(BadRender, nil, "rendering gave up: %v", cause),
+			}
 		}
 	}()
 	if u.Parent != nil || !u.Root {
@@ -98,18 +99,20 @@ func (c *Cluster) evaluate(ctx context.Context, u *Unit) (outcome *Outcome) {
 	var err error
 	switch {
 	case u.Release != nil && u.repeats > mostReleaseRepeats:
-		last := *u.Outcome
+		last := *u.Result
 		last.holds, last.waiting = nil, false
-		last.Obstacle = v.obstacle(Unknowable, nil, "it keeps changing with what it looks up, so the order of installation decides")
-		last.Obstacle.Hint = "have one of the releases that look up each other's objects depend on the other, and test with --closed-world"
+		last.Obstacle = v.obstacle(Unknowable, nil,
+			"it keeps changing with what it looks up, so the order of installation decides")
+		last.Obstacle.Hint = "have one of the releases that look up each other's objects depend on the other, and " +
+			"test with --closed-world"
 		return &last
 	case u.repeats > mostUnitRepeats:
-		last := *u.Outcome
+		last := *u.Result
 		last.holds, last.waiting = nil, false
 		last.Obstacle = v.obstacle(BadRender, nil, "it never settles: what it applies keeps changing what it reads")
 		return &last
 	case u.Suspended && (c.Resume == nil || !c.Resume(u)):
-		v.outcome.Aside = true
+		v.result.Skipped = true
 	case u.Kustomization != nil:
 		err = v.renderKustomization()
 	case u.Release != nil:
@@ -118,11 +121,11 @@ func (c *Cluster) evaluate(ctx context.Context, u *Unit) (outcome *Outcome) {
 		err = v.renderResourceSet()
 	}
 	if errors.Is(err, errWaiting) {
-		v.outcome.waiting = true
+		v.result.waiting = true
 	} else if err != nil {
-		v.outcome.Obstacle = v.asObstacle(err, u.ID)
+		v.result.Obstacle = v.asObstacle(err, u.ID)
 	}
-	return v.outcome
+	return v.result
 }
 
 func (v *view) obstacle(kind ObstacleKind, field object.Path, format string, args ...any) *Obstacle {
@@ -132,7 +135,9 @@ func (v *view) obstacle(kind ObstacleKind, field object.Path, format string, arg
 // unknowable returns the obstacle that a field is, whose value the message quotes.
 func (v *view) unknowable(of object.ID, field object.Path, format string, args ...any) *Obstacle {
 	message := fmt.Sprintf(format, args...)
-	return &Obstacle{Kind: Unknowable, Of: of, Field: field, Message: message, Placeholders: v.placeholders.Within(message)}
+	return &Obstacle{
+		Kind: Unknowable, Of: of, Field: field, Message: message, Placeholders: v.placeholders.Within(message),
+	}
 }
 
 // asObstacle classifies an error that arose from the object of.

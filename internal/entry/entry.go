@@ -15,8 +15,8 @@ import (
 
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // A Cluster is where Flux starts in one cluster.
@@ -66,7 +66,8 @@ func (s *scan) cluster(entry string) Cluster {
 			c.Top, most = top, count
 		}
 	}
-	if c.Dir = entry; c.Top != "." {
+	c.Dir = entry
+	if c.Top != "." {
 		c.Dir = tree.Clean(strings.TrimPrefix(entry, c.Top))
 	}
 	c.WithoutFlux = len(s.pointers) == 0
@@ -81,7 +82,8 @@ func (s *scan) cluster(entry string) Cluster {
 // resolving counts the paths named below dir that exist below top.
 func (s *scan) resolving(top, dir string) (count int) {
 	for _, p := range s.pointers {
-		if p.path != "." && !p.generated && within(p.file, dir) && tree.KindOf(s.files, path.Join(top, p.path)) == tree.Directory {
+		if p.path != "." && !p.generated && within(p.file, dir) &&
+			tree.KindOf(s.files, path.Join(top, p.path)) == tree.Directory {
 			count++
 		}
 	}
@@ -143,7 +145,8 @@ func (s *scan) siblings(entries []string) (dirs []string) {
 func (s *scan) marked() (dirs []string) {
 	for _, p := range s.pointers {
 		dir := s.target(p)
-		if dir != "" && within(dir, s.dir) && (p.kind == fromSync || within(p.file, dir) && s.cover(dir).names[p.file]) {
+		if dir != "" && within(dir, s.dir) &&
+			(p.kind == fromSync || within(p.file, dir) && s.cover(dir).names[p.file]) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -154,7 +157,8 @@ func (s *scan) marked() (dirs []string) {
 // lead to each other, the first stays.
 func (s *scan) unreached(dirs []string) []string {
 	slices.Sort(dirs)
-	if dirs = slices.Compact(dirs); len(dirs) < 2 {
+	dirs = slices.Compact(dirs)
+	if len(dirs) < 2 {
 		return dirs
 	}
 	reach := map[string]map[string]bool{}
@@ -163,7 +167,9 @@ func (s *scan) unreached(dirs []string) []string {
 	}
 	leads := func(from, to string) bool {
 		// A directory without a kustomization file is read file by file.
-		return reach[from][to] || slices.ContainsFunc(s.cover(to).pointers, func(p pointer) bool { return within(p.file, to) && reach[from][p.file] })
+		return reach[from][to] || slices.ContainsFunc(s.cover(to).pointers, func(p pointer) bool {
+			return within(p.file, to) && reach[from][p.file]
+		})
 	}
 	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
 		// A root that was copied and not corrected does not make its model a part of it.
@@ -201,11 +207,14 @@ func (s *scan) besideMarked(file string, marked []string) string {
 // pointsOut reports whether a directory has a Kustomization for some other one,
 // as an entry does and a directory of apps does not.
 func (s *scan) pointsOut(dir string) bool {
-	return slices.ContainsFunc(s.cover(dir).pointers, func(p pointer) bool { return s.target(p) != "" && !within(s.target(p), dir) })
+	return slices.ContainsFunc(s.cover(dir).pointers, func(p pointer) bool {
+		return s.target(p) != "" && !within(s.target(p), dir)
+	})
 }
 
 func inClusters(dir string) bool {
-	return path.Base(path.Dir(dir)) == "clusters" && !slices.Contains([]string{"base", "common", "shared"}, path.Base(dir))
+	return path.Base(path.Dir(dir)) == "clusters" &&
+		!slices.Contains([]string{"base", "common", "shared"}, path.Base(dir))
 }
 
 // unmarked finds entries where nothing says where Flux starts.
@@ -219,7 +228,8 @@ func (s *scan) unmarked(files []string) []string {
 	}
 	// Overlays hold no Kustomization of their own, but take them from a base.
 	for _, file := range s.manifests {
-		if dir := path.Dir(file); kustomize.IsKustomizationFile(file) && !s.cover(dir).component && len(s.cover(dir).pointers) > 0 {
+		if dir := path.Dir(file); kustomize.IsKustomizationFile(file) && !s.cover(dir).component &&
+			len(s.cover(dir).pointers) > 0 {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -292,7 +302,8 @@ func (s *scan) withoutFlux() []string {
 		return s.unreached(named)
 	}
 	// Overlays of one base cannot be applied together.
-	if overlays := s.unreached(slices.Clone(dirs)); len(overlays) > 0 && s.dir == "." || len(overlays) > 1 && len(overlays) < len(dirs) {
+	if overlays := s.unreached(slices.Clone(dirs)); len(overlays) > 0 && s.dir == "." ||
+		len(overlays) > 1 && len(overlays) < len(dirs) {
 		return overlays
 	}
 	if s.dir != "." {

@@ -36,7 +36,8 @@ func (s *scan) root(workDir, marker string) string {
 	if best != "" {
 		return best
 	}
-	if best = s.dir; within(s.dir, workDir) {
+	best = s.dir
+	if within(s.dir, workDir) {
 		best = workDir
 	}
 	// A plain overlay has its bases beside it.

@@ -17,8 +17,8 @@ import (
 
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // A pointer is a path that some raw file names.
@@ -125,7 +125,8 @@ func (s *scan) read(name string) {
 	}
 	add := func(p pointer) {
 		p.file = name
-		s.pointers, s.byFile[name] = append(s.pointers, p), append(s.byFile[name], p)
+		s.pointers = append(s.pointers, p)
+		s.byFile[name] = append(s.byFile[name], p)
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var node yaml.Node
@@ -144,10 +145,14 @@ func (s *scan) read(name string) {
 		switch {
 		case synced.Path != "" && synced.URL != "":
 			add(pointer{kind: fromSync, path: tree.Clean(synced.Path), source: object.ID{
-				Kind: cmp.Or(synced.Kind, "GitRepository"), Namespace: "flux-system", Name: cmp.Or(synced.Name, "flux-system"),
+				Kind: cmp.Or(synced.Kind, "GitRepository"), Namespace: "flux-system",
+				Name: cmp.Or(synced.Name, "flux-system"),
 			}})
 		case doc.Kind == "Kustomization" && strings.HasPrefix(doc.APIVersion, "kustomize.toolkit.fluxcd.io/"):
-			add(pointer{name: doc.Metadata.Namespace + "/" + doc.Metadata.Name, path: tree.Clean(doc.Spec.Path), generated: doc.Spec.SourceRef.Kind == "ExternalArtifact"})
+			add(pointer{
+				name: doc.Metadata.Namespace + "/" + doc.Metadata.Name, path: tree.Clean(doc.Spec.Path),
+				generated: doc.Spec.SourceRef.Kind == "ExternalArtifact",
+			})
 		case doc.Kind == "HelmRelease" && strings.Contains(doc.Spec.Chart.Spec.Chart, "/"):
 			add(pointer{kind: fromChart, path: tree.Clean(doc.Spec.Chart.Spec.Chart)})
 		}
@@ -181,7 +186,8 @@ func (s *scan) target(p pointer) string {
 		return ""
 	}
 	for _, top := range slices.Backward(ancestors(path.Dir(p.file))) {
-		if dir := path.Join(top, p.path); tree.KindOf(s.files, dir) == tree.Directory && (!p.generated || !within(p.file, dir)) {
+		if dir := path.Join(top, p.path); tree.KindOf(s.files, dir) == tree.Directory &&
+			(!p.generated || !within(p.file, dir)) {
 			return dir
 		}
 	}
@@ -270,7 +276,8 @@ func (s *scan) reach(dir string) map[string]bool {
 		}
 		for _, p := range c.pointers {
 			if next := s.target(p); p.kind == fromKustomization && !built[next] {
-				built[next], queue = true, append(queue, next)
+				built[next] = true
+				queue = append(queue, next)
 			}
 		}
 	}

@@ -14,12 +14,12 @@ import (
 
 	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/check"
-	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/postbuild"
 	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // A Stream is one input and the way to substitute in it.
@@ -32,7 +32,7 @@ type Stream struct {
 
 	substitution *postbuild.Substitution
 	names        []string
-	findings     []diag.Finding
+	findings     []result.Finding
 }
 
 // A document is some lines of the input.
@@ -45,14 +45,15 @@ type document struct {
 var separator = regexp.MustCompile(`^---(\s|$)`)
 
 // Run returns the substituted text, and what went wrong.
-func (s *Stream) Run(input string) (string, []diag.Finding, error) {
+func (s *Stream) Run(input string) (string, []result.Finding, error) {
 	if err := s.Limits.CheckFile(s.Name, int64(len(input))); err != nil {
 		return "", nil, err
 	}
-	s.substitution = &postbuild.Substitution{Strict: s.Strict, Limits: s.Limits, Lookup: func(name string) (string, bool) {
-		value, set := s.Variables[name]
-		return value, set
-	}}
+	s.substitution = &postbuild.Substitution{Strict: s.Strict, Limits: s.Limits,
+		Lookup: func(name string) (string, bool) {
+			value, set := s.Variables[name]
+			return value, set
+		}}
 	for name := range s.Variables {
 		s.names = append(s.names, name)
 	}
@@ -84,7 +85,8 @@ func (s *Stream) substitute(d document) string {
 	if !strings.Contains(text, "$") {
 		return text
 	}
-	if d.fields = s.decode(text); postbuild.OptedOut(d.fields) {
+	d.fields = s.decode(text)
+	if postbuild.OptedOut(d.fields) {
 		return text
 	}
 	if s.Typed && d.fields != nil {
@@ -142,7 +144,11 @@ func (s *Stream) fill(node *yaml.Node, value any) {
 	case yaml.ScalarNode:
 		var filled yaml.Node
 		if strings.Contains(node.Value, "${") && filled.Encode(value) == nil {
-			node.Kind, node.Tag, node.Style, node.Value, node.Content = filled.Kind, filled.Tag, filled.Style, filled.Value, filled.Content
+			node.Kind = filled.Kind
+			node.Tag = filled.Tag
+			node.Style = filled.Style
+			node.Value = filled.Value
+			node.Content = filled.Content
 		}
 	case yaml.SequenceNode:
 		for i, item := range node.Content {
@@ -172,7 +178,7 @@ func (s *Stream) report(d document, problem postbuild.Problem, line int) {
 	if line == 0 {
 		line = trace.LineOf([]byte(spot.Text), trace.Query{Path: problem.Path, Needle: problem.Expression})
 	}
-	spot.Pos = diag.Pos{File: s.Name, Line: d.first + line - 1}
+	spot.Pos = result.Pos{File: s.Name, Line: d.first + line - 1}
 	id := object.ID{Kind: object.String(d.fields, "kind"), Name: object.String(d.fields, "metadata", "name")}
 	wanted := apiserver.Any
 	if problem.Cause == postbuild.Retyped {

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/preflux/preflux/internal/check"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/postbuild"
+	"github.com/preflux/preflux/object"
 )
 
 // A difference is a field that an edit changes. A side that lacks it is nil.

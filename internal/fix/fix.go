@@ -119,7 +119,8 @@ func addVarReference(files tree.Tree, remedy *check.Remedy) map[string][]byte {
 		return nil
 	}
 	changed := map[string][]byte{name: []byte(ended(string(entries)) + entry)}
-	block, flow := blockConfigurations.FindStringSubmatchIndex(text), flowConfigurations.FindStringIndex(text)
+	block := blockConfigurations.FindStringSubmatchIndex(text)
+	flow := flowConfigurations.FindStringIndex(text)
 	switch {
 	case strings.Contains(text, configurationFile):
 	case block != nil:

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/preflux/preflux/internal/check"
-	"github.com/preflux/preflux/internal/diag"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // isSubsequence reports whether after is before with something inserted.
@@ -34,7 +34,7 @@ func FuzzApply(f *testing.F) {
 		const name = "app/kustomization.yaml"
 		remedy := &check.Remedy{Kind: check.RemedyKind(kind % 3), Text: value, File: name, Field: object.Path{value}}
 		finding := check.Finding{Remedy: remedy}
-		finding.Pos = diag.Pos{File: name, Line: line, Column: column}
+		finding.Pos = result.Pos{File: name, Line: line, Column: column}
 		data, edited := Apply(tree.Files(map[string][]byte{name: []byte(text)}), finding, choice)[name]
 		if !edited {
 			return

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A Censor takes the lines that may hold a Secret's value out of edits that are
@@ -35,7 +35,9 @@ func NewCensor(clusters []Judged, files []string) *Censor {
 }
 
 func (c *Censor) learn(u *engine.Unit, files []string) {
-	secrets := slices.DeleteFunc(slices.Concat(u.Objects, u.Unsent), func(o *object.Object) bool { return !o.Is("", "Secret") })
+	secrets := slices.DeleteFunc(slices.Concat(u.Result.Objects, u.Result.Build.Unsent), func(o *object.Object) bool {
+		return !o.Is("", "Secret")
+	})
 	for _, secret := range secrets {
 		for _, value := range engine.Content(secret) {
 			for line := range strings.Lines(string(value) + "\n" + base64.StdEncoding.EncodeToString(value)) {
@@ -53,9 +55,9 @@ func (c *Censor) learn(u *engine.Unit, files []string) {
 	others := map[string]bool{}
 	built, _ := u.Rebuild(nil)
 	for _, layer := range built.Layers {
-		others[path.Join(u.Files.Top, layer.File)] = true
+		others[path.Join(u.Result.Files.Top, layer.File)] = true
 		for _, ref := range layer.References() {
-			name := path.Join(u.Files.Top, layer.Resolve(ref.Target))
+			name := path.Join(u.Result.Files.Top, layer.Resolve(ref.Target))
 			switch field := ref.Field[0]; {
 			case field == "secretGenerator":
 				c.inputs[name] = true
@@ -105,7 +107,8 @@ func (c *Censor) hidden(name string, lines []string) []bool {
 // Texts returns a file before and after an edit, with a remark in place of each
 // hidden line. The two still differ where the file does.
 func (c *Censor) Texts(name, before, after string) (shownBefore, shownAfter string) {
-	old, edited := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
+	old := slices.Collect(strings.Lines(before))
+	edited := slices.Collect(strings.Lines(after))
 	oldHidden, editedHidden := c.hidden(name, old), c.hidden(name, edited)
 	// An edit replaces lines, or else adds some in one place.
 	added, same := len(edited)-len(old), 0

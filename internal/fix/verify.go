@@ -7,10 +7,10 @@ import (
 
 	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/check"
-	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/postbuild"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // A Judged is a cluster in which every unit is rendered, with its findings.
@@ -41,13 +41,16 @@ func Harmless(before, after Judged, remedied []check.Finding, edited []string) b
 		v.note(u, after.Unit(u.ID))
 	}
 	v.correction = newCorrection(v.meant, v.retyped)
-	errorsBefore, errorsAfter := unfixableErrors(before.Findings), unfixableErrors(after.Findings)
+	errorsBefore := unfixableErrors(before.Findings)
+	errorsAfter := unfixableErrors(after.Findings)
 	for _, u := range before.Units {
 		if v.neverApplied(u) {
 			continue
 		}
 		// One error may hide the next, but not on the line that was edited.
-		hidden := slices.ContainsFunc(v.meant, func(f check.Finding) bool { return f.Of == u && f.Severity == diag.Error })
+		hidden := slices.ContainsFunc(v.meant, func(f check.Finding) bool {
+			return f.Of == u && f.Severity == result.Error
+		})
 		if !v.keeps(u, after.Unit(u.ID)) || !hidden && errorsAfter[u.ID] > errorsBefore[u.ID] {
 			return false
 		}
@@ -72,7 +75,7 @@ func sameRemedy(a, b check.Finding) bool {
 	return SameLine(a, b) && a.Remedy.Text == b.Remedy.Text
 }
 
-func isUnfixable(f check.Finding) bool { return f.Severity == diag.Error && f.Remedy == nil }
+func isUnfixable(f check.Finding) bool { return f.Severity == result.Error && f.Remedy == nil }
 
 func unfixableErrors(findings []check.Finding) map[object.ID]int {
 	counts := map[object.ID]int{}
@@ -86,9 +89,9 @@ func unfixableErrors(findings []check.Finding) map[object.ID]int {
 
 // Reads returns the files of the repository that a unit's render read.
 func Reads(u *engine.Unit) (names []string) {
-	if u.Files != nil && u.Files.Own {
-		for _, name := range u.Read() {
-			names = append(names, path.Join(u.Files.Top, name))
+	if u.Result.Files != nil && u.Result.Files.Own {
+		for _, name := range u.Result.Read() {
+			names = append(names, path.Join(u.Result.Files.Top, name))
 		}
 	}
 	return names
@@ -107,15 +110,15 @@ type verifier struct {
 
 // note finds out which of a unit's objects the edits change.
 func (v *verifier) note(before, after *engine.Unit) {
-	for i, o := range before.Objects {
-		if after == nil || i >= len(after.Objects) || !o.SameAs(after.Objects[i]) {
+	for i, o := range before.Result.Objects {
+		if after == nil || i >= len(after.Result.Objects) || !o.SameAs(after.Result.Objects[i]) {
 			v.changed[o.ID()] = true
 		}
 	}
-	for _, remark := range before.Remarks {
+	for _, remark := range before.Result.Build.Remarks {
 		if f := v.retyping(remark); f != nil {
 			v.retyped = append(v.retyped, remark.Problem)
-			v.refused[remark.Object] = v.refused[remark.Object] || f.Severity == diag.Error
+			v.refused[remark.Object] = v.refused[remark.Object] || f.Severity == result.Error
 		}
 	}
 }
@@ -143,7 +146,7 @@ func (v *verifier) depends(u *engine.Unit, on map[object.ID]bool) bool {
 	if v.readsEdit(u) {
 		return false
 	}
-	return on[u.ID] || slices.ContainsFunc(u.Needs, func(need engine.Need) bool { return on[need.ID] })
+	return on[u.ID] || slices.ContainsFunc(u.Result.Needs, func(need engine.Need) bool { return on[need.ID] })
 }
 
 // neverApplied reports whether a unit had no output to keep, because it was made
@@ -161,19 +164,19 @@ func (v *verifier) keeps(before, after *engine.Unit) bool {
 	switch {
 	case after == nil:
 		return false
-	case before.Obstacle != nil && before.Obstacle.Kind == engine.Unreachable:
+	case before.Result.Obstacle != nil && before.Result.Obstacle.Kind == engine.Unreachable:
 		return !follows // Flux renders it, but how is not known.
 	case before.Failed():
 		return !v.readsEdit(before)
-	case after.Failed() || len(before.Objects) != len(after.Objects):
+	case after.Failed() || len(before.Result.Objects) != len(after.Result.Objects):
 		return false
 	}
 	renamed := v.renames(before, after)
-	for i, o := range before.Objects {
-		if o.SameAs(after.Objects[i]) {
+	for i, o := range before.Result.Objects {
+		if o.SameAs(after.Result.Objects[i]) {
 			continue
 		}
-		for _, d := range v.differences(before, o, after.Objects[i]) {
+		for _, d := range v.differences(before, o, after.Result.Objects[i]) {
 			if !v.isMeant(before, o, d) && !d.isRename(renamed) && (!follows || !v.correction.explains(o, d)) {
 				return false
 			}
@@ -187,7 +190,7 @@ func (v *verifier) keeps(before, after *engine.Unit) bool {
 func (v *verifier) differences(u *engine.Unit, before, after *object.Object) []difference {
 	old, current := before.Fields(), after.Fields()
 	if v.refused[before.ID()] {
-		for _, remark := range u.Remarks {
+		for _, remark := range u.Result.Build.Remarks {
 			if remark.Object == before.ID() && v.retyping(remark) != nil {
 				object.Set(old, remark.Path, remark.Problem.Meant)
 			}
@@ -200,10 +203,12 @@ func (v *verifier) differences(u *engine.Unit, before, after *object.Object) []d
 // renames returns the new name of each generated object whose content was corrected.
 func (v *verifier) renames(before, after *engine.Unit) map[string]string {
 	names := map[string]string{}
-	for i, o := range before.Objects {
-		other := after.Objects[i]
+	for i, o := range before.Result.Objects {
+		other := after.Result.Objects[i]
 		if o.Name != other.Name && engine.Unhashed(o.Name) == engine.Unhashed(other.Name) &&
-			slices.ContainsFunc(compare(nil, o.Fields(), other.Fields()), func(d difference) bool { return v.isMeant(before, o, d) }) {
+			slices.ContainsFunc(compare(nil, o.Fields(), other.Fields()), func(d difference) bool {
+				return v.isMeant(before, o, d)
+			}) {
 			names[o.Name] = other.Name
 		}
 	}
@@ -214,14 +219,15 @@ func (v *verifier) isMeant(u *engine.Unit, o *object.Object, d difference) bool 
 	if v.findingAbout(o.ID(), d.field) != nil {
 		return true
 	}
-	if o.Is("", "Secret") && d.field[0] == "data" && v.findingAbout(o.ID(), object.Path{"stringData"}.Child(d.field[1:]...)) != nil {
+	if o.Is("", "Secret") && d.field[0] == "data" &&
+		v.findingAbout(o.ID(), object.Path{"stringData"}.Child(d.field[1:]...)) != nil {
 		return true
 	}
 	if v.carriers[o.ID()] && d.isEscaping() {
 		return true
 	}
 	// Flux dropped all the labels or annotations for the sake of the one.
-	return d.before == nil && slices.ContainsFunc(u.Remarks, func(r engine.Remark) bool {
+	return d.before == nil && slices.ContainsFunc(u.Result.Build.Remarks, func(r engine.Remark) bool {
 		return r.Kind == engine.DroppedLabels && r.Object == o.ID() && d.field.HasPrefix(r.Path[:2]) &&
 			v.findingAbout(r.Object, r.Path) != nil
 	})

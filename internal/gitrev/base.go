@@ -15,7 +15,9 @@ import (
 // the branch that the CI job's pull request is for, or else the default branch.
 // What the clone lacks is fetched; if it cannot be, the error gives the command
 // to run. Offline also keeps later reads of a partial clone from the network.
-func (r *Repository) Base(ctx context.Context, rev string, offline bool, getenv func(string) string) (commit, label string, err error) {
+func (r *Repository) Base(
+	ctx context.Context, rev string, offline bool, getenv func(string) string,
+) (commit, label string, err error) {
 	r.SetOffline(offline)
 	if strings.HasPrefix(rev, "-") || strings.Contains(rev, "..") {
 		return "", "", fmt.Errorf("base %q is not one revision: give a branch, a tag or a commit", rev)
@@ -88,7 +90,8 @@ func (s *search) statedBase(getenv func(string) string) string {
 	switch head := s.Head(); {
 	case head == getenv("CI_COMMIT_SHA"): // GitLab sets the first only when it tests the merged result.
 		commit = cmp.Or(getenv("CI_MERGE_REQUEST_TARGET_BRANCH_SHA"), getenv("CI_MERGE_REQUEST_DIFF_BASE_SHA"))
-	case head == getenv("GITHUB_SHA") && strings.HasPrefix(getenv("GITHUB_REF"), "refs/pull/") && strings.HasSuffix(getenv("GITHUB_REF"), "/merge"):
+	case head == getenv("GITHUB_SHA") && strings.HasPrefix(getenv("GITHUB_REF"), "refs/pull/") &&
+		strings.HasSuffix(getenv("GITHUB_REF"), "/merge"):
 		// GitHub merges the pull request into the base. HEAD^ does not resolve
 		// in a clone of depth 1, but the commit's text still names it.
 		text, _ := s.ask(s.ctx, "cat-file", "commit", head)
@@ -108,7 +111,9 @@ func (s *search) defaultBranch(getenv func(string) string) (string, error) {
 	if branch := getenv("CI_DEFAULT_BRANCH"); branch != "" {
 		return branch, nil
 	}
-	for _, ref := range []string{s.tracking("HEAD"), s.tracking("main"), s.tracking("master"), "refs/heads/main", "refs/heads/master"} {
+	for _, ref := range []string{
+		s.tracking("HEAD"), s.tracking("main"), s.tracking("master"), "refs/heads/main", "refs/heads/master",
+	} {
 		if full, _ := s.ask(s.ctx, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", ref); full != "" {
 			return strings.TrimPrefix(strings.TrimPrefix(full, s.tracking("")), "refs/heads/"), nil
 		}
@@ -144,7 +149,8 @@ func (s *search) revision(rev string) (string, error) {
 	missing := fmt.Sprintf("base %s is not in this clone", rev)
 	name := rev[:strings.IndexAny(rev+"~", "~^")] // as in main~2
 	if find(name) == "" && !strings.ContainsAny(name, ":*+{ ") && name != "" {
-		if err := s.fetchTip(missing, strings.TrimPrefix(strings.TrimPrefix(name, "refs/remotes/"), s.remote+"/")); err != nil {
+		if err := s.fetchTip(missing,
+			strings.TrimPrefix(strings.TrimPrefix(name, "refs/remotes/"), s.remote+"/")); err != nil {
 			return "", err
 		}
 	}
@@ -155,7 +161,8 @@ func (s *search) mergeBase(branch string) (commit, label string, err error) {
 	label = s.remote + "/" + branch
 	tip, _ := s.commit(s.ctx, s.tracking(branch))
 	if tip == "" {
-		if tip, _ = s.commit(s.ctx, "refs/heads/"+branch); tip != "" {
+		tip, _ = s.commit(s.ctx, "refs/heads/"+branch)
+		if tip != "" {
 			label = branch
 		}
 	}

@@ -107,10 +107,26 @@ func TestBase(t *testing.T) {
 		{"single branch", single, "", nil, f.fork, "origin/trunk"},
 		{"shallow", shallow, "", nil, f.fork, "origin/trunk"},
 		{"shallow with a local commit", ahead, "", nil, f.fork, "origin/trunk"},
-		{"GitHub's head", detached, "", env{"GITHUB_BASE_REF": "trunk", "GITHUB_SHA": f.merge, "GITHUB_REF": "refs/pull/1/merge"}, f.fork, "origin/trunk"},
-		{"GitHub's merge", merged, "", env{"GITHUB_BASE_REF": "trunk", "GITHUB_SHA": f.merge, "GITHUB_REF": "refs/pull/1/merge"}, f.trunk, "trunk"},
-		{"Azure's merge", merged, "", env{"SYSTEM_PULLREQUEST_TARGETBRANCH": "refs/heads/trunk"}, f.trunk, "origin/trunk"},
-		{"GitLab", detached, "", env{"CI_COMMIT_SHA": f.feature, "CI_MERGE_REQUEST_DIFF_BASE_SHA": f.fork, "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "trunk"}, f.fork, "trunk"},
+		{
+			"GitHub's head", detached, "",
+			env{"GITHUB_BASE_REF": "trunk", "GITHUB_SHA": f.merge, "GITHUB_REF": "refs/pull/1/merge"}, f.fork,
+			"origin/trunk",
+		},
+		{
+			"GitHub's merge", merged, "",
+			env{"GITHUB_BASE_REF": "trunk", "GITHUB_SHA": f.merge, "GITHUB_REF": "refs/pull/1/merge"}, f.trunk, "trunk",
+		},
+		{
+			"Azure's merge", merged, "", env{"SYSTEM_PULLREQUEST_TARGETBRANCH": "refs/heads/trunk"}, f.trunk,
+			"origin/trunk",
+		},
+		{
+			"GitLab", detached, "",
+			env{
+				"CI_COMMIT_SHA": f.feature, "CI_MERGE_REQUEST_DIFF_BASE_SHA": f.fork,
+				"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "trunk",
+			}, f.fork, "trunk",
+		},
 		{"a rev is not a merge base", full, "origin/trunk", nil, f.trunk, "origin/trunk"},
 		{"branch only on the remote", full, "trunk", nil, f.trunk, "trunk"},
 		{"branch to fetch", shallow, "origin/trunk", nil, f.trunk, "origin/trunk"},
@@ -131,7 +147,8 @@ func TestBase(t *testing.T) {
 			if commit != test.want || label != test.label || err != nil {
 				t.Fatalf("got %s, %q, %v; want %s, %q", commit, label, err, test.want, test.label)
 			}
-			if state() != before || wasShallow == "false" && clone.Git("rev-parse", "--is-shallow-repository") != "false" {
+			if state() != before ||
+				wasShallow == "false" && clone.Git("rev-parse", "--is-shallow-repository") != "false" {
 				t.Error("the checkout has changed")
 			}
 		})
@@ -163,7 +180,8 @@ func TestBase(t *testing.T) {
 			commit, _, err := r.Base(t.Context(), "", offline, noEnv)
 			return must(r.Tree(must(commit, err))).ReadFile("a.yaml")
 		}
-		if _, err := read(true); err == nil || errors.Is(err, os.ErrNotExist) || !strings.Contains(err.Error(), "lacks the content of a.yaml") {
+		if _, err := read(true); err == nil || errors.Is(err, os.ErrNotExist) ||
+			!strings.Contains(err.Error(), "lacks the content of a.yaml") {
 			t.Errorf("offline: %v", err)
 		}
 		if data, err := read(false); string(data) != "fork" {
@@ -194,7 +212,8 @@ func noEnv(string) string { return "" }
 func TestBaseWithoutRemote(t *testing.T) {
 	t.Parallel()
 	local := testserver.NewRepository(t, t.TempDir())
-	if _, _, err := open(t, local.Dir).Base(t.Context(), "", false, noEnv); err == nil || !strings.Contains(err.Error(), "no commit") {
+	if _, _, err := open(t, local.Dir).Base(t.Context(), "", false, noEnv); err == nil ||
+		!strings.Contains(err.Error(), "no commit") {
 		t.Errorf("without commits: %v", err)
 	}
 	fork := local.Commit(nil)

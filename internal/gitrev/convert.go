@@ -190,7 +190,8 @@ func (w *workTree) staged(name string, e entry, conversion string) ([]byte, erro
 		(stat[2] == "0" || stat[2] == strconv.Itoa(modified.Nanosecond())) &&
 		stat[3] == strconv.FormatInt(info.Size(), 10)
 	if !unchanged {
-		return nil, fmt.Errorf("%s has changed, and Git commits it through %s, which Preflux does not apply; run git add on it first",
+		return nil, fmt.Errorf("%s has changed, and Git commits it through %s, which Preflux does not apply; run "+
+			"git add on it first",
 			name, conversion)
 	}
 	return r.blob(name, e.id)

@@ -61,7 +61,10 @@ func (s *search) fetch(options []string, names ...string) error {
 	if s.offline.Load() {
 		return errOffline
 	}
-	quietly := []string{"-c", "gc.auto=0", "-c", "maintenance.auto=false", "fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules"}
+	quietly := []string{
+		"-c", "gc.auto=0", "-c", "maintenance.auto=false", "fetch", "--quiet", "--no-tags", "--no-prune",
+		"--no-recurse-submodules",
+	}
 	_, err := run(s.command(s.ctx, slices.Concat(quietly, options, []string{"--", s.remote}, names)...))
 	if s.ctx.Err() != nil {
 		return s.ctx.Err()

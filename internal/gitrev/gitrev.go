@@ -26,7 +26,7 @@ import (
 	"time"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/tree"
 )
 
@@ -41,7 +41,7 @@ type Repository struct {
 	bare    bool      // root is the Git directory of a submodule that is not checked out
 	head    func() string
 	offline *atomic.Bool // shared with submodules
-	trees   once.Map[string, tree.Tree]
+	trees   memo.Map[string, tree.Tree]
 	blobs   batch
 
 	ctx  context.Context // ends with Close, and with it every process

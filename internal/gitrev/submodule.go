@@ -28,7 +28,8 @@ func (s *snapshot) openSubmodule(dir string) (tree.Tree, error) {
 	r, e := s.repository, s.entries[dir]
 	sub := r.submodule(dir, name)
 	if sub == nil {
-		return nil, fmt.Errorf("the submodule %s is not in this clone; run: git submodule update --init --recursive", dir)
+		return nil, fmt.Errorf("the submodule %s is not in this clone; run: git submodule update --init --recursive",
+			dir)
 	}
 	commit := e.id
 	if e.onDisk && !sub.bare { // git add records the commit that is checked out.

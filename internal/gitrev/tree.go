@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/tree"
 )
 
@@ -65,8 +65,8 @@ type snapshot struct {
 	entries    map[string]entry
 	dirs       map[string][]tree.Entry
 	read       func(name string, e entry) ([]byte, error)
-	contents   once.Map[string, []byte]
-	submodules once.Map[string, tree.Tree]
+	contents   memo.Map[string, []byte]
+	submodules memo.Map[string, tree.Tree]
 }
 
 func (r *Repository) newSnapshot(entries map[string]entry, read func(string, entry) ([]byte, error)) *snapshot {
@@ -94,7 +94,8 @@ func (r *Repository) newSnapshot(entries map[string]entry, read func(string, ent
 
 // isCheckedOut is false for the names that Git stores, but refuses to check out.
 func isCheckedOut(name string) bool {
-	return filepath.IsLocal(name) && path.Clean(name) == name && name != "." && !strings.Contains("/"+name+"/", "/.git/")
+	return filepath.IsLocal(name) && path.Clean(name) == name && name != "." &&
+		!strings.Contains("/"+name+"/", "/.git/")
 }
 
 func (s *snapshot) addDir(name string) {

@@ -46,7 +46,8 @@ func dump(t testing.TB, files tree.Tree) []string {
 // wantLikeCheckout holds HEAD's tree to the working tree as it was before change.
 func wantLikeCheckout(t *testing.T, local *testserver.Repository, change func()) []string {
 	t.Helper()
-	want, commit := dump(t, tree.Dir(local.Dir, limit.Default())), local.Git("rev-parse", "HEAD")
+	want := dump(t, tree.Dir(local.Dir, limit.Default()))
+	commit := local.Git("rev-parse", "HEAD")
 	change()
 	if diff := cmp.Diff(want, dump(t, must(open(t, local.Dir).Tree(commit)))); diff != "" {
 		t.Error(diff)
@@ -59,7 +60,9 @@ func TestTreeIsLikeACheckout(t *testing.T) {
 	for _, format := range []string{"sha1", "sha256"} {
 		local := testserver.OpenRepository(t, t.TempDir())
 		local.Git("init", "-q", "--object-format="+format)
-		local.Write(map[string]string{"a/x": "1", "a.b": "2", "a-b/c/d": "3", "empty": "", "sp ace/é": "\x00\xff\r\n", "gone": "4", "same": "5"})
+		local.Write(map[string]string{
+			"a/x": "1", "a.b": "2", "a-b/c/d": "3", "empty": "", "sp ace/é": "\x00\xff\r\n", "gone": "4", "same": "5",
+		})
 		if err := os.Symlink("../gone", filepath.Join(local.Dir, "a", "link")); err != nil {
 			t.Skip(err)
 		}
@@ -106,7 +109,8 @@ func TestFilesAreWhatGitAddStages(t *testing.T) {
 				must(0, os.RemoveAll(filepath.Join(local.Dir, name)))
 			}
 			local.Write(map[string]string{
-				".gitattributes": test.attributes, ".gitignore": "*.local\n", "only/ignored.local": "", "assumed": "new",
+				".gitattributes": test.attributes, ".gitignore": "*.local\n", "only/ignored.local": "",
+				"assumed":     "new",
 				"changed.env": "b\r\nc\n", "same.env": "a\r\n", "crlf.env": "bc\r\n", "new/é x.env": "$Id: 1 $\r\n",
 				"nul.env": "\x00\r\n", "cr.env": "a\rb\r\n", "was-file/a": "", "was-dir": "",
 			})
@@ -137,7 +141,9 @@ func TestFiltersAreNeverRun(t *testing.T) {
 	t.Parallel()
 	local := testserver.NewRepository(t, t.TempDir())
 	local.Git("config", "filter.upper.clean", "touch ran; tr a-z A-Z")
-	local.Commit(map[string]string{".gitattributes": "*.env filter=upper\n*.bin filter=lfs", "same.env": "a", "changed.env": "a"})
+	local.Commit(map[string]string{
+		".gitattributes": "*.env filter=upper\n*.bin filter=lfs", "same.env": "a", "changed.env": "a",
+	})
 	local.Git("config", "filter.lfs.clean", "touch ran")
 	must(0, os.Remove(filepath.Join(local.Dir, "ran")))
 	// The id is that of "abc" in FIPS 180.

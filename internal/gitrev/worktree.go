@@ -15,7 +15,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/tree"
 )
 
@@ -26,8 +26,8 @@ type workTree struct {
 	snapshot   func() (*snapshot, error)
 	settings   func() (map[string]string, error)
 	attributes func() (map[string]attributes, error)
-	files      once.Map[string, workFile]
-	statuses   once.Map[string, tree.Status]
+	files      memo.Map[string, workFile]
+	statuses   memo.Map[string, tree.Status]
 }
 
 // A workFile is a file that was read from the disk.
@@ -103,10 +103,12 @@ func (w *workTree) list() (*snapshot, error) {
 	r := w.repository
 	command := r.command(r.ctx, "ls-files", "-z", "-v", "--stage", "--cached", "--others", "--exclude-standard")
 	var stderr bytes.Buffer
-	command.Env, command.Stderr = append(command.Env, "LC_ALL=C"), &stderr
+	command.Env = append(command.Env, "LC_ALL=C")
+	command.Stderr = &stderr
 	out, err := command.Output()
 	if err != nil {
-		return nil, fmt.Errorf("%s is a Git checkout, but its files cannot be listed: %w", r.root, &gitError{err, stderr.String()})
+		return nil, fmt.Errorf("%s is a Git checkout, but its files cannot be listed: %w", r.root,
+			&gitError{err, stderr.String()})
 	}
 	entries := make(map[string]entry, bytes.Count(out, []byte{0}))
 	realDirs := map[string]bool{".": true}

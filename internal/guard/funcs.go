@@ -178,7 +178,8 @@ func (g *Guard) weight(value any, depth int) float64 {
 func (g *Guard) weightOfItems(container reflect.Value, depth int) float64 {
 	total := 0.0
 	for _, item := range container.Seq2() {
-		if total += g.weight(item.Interface(), depth+1); g.err != nil || total > float64(g.largest()) {
+		total += g.weight(item.Interface(), depth+1)
+		if g.err != nil || total > float64(g.largest()) {
 			break
 		}
 	}

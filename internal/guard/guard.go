@@ -169,7 +169,8 @@ func (g *Guard) largest() int64 { return g.limits.RenderMemory / 16 }
 // too large. Sizes are floats so that callers can multiply without overflow.
 func (g *Guard) Fits(size float64) error {
 	if size > float64(g.largest()) {
-		return g.refuse("max-render-memory", "makes a value larger than %s, a sixteenth of its memory", limit.Bytes(g.largest()))
+		return g.refuse("max-render-memory", "makes a value larger than %s, a sixteenth of its memory",
+			limit.Bytes(g.largest()))
 	}
 	return g.Check()
 }
@@ -197,5 +198,7 @@ func (g *Guard) refuse(flag, format string, args ...any) error {
 }
 
 func (g *Guard) tooSlow() error {
-	return &limit.Error{What: fmt.Sprintf("%s takes more than %s to render", g.what, g.limits.RenderTime), Flag: "max-render-time"}
+	return &limit.Error{
+		What: fmt.Sprintf("%s takes more than %s to render", g.what, g.limits.RenderTime), Flag: "max-render-time",
+	}
 }

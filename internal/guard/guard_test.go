@@ -43,19 +43,27 @@ func TestLimitsRefuse(t *testing.T) {
 	const cycle = `{{ $a := dict }}{{ $_ := set $a "a" $a }}`
 	const wide = `{{ $a := list 1 }}{{ range 60 }}{{ $a = list $a $a }}{{ end }}`
 	for flag, texts := range map[string][]string{
-		"max-render-time": {endless, `{{ define "a" }}{{ if . }}{{ template "a" sub . 1 }}{{ template "a" sub . 1 }}{{ end }}{{ end }}{{ template "a" 60 }}`},
+		"max-render-time": {
+			endless, `{{ define "a" }}{{ if . }}{{ template "a" sub . 1 }}{{ template "a" sub . 1 }}{{ end }}{{ end }}{{ template "a" 60 }}`,
+		},
 		"max-render-memory": {
-			`{{ repeat 1000000000000 "a" }}`, `{{ until 1000000000000 }}`, `{{ untilStep 0 1000000000000 1 }}`, `{{ seq 1000000000000 }}`,
+			`{{ repeat 1000000000000 "a" }}`, `{{ until 1000000000000 }}`, `{{ untilStep 0 1000000000000 1 }}`,
+			`{{ seq 1000000000000 }}`,
 			`{{ indent 1000000000000 "a" }}`, `{{ randAlpha 1000000000000 }}`, `{{ printf "%999999d" (until 10000) }}`,
-			`{{ $a := repeat 500000 "a" }}{{ replace "a" $a $a }}`, `{{ $a := repeat 500000 "a" }}{{ regexReplaceAll "a" $a $a }}`,
-			`{{ $a := "a" }}{{ range 60 }}{{ $a = cat $a $a }}{{ end }}`, `{{ $a := list 1 }}{{ range 60 }}{{ $a = concat $a $a }}{{ end }}`,
-			`{{ range 1000000000000 }}` + strings.Repeat("a", 1000) + `{{ end }}`, wide + `{{ $a }}`, wide + `{{ toJson $a }}`, wide + `{{ deepCopy $a }}`,
-			`{{ $a := list }}{{ range 1000000 }}{{ $a = list $a 1 2 3 }}{{ end }}`, `{{ $a := dict }}{{ range 1000000 }}{{ $a = dict "a" $a }}{{ end }}`,
+			`{{ $a := repeat 500000 "a" }}{{ replace "a" $a $a }}`,
+			`{{ $a := repeat 500000 "a" }}{{ regexReplaceAll "a" $a $a }}`,
+			`{{ $a := "a" }}{{ range 60 }}{{ $a = cat $a $a }}{{ end }}`,
+			`{{ $a := list 1 }}{{ range 60 }}{{ $a = concat $a $a }}{{ end }}`,
+			`{{ range 1000000000000 }}` + strings.Repeat("a", 1000) + `{{ end }}`, wide + `{{ $a }}`,
+			wide + `{{ toJson $a }}`, wide + `{{ deepCopy $a }}`,
+			`{{ $a := list }}{{ range 1000000 }}{{ $a = list $a 1 2 3 }}{{ end }}`,
+			`{{ $a := dict }}{{ range 1000000 }}{{ $a = dict "a" $a }}{{ end }}`,
 			`{{ $a := dict }}{{ range 1000000 }}{{ $_ := set $a (toString .) 1 }}{{ end }}`,
 			`{{ $a := list (until 10000) }}{{ $b := list }}{{ range 1000 }}{{ $b = list $b (deepCopy $a) }}{{ end }}`,
 		},
 		"max-nesting": {
-			cycle + `{{ $a }}`, cycle + `{{ toString $a }}`, cycle + `{{ merge $a $a }}`, cycle + `{{ dict $a 1 }}`, cycle + `{{ index (list $a) 0 }}`,
+			cycle + `{{ $a }}`, cycle + `{{ toString $a }}`, cycle + `{{ merge $a $a }}`, cycle + `{{ dict $a 1 }}`,
+			cycle + `{{ index (list $a) 0 }}`,
 			cycle + `{{ eq $a $a }}`, cycle + `{{ ne (list) $a }}`, cycle + `{{ slice (list 1) $a }}`,
 			strings.Repeat("{{ if 1 }}", 2000) + strings.Repeat("{{ end }}", 2000),
 		},
@@ -83,7 +91,8 @@ func TestChecksChangeNoOutput(t *testing.T) {
 		`{{ $a := dict }}{{ $_ := set $a "a" $a }}{{ merge (dict "b" 1) $a | len }}`,
 	} {
 		var want strings.Builder
-		if err := template.Must(template.New("main").Funcs(sprig.TxtFuncMap()).Parse(text)).Execute(&want, text); err != nil {
+		if err := template.Must(template.New("main").Funcs(sprig.TxtFuncMap()).Parse(text)).
+			Execute(&want, text); err != nil {
 			t.Fatal(err)
 		}
 		if got, err := render(t.Context(), limit.Limits{TemplateDepth: 1}, text); got != want.String() || err != nil {
@@ -95,7 +104,10 @@ func TestChecksChangeNoOutput(t *testing.T) {
 func TestComparisonsMatchTheBuiltInOnes(t *testing.T) {
 	all := sprig.TxtFuncMap()
 	funcs := template.FuncMap{"dict": all["dict"], "list": all["list"], "int64": all["int64"], "semver": all["semver"]}
-	operands := []string{`"a"`, `"b"`, `1`, `1.0`, `(int64 1)`, `(index "\x01" 0)`, `true`, `nil`, `$d.missing`, `$d.none`, `$d`, `(list)`, `(semver "1.0.0")`}
+	operands := []string{
+		`"a"`, `"b"`, `1`, `1.0`, `(int64 1)`, `(index "\x01" 0)`, `true`, `nil`, `$d.missing`, `$d.none`, `$d`,
+		`(list)`, `(semver "1.0.0")`,
+	}
 	for _, form := range []string{"eq A B", "ne A B", `eq A B "a"`, "B | eq A", "eq A"} {
 		for _, a := range operands {
 			for _, b := range operands {
@@ -103,7 +115,8 @@ func TestComparisonsMatchTheBuiltInOnes(t *testing.T) {
 				var want strings.Builder
 				wantErr := template.Must(template.New("main").Funcs(funcs).Parse(text)).Execute(&want, nil)
 				g := &Guard{limits: limit.Default()}
-				got, err := g.Execute(template.Must(template.New("main").Funcs(funcs).Funcs(g.Funcs(nil)).Parse(text)), nil)
+				got, err := g.Execute(template.Must(template.New("main").Funcs(funcs).Funcs(g.Funcs(nil)).Parse(text)),
+					nil)
 				if got != want.String() || (err == nil) != (wantErr == nil) {
 					t.Errorf("%s: got %q, %v; want %q, %v", text, got, err, want.String(), wantErr)
 				}
@@ -123,7 +136,8 @@ func TestRunEndsWithItsContext(t *testing.T) {
 			}
 		}
 	})
-	if <-stopped; !errors.Is(err, cause) {
+	<-stopped
+	if !errors.Is(err, cause) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -49,7 +49,8 @@ func (g *Guard) CheckSource(text string) error {
 	if len(text) < 6*most {
 		return nil
 	}
-	blocks := strings.Count(text, "if") + strings.Count(text, "with") + strings.Count(text, "range") + strings.Count(text, "block")
+	blocks := strings.Count(text, "if") + strings.Count(text, "with") + strings.Count(text, "range") +
+		strings.Count(text, "block")
 	if min(actions, blocks) > most {
 		return g.refuse("max-nodes", "has a template with more than %d blocks", most)
 	}
@@ -71,12 +72,15 @@ func Plant(tree *parse.Tree) {
 		case *parse.ActionNode:
 			if len(node.Pipe.Decl) == 0 && !printsText(node.Pipe) {
 				check := parse.NewIdentifier(printCheck).SetPos(node.Pos)
-				node.Pipe.Cmds = append(node.Pipe.Cmds, &parse.CommandNode{NodeType: parse.NodeCommand, Pos: node.Pos, Args: []parse.Node{check}})
+				node.Pipe.Cmds = append(node.Pipe.Cmds, &parse.CommandNode{
+					NodeType: parse.NodeCommand, Pos: node.Pos, Args: []parse.Node{check},
+				})
 			}
 		}
 	})
 	weight := min(deepest, len(enterMark))
-	tree.Root.Nodes = slices.Concat([]parse.Node{mark(enterMark[:0:weight])}, tree.Root.Nodes, []parse.Node{mark(leaveMark[:0:weight])})
+	tree.Root.Nodes = slices.Concat([]parse.Node{mark(enterMark[:0:weight])}, tree.Root.Nodes,
+		[]parse.Node{mark(leaveMark[:0:weight])})
 }
 
 func mark(text []byte) parse.Node { return &parse.TextNode{NodeType: parse.NodeText, Text: text} }
@@ -180,7 +184,8 @@ func (o *output) Write(text []byte) (int, error) {
 		if cap(text) > deepestTree {
 			return 0, g.refuse("max-nesting", "nests the blocks of a template more than %d levels deep", deepestTree)
 		}
-		if g.stack += cap(text); g.stack > g.limits.TemplateDepth*stackPerLevel {
+		g.stack += cap(text)
+		if g.stack > g.limits.TemplateDepth*stackPerLevel {
 			return 0, g.refuse("max-template-depth", "has templates that call each other too deeply")
 		}
 	case isMark(text, &leaveMark):

@@ -15,8 +15,8 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"sigs.k8s.io/yaml"
 
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // This file does what source-controller does when it builds a HelmChart, and
@@ -58,14 +58,16 @@ func (r *Renderer) withDependencies(c Chart) (*loaded, error) {
 			sub.chart.Metadata = new(*sub.chart.Metadata)
 			sub.chart.Metadata.Name = dependency.Alias
 		}
-		whole.subcharts, whole.size = append(whole.subcharts, sub), whole.size+sub.size
+		whole.subcharts = append(whole.subcharts, sub)
+		whole.size = whole.size + sub.size
 	}
 	return &whole, nil
 }
 
 func (r *Renderer) openDependency(c Chart, parent *loaded, dependency *chartv2.Dependency) (*loaded, error) {
 	refuse := func(format string, args ...any) (*loaded, error) {
-		return nil, parent.errorIn(Load, "Chart.yaml", 0, "dependency %s of chart %s: %s", dependency.Name, parent.chart.Name(), fmt.Sprintf(format, args...))
+		return nil, parent.errorIn(Load, "Chart.yaml", 0, "dependency %s of chart %s: %s", dependency.Name,
+			parent.chart.Name(), fmt.Sprintf(format, args...))
 	}
 	repository := dependency.Repository
 	scheme, _, _ := strings.Cut(repository, "://")
@@ -145,7 +147,9 @@ func mergeValuesFiles(c Chart, l *loaded, own map[string]any) (map[string]any, e
 		values := map[string]any{}
 		if err := yaml.Unmarshal(data, &values); err != nil {
 			failure := &Error{Message: fmt.Sprintf("values file %s: %s", name, oneLine(err.Error())), Field: field}
-			failure.File, failure.Line, failure.InTree = tree.Clean(name), yamlLine(err), c.ValuesFromRoot
+			failure.File = tree.Clean(name)
+			failure.Line = yamlLine(err)
+			failure.InTree = c.ValuesFromRoot
 			return nil, failure
 		}
 		merged = loader.MergeMaps(merged, values)
@@ -161,7 +165,8 @@ func mergeValuesFiles(c Chart, l *loaded, own map[string]any) (map[string]any, e
 
 func readValuesFile(c Chart, l *loaded, name string) (data []byte, found bool, err error) {
 	if c.ValuesFromRoot {
-		if name = tree.Clean(name); tree.KindOf(c.Tree, name) != tree.File {
+		name = tree.Clean(name)
+		if tree.KindOf(c.Tree, name) != tree.File {
 			return nil, false, nil
 		}
 		data, err = c.Tree.ReadFile(name)

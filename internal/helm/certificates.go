@@ -67,8 +67,9 @@ func (s *steady) newKey() string {
 func leaf(name string, ips, hosts []any, days int) *x509.Certificate {
 	c := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, NotBefore: steadyNow(), NotAfter: steadyNow().AddDate(0, 0, days),
-		KeyUsage:    x509.KeyUsageKeyEncipherment | x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}, BasicConstraintsValid: true,
+		KeyUsage:              x509.KeyUsageKeyEncipherment | x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+		BasicConstraintsValid: true,
 	}
 	for _, ip := range ips {
 		text, _ := ip.(string)

@@ -12,7 +12,7 @@ import (
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // capabilities is what templates see as .Capabilities. It asks the cluster only
@@ -27,7 +27,9 @@ type capabilities struct {
 }
 
 func (r *render) capabilities(chart *chartv2.Chart) (*capabilities, error) {
-	c := &capabilities{KubeVersion: common.DefaultCapabilities.KubeVersion, HelmVersion: common.DefaultCapabilities.HelmVersion}
+	c := &capabilities{
+		KubeVersion: common.DefaultCapabilities.KubeVersion, HelmVersion: common.DefaultCapabilities.HelmVersion,
+	}
 	if r.request.KubeVersion != "" {
 		parsed, err := common.ParseKubeVersion(r.request.KubeVersion)
 		if err != nil {
@@ -36,8 +38,10 @@ func (r *render) capabilities(chart *chartv2.Chart) (*capabilities, error) {
 		// Helm takes a real cluster's version as it is, suffix and all.
 		c.KubeVersion = common.KubeVersion{Version: parsed.Version, Major: parsed.Major, Minor: parsed.Minor}
 	}
-	if wanted := chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, c.KubeVersion.String()) {
-		failure := r.loaded.errorIn(Load, "Chart.yaml", 0, "chart %s requires kubeVersion %s, but Kubernetes is %s", chart.Name(), wanted, c.KubeVersion.Version)
+	if wanted := chart.Metadata.KubeVersion; wanted != "" &&
+		!chartutil.IsCompatibleRange(wanted, c.KubeVersion.String()) {
+		failure := r.loaded.errorIn(Load, "Chart.yaml", 0, "chart %s requires kubeVersion %s, but Kubernetes is %s",
+			chart.Name(), wanted, c.KubeVersion.Version)
 		failure.Hint = "if the cluster runs another version, say so with --kube-version"
 		return nil, failure
 	}
@@ -86,7 +90,9 @@ func (c *capabilities) APIVersions() common.VersionSet {
 
 // Copy returns Helm's own form.
 func (c *capabilities) Copy() *common.Capabilities {
-	return &common.Capabilities{KubeVersion: c.KubeVersion, APIVersions: c.APIVersions(), HelmVersion: common.DefaultCapabilities.HelmVersion}
+	return &common.Capabilities{
+		KubeVersion: c.KubeVersion, APIVersions: c.APIVersions(), HelmVersion: common.DefaultCapabilities.HelmVersion,
+	}
 }
 
 func (c *capabilities) MarshalJSON() ([]byte, error) { return json.Marshal(c.Copy()) }
@@ -152,7 +158,9 @@ func narrowHas(node parse.Node) parse.Node {
 	default:
 		return node
 	}
-	call := &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pos, Args: []parse.Node{parse.NewIdentifier(probeFunc).SetPos(pos), receiver}}
+	call := &parse.CommandNode{
+		NodeType: parse.NodeCommand, Pos: pos, Args: []parse.Node{parse.NewIdentifier(probeFunc).SetPos(pos), receiver},
+	}
 	pipe := &parse.PipeNode{NodeType: parse.NodePipe, Pos: pos, Cmds: []*parse.CommandNode{call}}
 	return &parse.ChainNode{NodeType: parse.NodeChain, Pos: pos, Node: pipe, Field: suffix}
 }
@@ -177,16 +185,22 @@ func (r *render) lookup(apiVersion, kind, namespace, name string) (map[string]an
 		return found[0].Fields(), found[0].Err()
 	}
 	items := []any{}
-	for _, o := range slices.SortedFunc(slices.Values(found), func(a, b *object.Object) int { return a.ID().Compare(b.ID()) }) {
+	for _, o := range slices.SortedFunc(slices.Values(found), func(a, b *object.Object) int {
+		return a.ID().Compare(b.ID())
+	}) {
 		items = append(items, o.Fields())
 	}
-	return map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "metadata": map[string]any{"resourceVersion": "1"}, "items": items}, nil
+	return map[string]any{
+		"apiVersion": apiVersion, "kind": kind + "List", "metadata": map[string]any{"resourceVersion": "1"},
+		"items": items,
+	}, nil
 }
 
 // clusterScoped goes by the CRDs among documents, and then by the request.
 func (r *render) clusterScoped(group, kind string, crds []*document) bool {
 	for _, crd := range crds {
-		if object.String(crd.fields, "spec", "group") == group && object.String(crd.fields, "spec", "names", "kind") == kind {
+		if object.String(crd.fields, "spec", "group") == group &&
+			object.String(crd.fields, "spec", "names", "kind") == kind {
 			return object.String(crd.fields, "spec", "scope") == "Cluster"
 		}
 	}

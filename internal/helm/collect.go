@@ -10,7 +10,7 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 const hookAnnotation = "helm.sh/hook"
@@ -69,7 +69,8 @@ func (r *render) checkUnique(documents []*document) error {
 		}
 		if first := seen[id]; first != nil && id.Name != "" {
 			failure := d.errorf("%s is also made by %s", d.id(), first.owner.name(first.file))
-			failure.Hint = "Flux post-renders every release, and that refuses an object that occurs twice, even where helm template passes"
+			failure.Hint = "Flux post-renders every release, and that refuses an object that occurs twice, even " +
+				"where helm template passes"
 			return failure
 		}
 		seen[id] = d
@@ -133,7 +134,8 @@ func (r *render) install(documents []*document) error {
 	sortForInstall(documents)
 	for _, d := range documents {
 		events := d.events()
-		if d.isHook() && (options.DisableHooks || !slices.Contains(events, "pre-install") && !slices.Contains(events, "post-install")) {
+		if d.isHook() && (options.DisableHooks ||
+			!slices.Contains(events, "pre-install") && !slices.Contains(events, "post-install")) {
 			continue
 		}
 		if err := d.checkMetadata(); err != nil {
@@ -150,7 +152,9 @@ func (r *render) install(documents []*document) error {
 		if !d.isHook() {
 			list = &r.result.Objects
 			d.stamp("labels", map[string]string{"app.kubernetes.io/managed-by": "Helm"}, true)
-			d.stamp("annotations", map[string]string{"meta.helm.sh/release-name": ReleaseName(release), "meta.helm.sh/release-namespace": namespace}, true)
+			d.stamp("annotations", map[string]string{
+				"meta.helm.sh/release-name": ReleaseName(release), "meta.helm.sh/release-namespace": namespace,
+			}, true)
 		}
 		if err := r.emit(list, d); err != nil {
 			return err
@@ -188,7 +192,8 @@ func (r *render) emit(list *[]*object.Object, d *document) error {
 	if r.result.Templates == nil {
 		r.result.Templates, r.result.PostRendered = map[object.ID]string{}, map[object.ID]bool{}
 	}
-	if r.result.Templates[o.ID()] = d.owner.name(d.file); d.postRendered {
+	r.result.Templates[o.ID()] = d.owner.name(d.file)
+	if d.postRendered {
 		r.result.PostRendered[o.ID()] = true
 	}
 	return nil
@@ -202,7 +207,8 @@ func (d *document) isHook() bool {
 // events returns when a hook runs, or nil if it names an event that Helm does not know.
 func (d *document) events() (events []string) {
 	for event := range strings.SplitSeq(object.String(d.fields, "metadata", "annotations", hookAnnotation), ",") {
-		switch event = strings.ToLower(strings.TrimSpace(event)); event {
+		event = strings.ToLower(strings.TrimSpace(event))
+		switch event {
 		case "pre-install", "post-install", "pre-delete", "post-delete", "pre-upgrade", "post-upgrade",
 			"pre-rollback", "post-rollback", "test", "test-success":
 			events = append(events, event)
@@ -234,7 +240,8 @@ func (d *document) checkMetadata() error {
 		value, _ := object.Get(metadata, path...)
 		if _, isText := value.(string); !isText && value != nil {
 			failure := d.errorf("metadata.%s of %s is %s, but has to be a string", path, d.id(), typeOf(value))
-			failure.Hint = "the template has to quote it, or the value has to carry its own quotes, as in " + strconv.Quote("'1'")
+			failure.Hint = "the template has to quote it, or the value has to carry its own quotes, as in " +
+				strconv.Quote("'1'")
 			return failure
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/mitchellh/copystructure"
 	"helm.sh/helm/v4/pkg/chart/common"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // These are the functions that library charts spend most of their time in.
@@ -24,7 +24,7 @@ func (r *Renderer) encodeYAML(value any) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("error marshaling into JSON: %w", err)
 	}
-	return r.encoded.get(asString(key), func() (string, int, error) {
+	return r.encoded.Try(asString(key), func() (string, int, error) {
 		if values, isValues := value.(common.Values); isValues {
 			value = map[string]any(values)
 		}
@@ -43,7 +43,7 @@ func (r *Renderer) mustToYAML(value any) string { return must(r.encodeYAML(value
 // fromYAML is the function of the given name, whose result is a T. Helm's own
 // deals with text that is anything else.
 func fromYAML[T any](r *Renderer, name, text string) T {
-	decoded, _ := r.decoded.get(source{text: text}, func() (any, int, error) {
+	decoded, _ := r.decoded.Try(source{text: text}, func() (any, int, error) {
 		value, err := object.DecodeYAMLFloats([]byte(text))
 		if err != nil {
 			value = err
@@ -55,7 +55,9 @@ func fromYAML[T any](r *Renderer, name, text string) T {
 		return typed
 	}
 	// The others are few, such as the empty text, and come often.
-	decoded, _ = r.decoded.get(source{name, text}, func() (any, int, error) { return callHelm(name, text), 256 + 8*len(text), nil })
+	decoded, _ = r.decoded.Try(source{name, text}, func() (any, int, error) {
+		return callHelm(name, text), 256 + 8*len(text), nil
+	})
 	typed, _ := deepCopy(decoded).(T)
 	return typed
 }

@@ -15,7 +15,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // Between a template and the API server, Flux parses and prints each document
@@ -45,7 +45,8 @@ func splitDocuments(text string) iter.Seq2[int, string] {
 		for line := 0; text != ""; {
 			end := 0
 			if !strings.HasPrefix(text, "---") {
-				if end = strings.Index(text, "\n---") + 1; end == 0 {
+				end = strings.Index(text, "\n---") + 1
+				if end == 0 {
 					end = len(text)
 				}
 			}
@@ -55,7 +56,8 @@ func splitDocuments(text string) iter.Seq2[int, string] {
 			}
 			line += strings.Count(part, "\n")
 			// Dashes that follow at once do not begin a line.
-			if text = strings.TrimPrefix(text[end:], "---"); strings.HasPrefix(text, "---") {
+			text = strings.TrimPrefix(text[end:], "---")
+			if strings.HasPrefix(text, "---") {
 				text = " " + text
 			}
 		}
@@ -105,7 +107,8 @@ func ordinaryObject(node *yaml.Node) (map[string]any, bool) {
 			return nil, false
 		}
 	}
-	if delete(annotations, fileAnnotation); len(annotations) == 0 {
+	delete(annotations, fileAnnotation)
+	if len(annotations) == 0 {
 		delete(metadata, "annotations")
 	}
 	return fields, true
@@ -134,7 +137,8 @@ func ordinary(node *yaml.Node, inFlow bool, depth int) (_ any, ok bool) {
 		fields := make(map[string]any, len(node.Content)/2)
 		for i := 0; i < len(node.Content); i += 2 {
 			key := node.Content[i]
-			if key.Tag != "!!str" || key.Kind != yaml.ScalarNode || key.Anchor != "" || key.Style&yaml.TaggedStyle != 0 ||
+			if key.Tag != "!!str" || key.Kind != yaml.ScalarNode || key.Anchor != "" ||
+				key.Style&yaml.TaggedStyle != 0 ||
 				!object.KeySurvivesYAML(key.Value) || key.Value == "" || strings.Contains(key.Value, "\n") {
 				return nil, false
 			}
@@ -155,7 +159,8 @@ func ordinaryScalar(node *yaml.Node, inFlow bool) (any, bool) {
 		if strings.Contains(text, "\n") {
 			// The libraries do not print these as they read them.
 			leads := text[0] == '\n' || text[0] == ' ' || text[0] == '\t'
-			refolds := node.Style&yaml.FoldedStyle != 0 && (strings.Contains(text, "\n ") || strings.Contains(text, "\n\t") || strings.HasSuffix(text, "\n\n"))
+			refolds := node.Style&yaml.FoldedStyle != 0 &&
+				(strings.Contains(text, "\n ") || strings.Contains(text, "\n\t") || strings.HasSuffix(text, "\n\n"))
 			if leads || refolds {
 				return nil, false
 			}

@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object/objecttest"
+	"github.com/preflux/preflux/internal/objecttest"
 )
 
 // verbatim returns a chart that prints text.
@@ -24,9 +24,12 @@ func verbatim(text string) files {
 
 func TestDocumentsMatchStockHelm(t *testing.T) {
 	objecttest.Check(t, 400, func(t *rapid.T) {
-		text := objecttest.Pick(t, "", "---\n", "# note\n---\n", "\n  \n") + "apiVersion: demo/v1\nkind: Demo\nmetadata:\n  name: a\n" +
-			objecttest.Pick(t, "", "  labels:\n", "  labels: {a: b}\n", "  annotations: {}\n", "  annotations:\n    a:\n") + "spec:\n" + objecttest.YAML(t, "  ", 1) +
-			objecttest.Pick(t, "", "---\n", "...\n", "last: |\n  a", "---\n{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Pod, metadata: {name: b}}]}\n")
+		text := objecttest.Pick(t, "", "---\n", "# note\n---\n", "\n  \n") +
+			"apiVersion: demo/v1\nkind: Demo\nmetadata:\n  name: a\n" +
+			objecttest.Pick(t, "", "  labels:\n", "  labels: {a: b}\n", "  annotations: {}\n",
+				"  annotations:\n    a:\n") + "spec:\n" + objecttest.YAML(t, "  ", 1) +
+			objecttest.Pick(t, "", "---\n", "...\n", "last: |\n  a",
+				"---\n{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Pod, metadata: {name: b}}]}\n")
 		text = strings.ReplaceAll(text, "\n", objecttest.Pick(t, "\n", "\n", "\r\n"))
 		matchesStock(t, verbatim(text), objecttest.Pick(t, "{}", "{}",
 			`postRenderers: [{kustomize: {patches: [{target: {kind: Demo}, patch: '[{op: add, path: /added, value: "on"}]'}]}}]`,
@@ -35,8 +38,10 @@ func TestDocumentsMatchStockHelm(t *testing.T) {
 }
 
 func crdOf(group, schemaLines string) string {
-	return "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: demos." + group + "\nspec:\n  group: " + group +
-		"\n  names: {kind: Demo}\n  versions:\n  - name: v1\n    served: true\n    schema:\n      openAPIV3Schema:\n        title: " + strings.Repeat("x", 2048) + "\n" + schemaLines
+	return "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: demos." + group +
+		"\nspec:\n  group: " + group +
+		"\n  names: {kind: Demo}\n  versions:\n  - name: v1\n    served: true\n    schema:\n      " +
+		"openAPIV3Schema:\n        title: " + strings.Repeat("x", 2048) + "\n" + schemaLines
 }
 
 func TestDeferredSchemasMatchStockHelm(t *testing.T) {
@@ -48,7 +53,9 @@ func TestDeferredSchemasMatchStockHelm(t *testing.T) {
 }
 
 func FuzzSplitDocuments(f *testing.F) {
-	for _, seed := range []string{"a: 1\n---\nb: 2\n", "--- # c\na: |\n  ---\n---b", "------\na", "  ---\na: 1", "--- ---\na"} {
+	for _, seed := range []string{
+		"a: 1\n---\nb: 2\n", "--- # c\na: |\n  ---\n---b", "------\na", "  ---\na: 1", "--- ---\na",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -63,7 +70,9 @@ func FuzzSplitDocuments(f *testing.F) {
 }
 
 func FuzzUnpack(f *testing.F) {
-	for _, name := range []string{"demo/a", "demo/../../a", `demo\b\a`, `x/demo\a`, "demo//a", "Chart.yaml", "demo/c:/a", "demo/1:/a"} {
+	for _, name := range []string{
+		"demo/a", "demo/../../a", `demo\b\a`, `x/demo\a`, "demo//a", "Chart.yaml", "demo/c:/a", "demo/1:/a",
+	} {
 		f.Add(name, []byte("\ufeffa"), byte(tar.TypeReg), uint16(0))
 	}
 	f.Add("demo/link", []byte{}, byte(tar.TypeSymlink), uint16(30))
@@ -77,8 +86,10 @@ func FuzzUnpack(f *testing.F) {
 		}
 		data := packed.Bytes()[:max(0, packed.Len()-int(lost))]
 		want, wantErr := archive.LoadArchiveFiles(bytes.NewReader(data))
-		got, err := unpack(data, &budget{limits: limit.Default()})
-		same := slices.EqualFunc(got, want, func(a, b *chartFile) bool { return a.Name == b.Name && bytes.Equal(a.Data, b.Data) })
+		got, err := unpack(data, newBudget(limit.Default()))
+		same := slices.EqualFunc(got, want, func(a, b *chartFile) bool {
+			return a.Name == b.Name && bytes.Equal(a.Data, b.Data)
+		})
 		if !same || err != nil && wantErr == nil {
 			t.Fatalf("%q: got %v, %v; want %v, %v", name, got, err, want, wantErr)
 		}
@@ -87,7 +98,8 @@ func FuzzUnpack(f *testing.F) {
 
 func TestSubchartsShareTheArchiveLimit(t *testing.T) {
 	sub := string(files{"large": strings.Repeat("x", 6000)}.archive())
-	_, err := NewRenderer(limit.Limits{ArchiveSize: 10_000}).Render(t.Context(), requestFor(files{"charts/a.tgz": sub, "charts/b.tgz": sub}.packaged(), "{}"))
+	_, err := NewRenderer(limit.Limits{ArchiveSize: 10_000}).
+		Render(t.Context(), requestFor(files{"charts/a.tgz": sub, "charts/b.tgz": sub}.packaged(), "{}"))
 	if breach, ok := errors.AsType[*limit.Error](err); !ok || breach.Flag != "max-archive-size" {
 		t.Errorf("got %v", err)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,19 +27,6 @@ const tplName = "gotpl"
 
 // mostIncludes is how deeply Helm lets a template include itself.
 const mostIncludes = 1000
-
-// A templateFile is a template of the chart or a subchart.
-type templateFile struct {
-	source
-	owner *loaded
-	file  string // within owner
-}
-
-// An output is what a template file printed.
-type output struct {
-	*templateFile
-	printed string
-}
 
 // A templateSet is templates that can call each other.
 type templateSet struct {
@@ -66,11 +52,14 @@ type execution struct {
 // errBelow stands for execution.cause in the templates that led to it.
 var errBelow = errors.New("a template that it calls failed")
 
-// execute returns the output of each template file, sorted by name.
-func (r *render) execute(chart *chartv2.Chart, top common.Values) ([]output, error) {
-	e := &execution{render: r, files: map[string]*templateFile{}, includes: map[string]int{}, steady: newSteady(r.request.Release, r.request.Seed)}
+// A fastExecutor runs templates that it has parsed once, with the guard's checks.
+type fastExecutor struct{ *render }
+
+func (f fastExecutor) execute(chart *chartv2.Chart, top common.Values) ([]output, error) {
+	r := f.render
+	e := &execution{render: r, includes: map[string]int{}, steady: newSteady(r.request.Release, r.request.Seed)}
 	e.set = templateSet{template.New(tplName).Option("missingkey=zero").Funcs(r.guard.Funcs(nil)), map[string]bool{}}
-	e.stubOut(chart)
+	e.files = r.replaceTemplates(chart, stubFor)
 	// Of two definitions the later wins, so the order is Helm's: subcharts first,
 	// and then backwards by name.
 	order := slices.SortedFunc(maps.Keys(e.files), func(a, b string) int {
@@ -94,27 +83,8 @@ func (r *render) execute(chart *chartv2.Chart, top common.Values) ([]output, err
 	return e.outputs, nil
 }
 
-// stubOut notes the templates of a chart and its subcharts, and puts stubs in
-// their place.
-func (e *execution) stubOut(chart *chartv2.Chart) {
-	for _, sub := range chart.Dependencies() {
-		e.stubOut(sub)
-	}
-	var stubs []*common.File
-	prefix, isLibrary, text := chart.ChartFullPath(), strings.EqualFold(chart.Metadata.Type, "library"), []byte(stub)
-	for _, file := range chart.Templates {
-		isPartial := strings.HasPrefix(path.Base(file.Name), "_")
-		if isLibrary && !isPartial {
-			continue
-		}
-		name := path.Join(prefix, file.Name)
-		e.files[name] = &templateFile{source{name, asString(file.Data)}, e.owners[file], file.Name}
-		if !isPartial {
-			stubs = append(stubs, &common.File{Name: file.Name, Data: text})
-		}
-	}
-	chart.Templates = stubs
-}
+// stubFor returns what Helm's engine gets in place of a file. It needs no partial.
+func stubFor(file *templateFile) (text string, keep bool) { return stub, !file.isPartial() }
 
 // add puts a file's definitions in the set, with the functions that they call.
 func (e *execution) add(p *parsed) error {
@@ -218,7 +188,8 @@ func (e *execution) describe(err error) error {
 	if stop := e.guard.Check(); stop != nil {
 		return stop
 	}
-	parts := regexp.MustCompile(`(?s)^template: (.*?:\d+(?::\d+)?): (?:executing ".*?" at <(.*?)>: )?(.*)`).FindStringSubmatch(err.Error())
+	parts := regexp.MustCompile(`(?s)^template: (.*?:\d+(?::\d+)?): (?:executing ".*?" at <(.*?)>: )?(.*)`).
+		FindStringSubmatch(err.Error())
 	if parts == nil {
 		return err
 	}

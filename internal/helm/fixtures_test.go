@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 func check(t testing.TB, err error) {
@@ -62,7 +62,10 @@ func (f files) packaged() Chart {
 
 // configMap returns a chart of one ConfigMap with the given lines of data.
 func configMap(lines ...string) files {
-	return files{"templates/cm.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: cm\ndata:\n  " + strings.Join(lines, "\n  ") + "\n"}
+	return files{
+		"templates/cm.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: cm\ndata:\n  " +
+			strings.Join(lines, "\n  ") + "\n",
+	}
 }
 
 func (f files) with(name, text string) files {
@@ -79,7 +82,10 @@ func releaseOf(spec string) *helmv2.HelmRelease {
 
 func requestFor(chart Chart, spec string) Request {
 	release := releaseOf(spec)
-	return Request{Release: release, Chart: chart, Values: release.GetValues(), KubeVersion: "1.34.3", Cluster: &fakeCluster{}, ClusterScoped: builtInScope}
+	return Request{
+		Release: release, Chart: chart, Values: release.GetValues(), KubeVersion: "1.34.3", Cluster: &fakeCluster{},
+		ClusterScoped: builtInScope,
+	}
 }
 
 func renderOnce(t testing.TB, request Request) (*Result, error) {
@@ -117,7 +123,8 @@ type fakeCluster struct {
 
 func (c *fakeCluster) add(fields map[string]any) {
 	o := must(object.New(fields))
-	if c.objects = append(c.objects, o); o.IsCRD() {
+	c.objects = append(c.objects, o)
+	if o.IsCRD() {
 		api := object.String(fields, "spec", "group") + "/" + object.String(fields, "spec", "versions", "0", "name")
 		c.apis = append(c.apis, api, api+"/"+object.String(fields, "spec", "names", "kind"))
 	}
@@ -136,7 +143,8 @@ func (c *fakeCluster) APIVersions() []string {
 func (c *fakeCluster) Lookup(apiVersion, kind, namespace, name string) (found []*object.Object) {
 	c.asked = append(c.asked, fmt.Sprintf("lookup %s %s/%s", kind, namespace, name))
 	for _, o := range c.objects {
-		if o.APIVersion == apiVersion && o.Kind == kind && (namespace == "" || o.Namespace == namespace) && (name == "" || o.Name == name) {
+		if o.APIVersion == apiVersion && o.Kind == kind && (namespace == "" || o.Namespace == namespace) &&
+			(name == "" || o.Name == name) {
 			found = append(found, o)
 		}
 	}
@@ -161,7 +169,8 @@ func (c *fakeCluster) data(namespace string) func(kind, name string) (map[string
 		}
 		data, all := map[string][]byte{}, object.Map(found[0].Fields(), "data")
 		for key := range all {
-			if data[key] = []byte(object.String(all, key)); kind == "Secret" {
+			data[key] = []byte(object.String(all, key))
+			if kind == "Secret" {
 				data[key] = must(base64.StdEncoding.DecodeString(object.String(all, key)))
 			}
 		}

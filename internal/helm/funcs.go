@@ -26,17 +26,22 @@ var sharedFuncs = sync.OnceValue(func() template.FuncMap {
 	delete(funcs, "env")
 	delete(funcs, "expandenv")
 	for name, signature := range (template.FuncMap{
-		"toToml": (func(any) string)(nil), "mustToToml": (func(any) string)(nil), "fromToml": (func(string) map[string]any)(nil),
+		"toToml": (func(any) string)(nil), "mustToToml": (func(any) string)(nil),
+		"fromToml":     (func(string) map[string]any)(nil),
 		"toYamlPretty": (func(any) string)(nil), "mustToDuration": (func(any) time.Duration)(nil),
-		"durationSeconds": (func(any) float64)(nil), "durationMinutes": (func(any) float64)(nil), "durationHours": (func(any) float64)(nil),
-		"durationDays": (func(any) float64)(nil), "durationWeeks": (func(any) float64)(nil), "durationMilliseconds": (func(any) int64)(nil),
+		"durationSeconds": (func(any) float64)(nil), "durationMinutes": (func(any) float64)(nil),
+		"durationHours": (func(any) float64)(nil),
+		"durationDays":  (func(any) float64)(nil), "durationWeeks": (func(any) float64)(nil),
+		"durationMilliseconds": (func(any) int64)(nil),
 		"durationMicroseconds": (func(any) int64)(nil), "durationNanoseconds": (func(any) int64)(nil),
-		"durationRoundTo": (func(any, any) time.Duration)(nil), "durationTruncateTo": (func(any, any) time.Duration)(nil),
+		"durationRoundTo":    (func(any, any) time.Duration)(nil),
+		"durationTruncateTo": (func(any, any) time.Duration)(nil),
 	}) {
 		funcs[name] = borrowed(name, reflect.TypeOf(signature))
 	}
 	maps.Copy(funcs, template.FuncMap{
-		"fromJson": fromJSON, "fromJsonArray": fromJSONArray,
+		"mustToJson": func(value any) string { return string(must(json.Marshal(value))) },
+		"fromJson":   fromJSON, "fromJsonArray": fromJSONArray,
 		"deepCopy": deepCopy, "mustDeepCopy": func(value any) (any, error) { return deepCopy(value), nil },
 		"keys": guard.SortedKeys, "values": guard.SortedValues, "required": required,
 		"fail":          func(message string) (string, error) { return "", refusal(message) },
@@ -45,12 +50,14 @@ var sharedFuncs = sync.OnceValue(func() template.FuncMap {
 	return funcs
 })
 
+// builtInFuncs are text/template's own.
+const builtInFuncs = "and call html index slice js len not or print printf println urlquery eq ge gt le lt ne"
+
 // funcNames returns a map with every name that a template may call.
 var funcNames = sync.OnceValue(func() map[string]any {
 	names := maps.Clone(sharedFuncs())
-	const others = "and call html index slice js len not or print printf println urlquery eq ge gt le lt ne " +
-		"include tpl lookup fromYaml fromYamlArray toYaml mustToYaml"
-	for name := range strings.FieldsSeq(others) {
+	const ofRender = "include tpl lookup fromYaml fromYamlArray toYaml mustToYaml"
+	for name := range strings.FieldsSeq(builtInFuncs + " " + ofRender) {
 		names[name] = true
 	}
 	return names
@@ -110,7 +117,7 @@ func (r *render) memoised(name string) any {
 }
 
 func (r *Renderer) pattern(pattern string) (*regexp.Regexp, error) {
-	return r.patterns.get(pattern, func() (*regexp.Regexp, int, error) {
+	return r.patterns.Try(pattern, func() (*regexp.Regexp, int, error) {
 		compiled, err := regexp.Compile(pattern)
 		return compiled, 1024 + 100*len(pattern), err
 	})
@@ -141,7 +148,9 @@ func borrowed(name string, signature reflect.Type) any {
 
 func callHelm(name string, args ...any) (result any) {
 	call := "{{ " + name + strings.Repeat(" next", len(args)) + " | keep }}"
-	chart := &chartv2.Chart{Metadata: &chartv2.Metadata{Name: "helm"}, Templates: []*common.File{{Name: name, Data: []byte(call)}}}
+	chart := &chartv2.Chart{
+		Metadata: &chartv2.Metadata{Name: "helm"}, Templates: []*common.File{{Name: name, Data: []byte(call)}},
+	}
 	_, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{ //nolint:staticcheck // the context is only for lookup
 		"next": func() (arg any) { arg, args = args[0], args[1:]; return arg },
 		"keep": func(value any) string { result = value; return "" },

@@ -19,8 +19,8 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // Versioning says what Flux puts in the build metadata of a chart's version.
@@ -89,6 +89,9 @@ type Request struct {
 	// RemoteSchemas follows http and https references in values schemas, as Flux
 	// did before helm-controller 1.7.3. Since then they fail the release.
 	RemoteSchemas bool
+	// StockEngine runs the templates with Helm's own engine, which is slower and has no limits.
+	StockEngine bool
+
 	// Seed, if it is not empty, makes the random and certificate functions give
 	// other results.
 	Seed string

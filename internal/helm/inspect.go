@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // Contents are a chart's own texts and default values. Nothing in them depends on

@@ -60,7 +60,8 @@ func TestGrowthIsRefused(t *testing.T) {
 		if _, err := NewRenderer(limits).Render(t.Context(), request(2)); err != nil {
 			t.Errorf("%s: the small render gives %v", name, err)
 		}
-		if _, err := NewRenderer(limits).Render(t.Context(), request(30)); !strings.Contains(fmt.Sprint(err), "--max-nodes") {
+		if _, err := NewRenderer(limits).Render(t.Context(), request(30)); !strings.Contains(fmt.Sprint(err),
+			"--max-nodes") {
 			t.Errorf("%s: got %.300v", name, err)
 		}
 	}
@@ -114,7 +115,7 @@ func FuzzUnpackDamaged(f *testing.F) {
 		zipped := must(gzip.NewWriterLevel(&packed, gzip.NoCompression))
 		must(zipped.Write(stream))
 		check(t, zipped.Close())
-		b := &budget{limits: limit.Limits{ArchiveSize: most}.OrDefault()}
+		b := newBudget(limit.Limits{ArchiveSize: most}.OrDefault())
 		unpacked, err := unpack(packed.Bytes(), b)
 		if err != nil {
 			return

@@ -15,8 +15,8 @@ import (
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // A loaded is a chart as its files have it. It is shared between renders, and
@@ -75,14 +75,15 @@ func (r *Renderer) openArchive(digest string, read func() ([]byte, error)) (*loa
 		if err != nil {
 			return nil, err
 		}
-		digest, read = fmt.Sprintf("sha256:%x", sha256.Sum256(data)), func() ([]byte, error) { return data, nil } //nolint:unparam // It has the type of read.
+		digest = fmt.Sprintf("sha256:%x", sha256.Sum256(data))
+		read = func() ([]byte, error) { return data, nil } //nolint:unparam // It has the type of read.
 	}
-	return r.charts.get(chartKey{digest: digest}, func() (*loaded, int, error) {
+	return r.charts.Try(chartKey{digest: digest}, func() (*loaded, int, error) {
 		data, err := read()
 		if err != nil {
 			return nil, 0, err
 		}
-		b := &budget{limits: r.limits}
+		b := newBudget(r.limits)
 		files, err := unpack(data, b)
 		if err != nil {
 			return nil, 0, err
@@ -94,12 +95,14 @@ func (r *Renderer) openArchive(digest string, read func() ([]byte, error)) (*loa
 func (r *Renderer) openPath(c Chart, name string, packaging bool) (*loaded, error) {
 	switch tree.KindOf(c.Tree, name) {
 	case tree.Missing:
-		return nil, &Error{Message: fmt.Sprintf("there is no chart at %s in the source", name), Field: chartField("chart")}
+		return nil, &Error{
+			Message: fmt.Sprintf("there is no chart at %s in the source", name), Field: chartField("chart"),
+		}
 	case tree.File:
 		return r.openArchive("", func() ([]byte, error) { return c.Tree.ReadFile(name) })
 	case tree.Directory:
 	}
-	b := &budget{limits: r.limits}
+	b := newBudget(r.limits)
 	read := sync.OnceValues(func() ([]*chartFile, error) { return readDirectory(c.Tree, name, packaging, b) })
 	key := chartKey{digest: fmt.Sprint(packaging, c.Digest), path: name}
 	if c.Digest == "" {
@@ -114,7 +117,7 @@ func (r *Renderer) openPath(c Chart, name string, packaging bool) (*loaded, erro
 		}
 		key.digest = string(hash.Sum(nil))
 	}
-	return r.charts.get(key, func() (*loaded, int, error) {
+	return r.charts.Try(key, func() (*loaded, int, error) {
 		files, err := read()
 		if err != nil {
 			return nil, 0, err
@@ -153,7 +156,7 @@ func assemble(files []*chartFile, dir, prefix string, b *budget, depth int) (*lo
 			continue
 		}
 		if slices.Contains(parsedByHelm, file.Name) {
-			if err := b.limits.CheckYAML(l.name(file.Name), file.Data); err != nil {
+			if err := b.Limits.CheckYAML(l.name(file.Name), file.Data); err != nil {
 				return nil, err
 			}
 		}
@@ -174,12 +177,13 @@ func assemble(files []*chartFile, dir, prefix string, b *budget, depth int) (*lo
 	}
 	l.chart.Raw, l.valuesText = nil, values
 	l.values = sync.OnceValues(func() (map[string]any, error) {
-		if err := b.limits.CheckYAML(l.name("values.yaml"), values); err != nil {
+		if err := b.Limits.CheckYAML(l.name("values.yaml"), values); err != nil {
 			return nil, err
 		}
 		parsed, err := loadValues(values)
 		if err != nil {
-			return nil, l.errorIn(Load, "values.yaml", yamlLine(err), "%s: %s", l.name("values.yaml"), oneLine(err.Error()))
+			return nil, l.errorIn(Load, "values.yaml", yamlLine(err), "%s: %s", l.name("values.yaml"),
+				oneLine(err.Error()))
 		}
 		return parsed, nil
 	})
@@ -191,7 +195,8 @@ func assemble(files []*chartFile, dir, prefix string, b *budget, depth int) (*lo
 		if err != nil {
 			return nil, err
 		}
-		l.subcharts, l.size = append(l.subcharts, sub), l.size+sub.size
+		l.subcharts = append(l.subcharts, sub)
+		l.size = l.size + sub.size
 	}
 	return l, nil
 }
@@ -213,7 +218,8 @@ func (l *loaded) assembleSubchart(name string, files []*chartFile, b *budget, de
 
 // loadValues is loader.LoadValues, with a shortcut for a single document.
 func loadValues(data []byte) (map[string]any, error) {
-	if bytes.HasSuffix(data, []byte("\n")) && !bytes.Contains(data, []byte("\n---")) && !bytes.HasPrefix(data, []byte("---")) {
+	if bytes.HasSuffix(data, []byte("\n")) && !bytes.Contains(data, []byte("\n---")) &&
+		!bytes.HasPrefix(data, []byte("---")) {
 		if parsed, err := object.DecodeYAMLFloats(data); err == nil {
 			if values, isMap := parsed.(map[string]any); isMap {
 				return values, nil
@@ -227,7 +233,9 @@ func loadValues(data []byte) (map[string]any, error) {
 func (l *loaded) name(file string) string { return path.Join(l.dir, l.prefix, file) }
 
 func (l *loaded) errorIn(stage Stage, file string, line int, format string, args ...any) *Error {
-	return &Error{Stage: stage, Message: fmt.Sprintf(format, args...), File: l.name(file), Line: line, InTree: l.dir != ""}
+	return &Error{
+		Stage: stage, Message: fmt.Sprintf(format, args...), File: l.name(file), Line: line, InTree: l.dir != "",
+	}
 }
 
 // each calls visit for the chart and all its subcharts.

@@ -11,7 +11,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // strategy returns how the release's hooks are post-rendered.
@@ -34,7 +34,8 @@ func (r *render) readOutputs(outputs []output) (documents []*document, err error
 				return nil, err
 			}
 			trimmed := strings.TrimLeftFunc(text, unicode.IsSpace)
-			read, err := r.readDocument(document{owner: out.owner, file: out.file}, trimmed, mayDefer && out.owner.dir == "")
+			read, err := r.readDocument(document{owner: out.owner, file: out.file}, trimmed,
+				mayDefer && out.owner.dir == "")
 			if err != nil {
 				return nil, r.manifestError(out, line+strings.Count(text[:len(text)-len(trimmed)], "\n"), trimmed, err)
 			}
@@ -52,7 +53,8 @@ func (r *render) readDocument(from document, text string, mayDefer bool) ([]*doc
 		if err != nil {
 			return nil, err
 		}
-		if from.fields, from.raw = fields, true; from.isHook() {
+		from.fields, from.raw = fields, true
+		if from.isHook() {
 			return []*document{&from}, nil
 		}
 		from.raw = false
@@ -74,7 +76,8 @@ func (r *render) parseDocument(from document, text string) (documents []*documen
 		if fields == nil {
 			return nil, nil
 		}
-		if from.fields = fields; keepNodes {
+		from.fields = fields
+		if keepNodes {
 			from.node = kyaml.NewRNode(node)
 		}
 		return []*document{&from}, nil
@@ -91,7 +94,7 @@ func (r *render) parseDocument(from document, text string) (documents []*documen
 		} else if keepNodes {
 			d.node, node = node, node.Copy()
 		}
-		// A patch may yet mend the object.
+		// A patch may yet fix the object.
 		if d.fields, err = fieldsOf(node); err != nil && !keepNodes {
 			return nil, err
 		}
@@ -128,13 +131,15 @@ func (r *render) manifestError(out output, before int, text string, err error) e
 // if that is beyond doubt, and otherwise 0. It is if no line up to it does more
 // than fill in a value.
 func sourceLine(template, printed string, line int) int {
-	source, output := strings.SplitN(template, "\n", line+1), strings.SplitN(printed, "\n", line+1)
+	source := strings.SplitN(template, "\n", line+1)
+	output := strings.SplitN(printed, "\n", line+1)
 	if len(source) < line || len(output) < line {
 		return 0
 	}
 	for i := range line {
 		fixed, _, hasAction := strings.Cut(source[i], "{{")
-		if hasAction && (strings.TrimSpace(fixed) == "" || !strings.HasPrefix(output[i], fixed)) || !hasAction && source[i] != output[i] {
+		if hasAction && (strings.TrimSpace(fixed) == "" || !strings.HasPrefix(output[i], fixed)) ||
+			!hasAction && source[i] != output[i] {
 			return 0
 		}
 	}
@@ -165,7 +170,8 @@ func (r *render) readCRDs(chart *chartv2.Chart) error {
 			for _, d := range read {
 				// Create leaves a CRD that exists as it is.
 				if i, exists := index[d.id().Name]; !exists {
-					index[d.id().Name], r.crds = len(r.crds), append(r.crds, d)
+					index[d.id().Name] = len(r.crds)
+					r.crds = append(r.crds, d)
 				} else if r.request.Release.GetInstall().CRDs == helmv2.CreateReplace {
 					r.crds[i] = d
 				}
@@ -207,7 +213,8 @@ func readCRD(from document, text string) (crds []*document, err error) {
 	}
 	for _, item := range items {
 		d := from
-		if d.fields, _ = item.(map[string]any); d.id().Kind == "" {
+		d.fields, _ = item.(map[string]any)
+		if d.id().Kind == "" {
 			return nil, errors.New("an object has no kind")
 		}
 		if d.isCRD() {

@@ -20,7 +20,7 @@ type parsed struct {
 }
 
 func (r *render) parse(src source) (*parsed, error) {
-	return r.templates.get(src, func() (*parsed, int, error) {
+	return r.templates.Try(src, func() (*parsed, int, error) {
 		if err := r.guard.CheckSource(src.text); err != nil {
 			return nil, 0, err
 		}

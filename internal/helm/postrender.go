@@ -12,11 +12,13 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/kustomize"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func hasPostRenderers(release *helmv2.HelmRelease) bool {
-	return slices.ContainsFunc(release.Spec.PostRenderers, func(r helmv2.PostRenderer) bool { return r.Kustomize != nil })
+	return slices.ContainsFunc(release.Spec.PostRenderers, func(r helmv2.PostRenderer) bool {
+		return r.Kustomize != nil
+	})
 }
 
 // patchesMayTouchCRDs reports whether post-renderers might look inside a CRD.
@@ -85,7 +87,9 @@ func (r *render) postRender(documents []*document) ([]*document, error) {
 	return patched, nil
 }
 
-func (r *render) patch(patcher *kustomize.Patcher, nodes []*kyaml.RNode, with *helmv2.Kustomize) (patched []*kyaml.RNode, err error) {
+func (r *render) patch(
+	patcher *kustomize.Patcher, nodes []*kyaml.RNode, with *helmv2.Kustomize,
+) (patched []*kyaml.RNode, err error) {
 	// The build has a budget of its own, and may have to wait for kustomize's lock.
 	if stop := r.guard.Wait(func() { patched, err = patcher.Patch(nodes, with.Patches, with.Images) }); stop != nil {
 		return nil, stop

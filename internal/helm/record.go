@@ -57,7 +57,9 @@ func (r *render) manifest() string {
 	return text.String()
 }
 
-func compressedRecord(compress func(io.Writer) io.WriteCloser, chart *chartv2.Chart, values json.RawMessage, manifests []string) int {
+func compressedRecord(
+	compress func(io.Writer) io.WriteCloser, chart *chartv2.Chart, values json.RawMessage, manifests []string,
+) int {
 	var size byteCounter
 	compressor := compress(&size)
 	// Counting cannot fail, and all of these encode.

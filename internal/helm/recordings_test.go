@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // A recording is what real Flux did with a repository.
@@ -39,7 +39,8 @@ func TestRecordings(t *testing.T) {
 		var recorded recording
 		check(t, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "expected.json"))), &recorded))
 		cluster := &fakeCluster{apis: []string{
-			"v1", "v1/ConfigMap", "apps/v1", "apps/v1/Deployment", "policy/v1/PodDisruptionBudget", "apiextensions.k8s.io/v1",
+			"v1", "v1/ConfigMap", "apps/v1", "apps/v1/Deployment", "policy/v1/PodDisruptionBudget",
+			"apiextensions.k8s.io/v1",
 			"apiregistration.k8s.io/v1", "helm.toolkit.fluxcd.io/v2", "source.toolkit.fluxcd.io/v1/GitRepository",
 		}}
 		for _, unit := range recorded.Kustomizations {
@@ -53,13 +54,16 @@ func TestRecordings(t *testing.T) {
 				release.Spec.Chart.Spec.SourceRef == nil || release.Spec.Chart.Spec.SourceRef.Kind != "GitRepository" {
 				continue
 			}
-			t.Run(filepath.Base(dir)+"/"+release.Name, func(t *testing.T) { replay(t, dir, &recorded, cluster, &release) })
+			t.Run(filepath.Base(dir)+"/"+release.Name, func(t *testing.T) {
+				replay(t, dir, &recorded, cluster, &release)
+			})
 		}
 	}
 }
 
 func replay(t *testing.T, dir string, recorded *recording, cluster *fakeCluster, release *helmv2.HelmRelease) {
-	want, spec := recorded.HelmReleases[release.Namespace+"/"+release.Name], release.Spec.Chart.Spec
+	want := recorded.HelmReleases[release.Namespace+"/"+release.Name]
+	spec := release.Spec.Chart.Spec
 	if filepath.Base(dir) == "helm-ignored-files" {
 		dir = withoutIgnoredFiles(t, dir)
 	}
@@ -86,10 +90,13 @@ func replay(t *testing.T, dir string, recorded *recording, cluster *fakeCluster,
 	values, _, err := Values(limit.Default(), release, cluster.data(release.Namespace))
 	if err == nil {
 		got, err = NewRenderer(limit.Default()).Render(t.Context(), Request{
-			Release: release, Chart: chart, Values: values, KubeVersion: "v1.34.3", Cluster: cluster, ClusterScoped: builtInScope,
+			Release: release, Chart: chart, Values: values, KubeVersion: "v1.34.3", Cluster: cluster,
+			ClusterScoped: builtInScope,
 		})
 	}
-	notOurs := slices.ContainsFunc([]string{"server-side apply failed", "resource mapping not found", "dependency '", "unable to get '"},
+	notOurs := slices.ContainsFunc([]string{
+		"server-side apply failed", "resource mapping not found", "dependency '", "unable to get '",
+	},
 		func(text string) bool { return strings.Contains(want.Message, text) })
 	_, isOwn := errors.AsType[*Error](err)
 	_, isValues := errors.AsType[*ValuesError](err)
@@ -107,7 +114,9 @@ func replay(t *testing.T, dir string, recorded *recording, cluster *fakeCluster,
 			namespaces = append(namespaces, got.Namespace)
 		}
 		if diff := cmp.Diff([][]map[string]any{want.Objects, want.Hooks, want.CRDs, want.CreatedNamespace},
-			[][]map[string]any{asRecorded(got.Objects), asRecorded(got.Hooks), asRecorded(got.CRDs), asRecorded(namespaces)}); diff != "" {
+			[][]map[string]any{
+				asRecorded(got.Objects), asRecorded(got.Hooks), asRecorded(got.CRDs), asRecorded(namespaces),
+			}); diff != "" {
 			t.Errorf("-Flux +ours:\n%s", diff)
 		}
 	}
@@ -127,7 +136,9 @@ func withoutIgnoredFiles(t *testing.T, dir string) string {
 }
 
 func asRecorded(objects []*object.Object) (all []map[string]any) {
-	for _, o := range slices.SortedFunc(slices.Values(objects), func(a, b *object.Object) int { return a.ID().Compare(b.ID()) }) {
+	for _, o := range slices.SortedFunc(slices.Values(objects), func(a, b *object.Object) int {
+		return a.ID().Compare(b.ID())
+	}) {
 		var fields map[string]any
 		if err := json.Unmarshal(o.JSON(), &fields); err != nil {
 			panic(err)

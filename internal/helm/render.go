@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -15,7 +16,8 @@ import (
 
 	"github.com/preflux/preflux/internal/guard"
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/object"
 )
 
 // A Renderer renders releases, and is safe for concurrent use. It keeps what was
@@ -23,20 +25,35 @@ import (
 type Renderer struct {
 	limits limit.Limits
 
-	charts    memo[chartKey, *loaded]
-	templates memo[source, *parsed]
-	schemas   memo[string, *valuesSchema]
-	decoded   memo[source, any]    // what fromYaml has read
-	encoded   memo[string, string] // what toYaml has printed
-	patterns  memo[string, *regexp.Regexp]
+	charts    memo.Map[chartKey, *loaded]
+	templates memo.Map[source, *parsed]
+	schemas   memo.Map[string, *valuesSchema]
+	decoded   memo.Map[source, any]    // what fromYaml has read
+	encoded   memo.Map[string, string] // what toYaml has printed
+	patterns  memo.Map[string, *regexp.Regexp]
 }
 
-// NewRenderer returns a renderer for one run.
+// NewRenderer returns a renderer that has kept nothing yet.
 func NewRenderer(limits limit.Limits) *Renderer {
 	r := &Renderer{limits: limits.OrDefault()}
-	r.charts.budget, r.templates.budget, r.schemas.budget = 24<<20, 24<<20, 16<<20
-	r.decoded.budget, r.encoded.budget, r.patterns.budget = 4<<20, 4<<20, 1<<20
+	r.charts.Budget = 24 << 20
+	r.templates.Budget = 24 << 20
+	r.schemas.Budget = 16 << 20
+	r.decoded.Budget = 4 << 20
+	r.encoded.Budget = 4 << 20
+	r.patterns.Budget = 1 << 20
 	return r
+}
+
+// Forget drops all that the renderer has kept.
+func (r *Renderer) Forget() {
+	now := time.Now()
+	r.charts.ForgetUnusedSince(now)
+	r.templates.ForgetUnusedSince(now)
+	r.schemas.ForgetUnusedSince(now)
+	r.decoded.ForgetUnusedSince(now)
+	r.encoded.ForgetUnusedSince(now)
+	r.patterns.ForgetUnusedSince(now)
 }
 
 // Render returns what Flux sends for a release. A failure of the chart or the
@@ -121,7 +138,9 @@ func (r *render) all(g *guard.Guard) error {
 	if err != nil {
 		return err
 	}
-	options := common.ReleaseOptions{Name: ReleaseName(release), Namespace: release.GetReleaseNamespace(), Revision: 1, IsInstall: true}
+	options := common.ReleaseOptions{
+		Name: ReleaseName(release), Namespace: release.GetReleaseNamespace(), Revision: 1, IsInstall: true,
+	}
 	top, err := valuesutil.ToRenderValuesWithSchemaValidation(chart, r.request.Values, options, nil, true)
 	if err != nil {
 		return r.subchartError(err)
@@ -133,7 +152,7 @@ func (r *render) all(g *guard.Guard) error {
 			return err
 		}
 	}
-	outputs, err := r.execute(chart, top)
+	outputs, err := r.executor().execute(chart, top)
 	if err == nil {
 		err = r.collect(outputs)
 	}
@@ -192,7 +211,10 @@ func (r *render) subchartError(err error) error {
 		return err
 	}
 	name = name[:len(name)-1]
-	return &Error{Stage: Schema, Message: fmt.Sprintf("the values for subchart %s have to be a map", name), Values: []object.Path{{name}}}
+	return &Error{
+		Stage: Schema, Message: fmt.Sprintf("the values for subchart %s have to be a map", name),
+		Values: []object.Path{{name}},
+	}
 }
 
 // yamlLine returns the line that a YAML library's error names, or 0.

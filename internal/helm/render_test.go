@@ -9,12 +9,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object/objecttest"
+	"github.com/preflux/preflux/internal/objecttest"
 )
 
 // printing returns a chart that puts what a template prints in a ConfigMap.
 func printing(template string) files {
-	return configMap(`got: {{ include "got" . | b64enc | quote }}`).with("templates/_got.tpl", `{{ define "got" }}`+template+`{{ end }}`)
+	return configMap(`got: {{ include "got" . | b64enc | quote }}`).
+		with("templates/_got.tpl", `{{ define "got" }}`+template+`{{ end }}`)
 }
 
 func TestTemplatesMatchStockHelm(t *testing.T) {
@@ -95,7 +96,8 @@ first (list)
 nil`) {
 		t.Run(strings.TrimSpace(line), func(t *testing.T) {
 			matchesStock(t, printing("{{ "+line+" }}").with("extra.txt", "extra\n").
-				with("templates/_more.tpl", `more{{ define "name" }}old{{ . | kindOf }}{{ end }}{{ define "empty" }}{{ end }}`), spec)
+				with("templates/_more.tpl",
+					`more{{ define "name" }}old{{ . | kindOf }}{{ end }}{{ define "empty" }}{{ end }}`), spec)
 		})
 	}
 }
@@ -105,7 +107,8 @@ func TestDataFunctionsMatchStockHelm(t *testing.T) {
 		`{{ $m := fromYaml .Values.text }}{{ omit $m "Error" }} {{ hasKey $m "Error" }} {{ fromYamlArray (toYaml (list .Values.v)) }}`)
 	objecttest.Check(t, 150, func(t *rapid.T) {
 		values := map[string]any{"v": objecttest.Value(t, 2), "text": objecttest.YAML(t, "", 1)}
-		defaults := objecttest.Pick(t, "", "---\n", "\ufeff") + objecttest.YAML(t, "", 1) + objecttest.Pick(t, "", "---\nk0: z\n", "z: |\n  z")
+		defaults := objecttest.Pick(t, "", "---\n", "\ufeff") + objecttest.YAML(t, "", 1) +
+			objecttest.Pick(t, "", "---\nk0: z\n", "z: |\n  z")
 		defaults = strings.ReplaceAll(defaults, "\n", objecttest.Pick(t, "\n", "\r\n"))
 		// The escapes keep JSON from being changed when it is read as YAML.
 		text := strings.NewReplacer("\x7f", `\u007f`, "\u0085", `\u0085`).Replace(string(must(json.Marshal(values))))
@@ -115,7 +118,8 @@ func TestDataFunctionsMatchStockHelm(t *testing.T) {
 
 func TestChartsMatchStockHelm(t *testing.T) {
 	const parent = "apiVersion: v2\nname: demo\nversion: 1.0.0\ndependencies:\n" +
-		"- {name: sub, version: 1.0.0, condition: sub.enabled, import-values: [{child: own, parent: imported}]}\n- {name: sub, version: 1.0.0, alias: twin, tags: [extra]}\n"
+		"- {name: sub, version: 1.0.0, condition: sub.enabled, import-values: [{child: own, parent: imported}]}\n- " +
+		"{name: sub, version: 1.0.0, alias: twin, tags: [extra]}\n"
 	sub := files{
 		"Chart.yaml":         "apiVersion: v2\nname: sub\nversion: 1.0.0\n",
 		"values.yaml":        "own: {a: 1}\nport: 80\n",
@@ -124,21 +128,30 @@ func TestChartsMatchStockHelm(t *testing.T) {
 		"templates/cm.yaml":  `{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Chart.Name }} }, data: {a: {{ list .Values (include "who" .) .Template | toJson | quote }} } }{{ $_ := set .Values.own "a" (add1 .Values.own.a) }}`,
 	}
 	for name, extra := range map[string]files{
-		"packed subchart": {"charts/more.tgz": string(files{"templates/_h.tpl": `{{ define "who" }}more{{ end }}`}.archive())},
-		"plain":           {},
-		"own definition":  {"templates/_a.tpl": `{{ define "who" }}a{{ end }}`, "templates/_b.tpl": `{{ define "who" }}b{{ end }}`},
-		"stray files":     {"charts/_old/Chart.yaml": "[", "charts/sub.tgz.prov": "x", "templates/NOTES.txt": "{{ .Release.Name }}: ["},
-		"stray chart":     {"charts/README.md": "x"},
-		"failing notes":   {"templates/NOTES.txt": `{{ fail "no" }}`},
-		"schema":          {"values.schema.json": `{"properties": {"global": {"properties": {"a": {"anyOf": [{"type": "string"}, {"const": 2}]}}}}}`},
-		"closed schema":   {"values.schema.json": `{"additionalProperties": false}`},
-		"false schema":    {"values.schema.json": `false`},
-		"empty schema":    {"values.schema.json": ``},
-		"broken schema":   {"values.schema.json": `{"type": 1}`},
-		"blank template":  {"templates/blank.yaml": "", "templates/defs.yaml": `{{ define "d" }}{{ end }}`},
+		"packed subchart": {
+			"charts/more.tgz": string(files{"templates/_h.tpl": `{{ define "who" }}more{{ end }}`}.archive()),
+		},
+		"plain": {},
+		"own definition": {
+			"templates/_a.tpl": `{{ define "who" }}a{{ end }}`, "templates/_b.tpl": `{{ define "who" }}b{{ end }}`,
+		},
+		"stray files": {
+			"charts/_old/Chart.yaml": "[", "charts/sub.tgz.prov": "x", "templates/NOTES.txt": "{{ .Release.Name }}: [",
+		},
+		"stray chart":   {"charts/README.md": "x"},
+		"failing notes": {"templates/NOTES.txt": `{{ fail "no" }}`},
+		"schema": {
+			"values.schema.json": `{"properties": {"global": {"properties": {"a": {"anyOf": [{"type": "string"}, {"const": 2}]}}}}}`,
+		},
+		"closed schema":  {"values.schema.json": `{"additionalProperties": false}`},
+		"false schema":   {"values.schema.json": `false`},
+		"empty schema":   {"values.schema.json": ``},
+		"broken schema":  {"values.schema.json": `{"type": 1}`},
+		"blank template": {"templates/blank.yaml": "", "templates/defs.yaml": `{{ define "d" }}{{ end }}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			chart := printing(`{{ .Values }} {{ include "who" . }} {{ keys .Subcharts | sortAlpha }} {{ .Files }}`).with("Chart.yaml", parent)
+			chart := printing(`{{ .Values }} {{ include "who" . }} {{ keys .Subcharts | sortAlpha }} {{ .Files }}`).
+				with("Chart.yaml", parent)
 			for file, text := range sub {
 				chart["charts/sub/"+file] = text
 			}
@@ -146,7 +159,10 @@ func TestChartsMatchStockHelm(t *testing.T) {
 				chart[file] = text
 			}
 			renders := false
-			for _, values := range []string{"{}", "{sub: {enabled: false}, global: {a: 1}}", "{tags: {extra: false}, sub: {port: null}}", "{twin: {port: 101}}", "{sub: 1}", "{sub: null}"} {
+			for _, values := range []string{
+				"{}", "{sub: {enabled: false}, global: {a: 1}}", "{tags: {extra: false}, sub: {port: null}}",
+				"{twin: {port: 101}}", "{sub: 1}", "{sub: null}",
+			} {
 				renders = matchesStock(t, chart, "values: "+values) || renders
 			}
 			if name == "plain" && !renders {
@@ -168,7 +184,8 @@ func TestHasAsksOnlyForWhatItNames(t *testing.T) {
 func TestRendersLeaveNothingBehind(t *testing.T) {
 	chart := configMap(`a: "{{ .Values.own.n }}{{ .Values.given.n }}{{ (index .Values.list 0).n }}{{ (index .Values.givenList 0).n }}"`,
 		`{{ range list .Values.own .Values.given (index .Values.list 0) (index .Values.givenList 0) }}{{ $_ := set . "n" 2 }}{{ end }}`)
-	request := requestFor(chart.with("values.yaml", "{own: {'n': 1}, list: [{'n': 1}]}\n").packaged(), "values: {given: {'n': 1}, givenList: [{'n': 1}]}")
+	request := requestFor(chart.with("values.yaml", "{own: {'n': 1}, list: [{'n': 1}]}\n").packaged(),
+		"values: {given: {'n': 1}, givenList: [{'n': 1}]}")
 	renderer := NewRenderer(limit.Default())
 	for range 2 {
 		if got := must(renderer.Render(t.Context(), request)).Objects[0]; !got.Contains(`"1111"`) {
@@ -186,7 +203,9 @@ func TestFailureNamesItsStage(t *testing.T) {
 		"required by rule": {configMap("a: b").with("values.schema.json", `{"required": ["host"]}`), Schema},
 		"required by call": {configMap(`a: {{ required "no host" .Values.host }}`), Template},
 		"broken YAML":      {configMap("a: ["), Manifest},
-		"endless tpl":      {configMap("a: {{ tpl .Values.again . }}").with("values.yaml", `again: "{{ tpl .Values.again . }}"`), Limit},
+		"endless tpl": {
+			configMap("a: {{ tpl .Values.again . }}").with("values.yaml", `again: "{{ tpl .Values.again . }}"`), Limit,
+		},
 	} {
 		if failure := failureOf(t, requestFor(c.chart.inTree(), "{}")); failure.Stage != c.want {
 			t.Errorf("%s: stage %d, want %d: %v", name, failure.Stage, c.want, failure)

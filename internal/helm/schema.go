@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/message"
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // schemaURL is the address that Helm gives a values schema.
@@ -44,7 +44,9 @@ func (r *render) validate(chart *chartv2.Chart, values map[string]any) error {
 	slices.SortFunc(violations, func(a, b violation) int {
 		return strings.Compare(a.at.String()+" "+a.message, b.at.String()+" "+b.message)
 	})
-	violations = slices.CompactFunc(violations, func(a, b violation) bool { return a.message == b.message && slices.Equal(a.at, b.at) })
+	violations = slices.CompactFunc(violations, func(a, b violation) bool {
+		return a.message == b.message && slices.Equal(a.at, b.at)
+	})
 	failure, texts := &Error{Stage: Schema}, []string{}
 	for _, v := range violations {
 		failure.Violations = append(failure.Violations, Violation{Path: v.at, Lacks: v.lacks})
@@ -60,12 +62,15 @@ func (r *render) validate(chart *chartv2.Chart, values map[string]any) error {
 	if len(violations) > mostShown {
 		texts = append(texts, fmt.Sprintf("and %d more", len(violations)-mostShown))
 	}
-	failure.Message = fmt.Sprintf("the values do not meet the schema of chart %s: %s", chart.Name(), strings.Join(texts, "; "))
+	failure.Message = fmt.Sprintf("the values do not meet the schema of chart %s: %s", chart.Name(),
+		strings.Join(texts, "; "))
 	r.violation = failure
 	return nil
 }
 
-func (r *render) violations(chart *chartv2.Chart, values map[string]any, at object.Path) (found []violation, err error) {
+func (r *render) violations(
+	chart *chartv2.Chart, values map[string]any, at object.Path,
+) (found []violation, err error) {
 	if chart.Schema != nil {
 		schema, err := r.compile(chart.Schema)
 		if passed, isPassed := errors.AsType[passedThrough](err); isPassed {
@@ -93,11 +98,16 @@ func (r *render) violations(chart *chartv2.Chart, values map[string]any, at obje
 }
 
 func schemaError(chart *chartv2.Chart, err error) error {
-	failure := &Error{Stage: Schema, Hint: "set install.disableSchemaValidation and upgrade.disableSchemaValidation to do without the schema"}
+	failure := &Error{
+		Stage: Schema, Hint: "set install.disableSchemaValidation and upgrade.disableSchemaValidation to do " +
+			"without the schema",
+	}
 	if external, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
-		failure.Message = fmt.Sprintf("the values schema of chart %s refers to %s: %v", chart.Name(), external.URL, external.Err)
+		failure.Message = fmt.Sprintf("the values schema of chart %s refers to %s: %v", chart.Name(), external.URL,
+			external.Err)
 	} else {
-		failure.Message = fmt.Sprintf("the values schema of chart %s is not valid: %s", chart.Name(), oneLine(err.Error()))
+		failure.Message = fmt.Sprintf("the values schema of chart %s is not valid: %s", chart.Name(),
+			oneLine(err.Error()))
 	}
 	return failure
 }
@@ -107,7 +117,7 @@ var errOutside = errors.New("the controller's Helm follows no reference to anoth
 
 func (r *render) compile(text []byte) (*valuesSchema, error) {
 	asked := false
-	schema, err := r.schemas.get(asString(text), func() (*valuesSchema, int, error) {
+	schema, err := r.schemas.Try(asString(text), func() (*valuesSchema, int, error) {
 		compiled, err := compileSchema(text, func(string) ([]byte, error) { asked = true; return nil, errOutside })
 		return &valuesSchema{compiled}, 5 * len(text), err
 	})

@@ -42,7 +42,8 @@ func (s *steady) stream(function string) *rand.ChaCha8 {
 		s.calls = map[string]int{}
 	}
 	s.calls[function]++
-	return rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", s.release, s.file, function, s.calls[function])))
+	return rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", s.release, s.file, function,
+		s.calls[function])))
 }
 
 func (s *steady) bytes(function string, count int) []byte {
@@ -51,7 +52,8 @@ func (s *steady) bytes(function string, count int) []byte {
 	return data
 }
 
-func (s *steady) random(function string) *rand.Rand { return rand.New(s.stream(function)) } //nolint:gosec // meant to be predictable
+//nolint:gosec // meant to be predictable
+func (s *steady) random(function string) *rand.Rand { return rand.New(s.stream(function)) }
 
 func (s *steady) text(function, alphabet string, count int) string {
 	random := s.random(fmt.Sprint(function, count))
@@ -176,7 +178,9 @@ func (s *steady) encryptAES(password, text string) (string, error) {
 		return "", err
 	}
 	padding := aes.BlockSize - len(text)%aes.BlockSize
-	data := append(append(s.bytes("encryptAES", aes.BlockSize), text...), bytes.Repeat([]byte{byte(padding)}, padding)...) //nolint:gosec // at most 16
+	//nolint:gosec // at most 16
+	data := append(append(s.bytes("encryptAES", aes.BlockSize), text...),
+		bytes.Repeat([]byte{byte(padding)}, padding)...)
 	cipher.NewCBCEncrypter(block, data[:aes.BlockSize]).CryptBlocks(data[aes.BlockSize:], data[aes.BlockSize:])
 	return base64.StdEncoding.EncodeToString(data), nil
 }

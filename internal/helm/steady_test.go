@@ -7,21 +7,25 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func TestSteadyFunctionsRepeatThemselves(t *testing.T) {
 	for expression, form := range map[string]string{
 		`randAlpha 8`: `[A-Za-z]{8}`, `randNumeric 8`: `\d{8}`, `randAlphaNum 8`: `\w{8}`, `randAscii 8`: `[ -~]{8}`,
-		`randBytes 6 | b64dec | len`: `6`, `randInt 10 99`: `\d\d`, `uuidv4`: `[0-9a-f-]{14}4[0-9a-f-]{21}`, `shuffle "abcdef"`: `[a-f]{6}`,
-		`eq (randAlpha 8) (randAlpha 8)`: `false`, `htpasswd "me" "pw"`: `me:\$2a\$10\$.{53}`, `now | unixEpoch`: `\d{10}`, `ago now`: `0s`,
-		`encryptAES "key" "text" | decryptAES "key"`: `text`, `(genCA "ca" 1).Cert`: `-----BEGIN CERTIFICATE.*`, `genPrivateKey "rsa"`: `-----BEGIN .*`,
+		`randBytes 6 | b64dec | len`: `6`, `randInt 10 99`: `\d\d`, `uuidv4`: `[0-9a-f-]{14}4[0-9a-f-]{21}`,
+		`shuffle "abcdef"`:               `[a-f]{6}`,
+		`eq (randAlpha 8) (randAlpha 8)`: `false`, `htpasswd "me" "pw"`: `me:\$2a\$10\$.{53}`,
+		`now | unixEpoch`: `\d{10}`, `ago now`: `0s`,
+		`encryptAES "key" "text" | decryptAES "key"`: `text`, `(genCA "ca" 1).Cert`: `-----BEGIN CERTIFICATE.*`,
+		`genPrivateKey "rsa"`: `-----BEGIN .*`,
 	} {
 		request := requestFor(configMap("a: {{ "+expression+" | quote }}").inTree(), "{}")
 		first, second := must(renderOnce(t, request)), must(renderOnce(t, request))
 		isClock := strings.Contains(expression, "now")
 		got := object.String(first.Objects[0].Fields(), "data", "a")
-		if first.Random == isClock || !first.Objects[0].SameAs(second.Objects[0]) || !regexp.MustCompile("(?s)^"+form+"$").MatchString(got) {
+		if first.Random == isClock || !first.Objects[0].SameAs(second.Objects[0]) ||
+			!regexp.MustCompile("(?s)^"+form+"$").MatchString(got) {
 			t.Errorf("%s: got %q (random: %t), then %s", expression, got, first.Random, second.Objects[0].JSON())
 		}
 	}

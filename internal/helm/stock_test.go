@@ -31,7 +31,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // This file installs a chart with no shortcut, as the measure for the other tests.
@@ -50,9 +50,11 @@ func stockOutputs(archive []byte, spec string) (map[string]string, error) {
 		return nil, err
 	}
 	capabilities := common.DefaultCapabilities.Copy()
-	capabilities.KubeVersion, capabilities.APIVersions = common.KubeVersion{Version: "v1.34.3", Major: "1", Minor: "34"}, stockAPIs()
+	capabilities.KubeVersion = common.KubeVersion{Version: "v1.34.3", Major: "1", Minor: "34"}
+	capabilities.APIVersions = stockAPIs()
 	options := common.ReleaseOptions{Name: "web", Namespace: "apps", Revision: 1, IsInstall: true}
-	top, err := valuesutil.ToRenderValuesWithSchemaValidation(chart, values, options, capabilities, release.GetInstall().DisableSchemaValidation)
+	top, err := valuesutil.ToRenderValuesWithSchemaValidation(chart, values, options, capabilities,
+		release.GetInstall().DisableSchemaValidation)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +83,8 @@ func stockPostRender(outputs map[string]string, spec string) ([]*kyaml.RNode, er
 			for _, node := range parsed {
 				err = errors.Join(err, node.PipeE(kyaml.SetAnnotation(fileAnnotation, name)))
 			}
-			if nodes = append(nodes, parsed...); err != nil {
+			nodes = append(nodes, parsed...)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -93,9 +96,14 @@ func stockPostRender(outputs map[string]string, spec string) ([]*kyaml.RNode, er
 	stream := []byte(merged)
 	for _, renderer := range releaseOf(spec).Spec.PostRenderers {
 		disk := filesys.MakeFsInMemory()
-		root := map[string]any{"resources": []string{"all.yaml"}, "patches": renderer.Kustomize.Patches, "images": renderer.Kustomize.Images}
-		must(0, errors.Join(disk.WriteFile("all.yaml", stream), disk.WriteFile("kustomization.yaml", must(yaml.Marshal(root)))))
-		resources, err := krusty.MakeKustomizer(&krusty.Options{PluginConfig: types.DisabledPluginConfig()}).Run(disk, ".")
+		root := map[string]any{
+			"resources": []string{"all.yaml"}, "patches": renderer.Kustomize.Patches,
+			"images": renderer.Kustomize.Images,
+		}
+		must(0, errors.Join(disk.WriteFile("all.yaml", stream),
+			disk.WriteFile("kustomization.yaml", must(yaml.Marshal(root)))))
+		resources, err := krusty.MakeKustomizer(&krusty.Options{PluginConfig: types.DisabledPluginConfig()}).
+			Run(disk, ".")
 		if err == nil {
 			stream, err = resources.AsYaml()
 		}
@@ -103,7 +111,8 @@ func stockPostRender(outputs map[string]string, spec string) ([]*kyaml.RNode, er
 			return nil, err
 		}
 	}
-	resources, err := resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory()).NewResMapFromBytes(stream)
+	resources, err := resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory()).
+		NewResMapFromBytes(stream)
 	if err != nil {
 		return nil, err
 	}
@@ -163,13 +172,15 @@ func addObject(objects, fields map[string]any) {
 	objects[key] = fields
 }
 
-// matchesStock renders a chart twice, so that the second render meets what the first kept.
+// matchesStock renders a chart twice, so that the second render meets what the first
+// kept, then from a directory, and then with the stock executor.
 func matchesStock(t rapid.TB, chart files, spec string) (renders bool) {
 	t.Helper()
 	want, wantErr := stockObjects(chart.archive(), spec)
 	renderer := NewRenderer(limit.Default())
-	for _, source := range []Chart{chart.packaged(), chart.packaged(), chart.inTree()} {
+	for i, source := range []Chart{chart.packaged(), chart.packaged(), chart.inTree(), chart.packaged()} {
 		request := requestFor(source, spec)
+		request.StockEngine = i == 3
 		request.Cluster = &fakeCluster{apis: stockAPIs()}
 		result, err := renderer.Render(context.Background(), request)
 		if (err == nil) != (wantErr == nil) {

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"text/template/parse"
 
-	"github.com/agnivade/levenshtein"
 	"helm.sh/helm/v4/pkg/chart/common"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/internal/near"
+	"github.com/preflux/preflux/object"
 )
 
 // reads says which top-level values some templates can read.
@@ -108,10 +108,12 @@ func (r *render) unusedValues(defaults map[string]any) (unused []Unused) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.request.Values)) {
-		if known.keys[key] || r.request.Values[key] == nil || r.request.Placeholders.In(key) || r.mentioned(key, defaults) {
+		if known.keys[key] || r.request.Values[key] == nil || r.request.Placeholders.In(key) ||
+			r.mentioned(key, defaults) {
 			continue
 		}
-		if nearest := nearestKey(key, known.keys); nearest != "" || !holdsAnchors(key, r.request.Values) {
+		nearest := near.Typo(key, slices.Sorted(maps.Keys(known.keys)))
+		if nearest != "" || !holdsAnchors(key, r.request.Values) {
 			unused = append(unused, Unused{Key: key, Nearest: nearest})
 		}
 	}
@@ -137,20 +139,11 @@ func (r *render) mentioned(key string, defaults map[string]any) (found bool) {
 	return found
 }
 
-func nearestKey(key string, known map[string]bool) (nearest string) {
-	best := min(len(key)/4, 2) + 1
-	for _, candidate := range slices.Sorted(maps.Keys(known)) {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(key), strings.ToLower(candidate)); distance < best {
-			nearest, best = candidate, distance
-		}
-	}
-	return nearest
-}
-
 // holdsAnchors reports whether a key seems to be there for its YAML anchors. Those
 // are long resolved, but what they held is then found under another key too.
 func holdsAnchors(key string, values map[string]any) bool {
-	if strings.HasPrefix(key, "x-") || strings.IndexAny(key, "._") == 0 || strings.Contains(strings.ToLower(key), "anchor") {
+	if strings.HasPrefix(key, "x-") || strings.IndexAny(key, "._") == 0 ||
+		strings.Contains(strings.ToLower(key), "anchor") {
 		return true
 	}
 	type entry struct{ name, text string }
@@ -171,7 +164,8 @@ func holdsAnchors(key string, values map[string]any) bool {
 	}
 	repeated, all := 0, 0
 	object.Leaves(values[key], func(path object.Path, leaf any) {
-		if all++; elsewhere[entryOf(path, leaf)] {
+		all++
+		if elsewhere[entryOf(path, leaf)] {
 			repeated++
 		}
 	})

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // ReleaseName returns the name of the Helm release, which Flux shortens to fit
@@ -47,13 +47,15 @@ func (e *ValuesError) Error() string { return e.Message }
 // data of a ConfigMap or Secret in the release's namespace. shadowed lists the
 // entries of valuesFrom whose targetPath loses to an inline value. An error is
 // a [*ValuesError].
-func Values(limits limit.Limits, release *helmv2.HelmRelease, get func(kind, name string) (data map[string][]byte, found bool),
+func Values(limits limit.Limits, release *helmv2.HelmRelease,
+	get func(kind, name string) (data map[string][]byte, found bool),
 ) (values map[string]any, shadowed []int, err error) {
 	refs := release.Spec.ValuesFrom
 	reader := &valuesReader{get: get, refs: refs, limits: limits.OrDefault(), checked: map[int]bool{}}
 	// The library writes into the inline values, so each merge has its own.
 	merge := func(inline map[string]any, refs []helmv2.ValuesReference) (map[string]any, error) {
-		return chartutil.ChartValuesFromReferences(context.Background(), logr.Discard(), reader, release.Namespace, inline, refs...)
+		return chartutil.ChartValuesFromReferences(context.Background(), logr.Discard(), reader, release.Namespace,
+			inline, refs...)
 	}
 	values, err = merge(inlineValues(release), refs)
 	if tooMuch, ok := errors.AsType[*ValuesError](err); ok {
@@ -128,13 +130,16 @@ func valuesError(index int, ref helmv2.ValuesReference, err error) error {
 	failure := &ValuesError{Index: index}
 	switch {
 	case errors.Is(err, chartutil.ErrResourceNotFound):
-		failure.Message, failure.Missing = fmt.Sprintf("%s %s does not exist", ref.Kind, ref.Name), true
+		failure.Message = fmt.Sprintf("%s %s does not exist", ref.Kind, ref.Name)
+		failure.Missing = true
 	case errors.Is(err, chartutil.ErrKeyNotFound):
-		failure.Message, failure.Missing = fmt.Sprintf("%s %s has no key %q", ref.Kind, ref.Name, ref.GetValuesKey()), true
+		failure.Message = fmt.Sprintf("%s %s has no key %q", ref.Kind, ref.Name, ref.GetValuesKey())
+		failure.Missing = true
 	case errors.Is(err, chartutil.ErrValuesDataRead):
 		failure.Message = subject + " is not a YAML map of values"
 	case errors.Is(err, chartutil.ErrValueMerge):
-		failure.Message = fmt.Sprintf("%s cannot be set at %s, because Flux reads it like helm --set (literal: true takes it as it is)", subject, ref.TargetPath)
+		failure.Message = fmt.Sprintf("%s cannot be set at %s, because Flux reads it like helm --set (literal: true "+
+			"takes it as it is)", subject, ref.TargetPath)
 	default:
 		failure.Message = fmt.Sprintf("values cannot come from a %s, only from a ConfigMap or Secret", ref.Kind)
 	}
@@ -204,7 +209,9 @@ func listItemsIn(text []byte) (items int64) {
 	return items
 }
 
-func (r *valuesReader) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) (err error) {
+func (r *valuesReader) Get(
+	_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption,
+) (err error) {
 	switch into := into.(type) {
 	case *corev1.Secret:
 		into.Data, err = r.read("Secret", key.Name)

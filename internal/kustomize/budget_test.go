@@ -19,7 +19,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object/objecttest"
+	"github.com/preflux/preflux/internal/objecttest"
 	"github.com/preflux/preflux/internal/tree"
 )
 
@@ -77,20 +77,27 @@ func TestGrowthIsRefused(t *testing.T) {
 		return "- source: {kind: Widget, name: w, fieldPath: " + source + "}\n" +
 			"  targets: [{select: {kind: Widget}, options: {" + options + "}, fieldPaths: [" + paths + "]}]\n"
 	}
-	vars := "vars: [{name: V, objref: {apiVersion: example.com/v1, kind: Widget, name: w}, fieldref: {fieldPath: spec.value}}]\n"
+	vars := "vars: [{name: V, objref: {apiVersion: example.com/v1, kind: Widget, name: w}, fieldref: {fieldPath: " +
+		"spec.value}}]\n"
 	for name, test := range map[string]struct {
 		flag  string
 		size  int
 		files func(n int) texts
 	}{
 		"aliases in patches": {"max-nodes", 40, func(n int) texts { return top(targeted(aliases(n))) }},
-		"aliases in a patch that parses only when trimmed": {"max-nodes", 40, func(n int) texts { return top(targeted("\t" + aliases(n))) }},
-		"aliases in patchesStrategicMerge":                 {"max-nodes", 40, func(n int) texts { return top("patchesStrategicMerge: [" + q(aliases(n)) + "]") }},
+		"aliases in a patch that parses only when trimmed": {"max-nodes", 40, func(n int) texts {
+			return top(targeted("\t" + aliases(n)))
+		}},
+		"aliases in patchesStrategicMerge": {"max-nodes", 40, func(n int) texts {
+			return top("patchesStrategicMerge: [" + q(aliases(n)) + "]")
+		}},
 		"aliases in an inline generator": {"max-nodes", 40, func(n int) texts {
 			return top("generators: [" + q(plugin("ConfigMapGenerator", strings.TrimPrefix(aliases(n), widget))) + "]")
 		}},
 		"aliases in a transformer's patch": {"max-nodes", 40, func(n int) texts {
-			return with(top("transformers: [t.yaml]"), texts{"app/t.yaml": plugin("PatchTransformer", "PATCH: "+q(aliases(n)))})
+			return with(top("transformers: [t.yaml]"), texts{
+				"app/t.yaml": plugin("PatchTransformer", "PATCH: "+q(aliases(n))),
+			})
 		}},
 		"aliases in a patch that a kustomization puts together": {"max-nodes", 40, func(n int) texts {
 			return with(top("transformers: [../t]"), texts{
@@ -104,17 +111,24 @@ func TestGrowthIsRefused(t *testing.T) {
 		}},
 		"copies": {"max-nodes", 40, func(n int) texts { return top(targeted(copies(n))) }},
 		"copies in a file": {"max-nodes", 40, func(n int) texts {
-			return with(top("patchesJson6902: [{target: {kind: Widget, name: w}, path: p.yaml}]"), texts{"app/p.yaml": copies(n)})
+			return with(top("patchesJson6902: [{target: {kind: Widget, name: w}, path: p.yaml}]"),
+				texts{"app/p.yaml": copies(n)})
 		}},
 		"copies in separate patches": {"max-nodes", 40, func(n int) texts {
-			return top("patches:\n" + each(n, "- {target: {kind: Widget}, patch: '[{\"op\": \"copy\", \"from\": \"/spec\", \"path\": \"/spec/c#\"}]'}\n"))
+			return top("patches:\n" + each(n, "- {target: {kind: Widget}, patch: '[{\"op\": \"copy\", \"from\": "+
+				"\"/spec\", \"path\": \"/spec/c#\"}]'}\n"))
 		}},
-		"copies that are removed again": {"max-nodes", 40, func(n int) texts { return top(targeted(copies(n) + "- {op: remove, path: /spec}")) }},
+		"copies that are removed again": {"max-nodes", 40, func(n int) texts {
+			return top(targeted(copies(n) + "- {op: remove, path: /spec}"))
+		}},
 		"a large patch for many objects": {"max-render-memory", 200, func(n int) texts {
-			return with(top(targeted(widget+"spec: {a: "+strings.Repeat("x", 500*n)+"}")), texts{"app/w.yaml": widgets(n)})
+			return with(top(targeted(widget+"spec: {a: "+strings.Repeat("x", 500*n)+"}")),
+				texts{"app/w.yaml": widgets(n)})
 		}},
 		"many patches for many objects": {"max-render-time", 600, func(n int) texts {
-			return with(top("patches:\n"+each(n, "- {target: {kind: Widget}, patch: '- {op: add, path: /spec/a, value: #}'}\n")), texts{"app/w.yaml": widgets(n)})
+			return with(top("patches:\n"+
+				each(n, "- {target: {kind: Widget}, patch: '- {op: add, path: /spec/a, value: #}'}\n")),
+				texts{"app/w.yaml": widgets(n)})
 		}},
 		"a replacement into its source": {"max-nodes", 40, func(n int) texts {
 			return top("replacements:\n" + replace("spec", "create: true", each(n, "spec.c#, ")))
@@ -127,10 +141,13 @@ func TestGrowthIsRefused(t *testing.T) {
 				texts{"app/w.yaml": widget + "spec: {from: [" + each(n, "a,") + "], to: [" + each(n, "[],") + "]}"})
 		}},
 		"aliases in a text that a replacement edits": {"max-nodes", 40, func(n int) texts {
-			return with(top("replacements:\n"+replace("metadata.name", "", "spec.text.kind")), texts{"app/w.yaml": widget + "spec: {text: " + q(aliases(n)) + "}"})
+			return with(top("replacements:\n"+replace("metadata.name", "", "spec.text.kind")), texts{
+				"app/w.yaml": widget + "spec: {text: " + q(aliases(n)) + "}",
+			})
 		}},
 		"labels at many places": {"max-nodes", 2000, func(n int) texts {
-			labels := "labels: [{pairs: {" + each(n, "l#: a, ") + "}, fields: [{path: spec/list/labels, create: true}]}]"
+			labels := "labels: [{pairs: {" + each(n, "l#: a, ") +
+				"}, fields: [{path: spec/list/labels, create: true}]}]"
 			return with(top(labels), texts{"app/w.yaml": widget + "spec: {list: [" + each(n, "{},") + "]}"})
 		}},
 		"a var that is used often": {"max-file-size", 5000, func(n int) texts {
@@ -142,46 +159,66 @@ func TestGrowthIsRefused(t *testing.T) {
 		"a var that holds itself, in a base": {"max-file-size", 40, func(n int) texts {
 			return texts{
 				root: "resources: [../base]", "base/kustomization.yaml": ownFile + vars + "configurations: [c.yaml]",
-				"base/c.yaml": "varReference:\n" + each(n, "- {path: spec/text}\n"), "base/w.yaml": widget + "spec: {value: $(V)$(V), text: $(V)}",
+				"base/c.yaml": "varReference:\n" + each(n, "- {path: spec/text}\n"),
+				"base/w.yaml": widget + "spec: {value: $(V)$(V), text: $(V)}",
 			}
 		}},
 		"a file that a generator reads often": {"max-render-memory", 500, func(n int) texts {
-			return with(top("configMapGenerator: [{name: c, files: ["+each(n, "k#=f,")+"]}]"), texts{"app/f": strings.Repeat("x", 100_000)})
+			return with(top("configMapGenerator: [{name: c, files: ["+each(n, "k#=f,")+"]}]"),
+				texts{"app/f": strings.Repeat("x", 100_000)})
 		}},
 		"components that multiply": {"max-render-time", 10, func(n int) texts {
 			files := top("components: [../0]")
 			for i := range n {
-				files[fmt.Sprint(i, "/kustomization.yaml")] = fmt.Sprintf("kind: Component\ncomponents: [../%d, ../%[1]d, ../%[1]d, ../%[1]d]", i+1)
+				files[fmt.Sprint(i,
+					"/kustomization.yaml")] = fmt.Sprintf("kind: Component\ncomponents: [../%d, ../%[1]d, "+
+					"../%[1]d, ../%[1]d]", i+1)
 			}
-			return with(files, texts{fmt.Sprint(n, "/kustomization.yaml"): "kind: Component\ncommonAnnotations: {a: b}"})
+			return with(files, texts{
+				fmt.Sprint(n, "/kustomization.yaml"): "kind: Component\ncommonAnnotations: {a: b}",
+			})
 		}},
 		"an error deep in components": {"max-render-memory", 40, func(n int) texts {
 			files := top("components: [../0]")
 			for i := range n + 1 {
 				files[fmt.Sprint(i, "/kustomization.yaml")] = fmt.Sprintf("kind: Component\ncomponents: [../%d]", i+1)
 			}
-			return with(files, texts{fmt.Sprint(n*n-1, "/kustomization.yaml"): "kind: Component\ncommonAnnotations: {a: b}"})
+			return with(files, texts{
+				fmt.Sprint(n*n-1, "/kustomization.yaml"): "kind: Component\ncommonAnnotations: {a: b}",
+			})
 		}},
 		"bases that double": {"max-nodes", 30, func(n int) texts {
 			files := texts{root: "resources: [../0]"}
 			for i := range n {
 				files[fmt.Sprint(i, "/kustomization.yaml")] = "resources: [a, b]"
 				for _, side := range []string{"a", "b"} {
-					files[fmt.Sprint(i, "/", side, "/kustomization.yaml")] = fmt.Sprintf("namePrefix: %s\nresources: [../../%d]", side, i+1)
+					files[fmt.Sprint(i, "/", side,
+						"/kustomization.yaml")] = fmt.Sprintf("namePrefix: %s\nresources: [../../%d]", side, i+1)
 				}
 			}
-			return with(files, texts{fmt.Sprint(n, "/kustomization.yaml"): ownFile, fmt.Sprint(n, "/w.yaml"): widgets(20)})
+			return with(files, texts{
+				fmt.Sprint(n, "/kustomization.yaml"): ownFile, fmt.Sprint(n, "/w.yaml"): widgets(20),
+			})
 		}},
-		"too many objects": {"max-nodes", 1001, func(n int) texts { return with(top(""), texts{"app/w.yaml": widgets(n)}) }},
+		"too many objects": {"max-nodes", 1001, func(n int) texts {
+			return with(top(""), texts{"app/w.yaml": widgets(n)})
+		}},
 		"definitions that double": {"max-nodes", 40, func(n int) texts {
-			return with(top("crds: [c.yaml]"), texts{"app/c.yaml": "Widget: {Schema: {properties: {apiVersion: {}, kind: {}, metadata: {$ref: d0}}}}\n" +
-				each(n, "d#: {Schema: {properties: {a: {$ref: d#+}, b: {$ref: d#+}}}}\n")})
+			return with(top("crds: [c.yaml]"),
+				texts{"app/c.yaml": "Widget: {Schema: {properties: {apiVersion: {}, kind: {}, metadata: " +
+					"{$ref: d0}}}}\n" +
+					each(n, "d#: {Schema: {properties: {a: {$ref: d#+}, b: {$ref: d#+}}}}\n")})
 		}},
 		"a definition that holds itself": {"max-nesting", 3, func(n int) texts {
-			return with(top("crds: [c.yaml]"), texts{"app/c.yaml": fmt.Sprintf("d3: {Schema: {properties: {apiVersion: {}, kind: {}, metadata: {$ref: d%d}}}}", n)})
+			return with(top("crds: [c.yaml]"), texts{
+				"app/c.yaml": fmt.Sprintf("d3: {Schema: {properties: {apiVersion: {}, kind: {}, metadata: "+
+					"{$ref: d%d}}}}", n),
+			})
 		}},
 		"a schema that is a reference to itself": {"max-nesting", 3, func(n int) texts {
-			return with(top("openapi: {path: s.json}"), texts{"app/s.json": fmt.Sprintf(`{"definitions": {"d2": {}, "d3": {"$ref": "#/definitions/d%d"}}}`, n)})
+			return with(top("openapi: {path: s.json}"), texts{
+				"app/s.json": fmt.Sprintf(`{"definitions": {"d2": {}, "d3": {"$ref": "#/definitions/d%d"}}}`, n),
+			})
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -199,7 +236,9 @@ func TestGrowthIsRefused(t *testing.T) {
 }
 
 func TestPatchOfTheSpecIsNamed(t *testing.T) {
-	spec := &kustomizev1.KustomizationSpec{Patches: []fluxkustomize.Patch{{Patch: aliases(1)}, {Patch: widget + "spec: &a {a: *a}"}}}
+	spec := &kustomizev1.KustomizationSpec{
+		Patches: []fluxkustomize.Patch{{Patch: aliases(1)}, {Patch: widget + "spec: &a {a: *a}"}},
+	}
 	_, err := buildOfTexts(nil, spec, small)
 	placed, _ := errors.AsType[*SpecError](err)
 	if placed == nil || placed.Field.String() != "spec.patches[1]" || !errors.As(err, new(*limit.Error)) {
@@ -213,7 +252,8 @@ func TestLargeBuildHasMoreTime(t *testing.T) {
 		"part/kustomization.yaml": "kind: Component\ncommonAnnotations: {a: b}",
 	}
 	for i := range 25 {
-		files[fmt.Sprintf("t%d/kustomization.yaml", i)] = fmt.Sprintf("namespace: t%d\nresources: [../base]\ncomponents: [../part]", i)
+		files[fmt.Sprintf("t%d/kustomization.yaml",
+			i)] = fmt.Sprintf("namespace: t%d\nresources: [../base]\ncomponents: [../part]", i)
 	}
 	out, err := buildOfTexts(files, nil, limit.Limits{RenderTime: time.Second})
 	if err != nil || out.Resources.Size() != 500 {
@@ -255,24 +295,31 @@ data: {text: c-d, map: {x: z}, list: [{name: p, v: 1}, {name: q, v: 2}]}
 	built := 0
 	objecttest.Check(t, 300, func(t *rapid.T) {
 		path := func() string {
-			return objecttest.Pick(t, "metadata.name", "metadata.labels.tier", "data.text", "data.text", "data.text", "data", "data.map", "data.new.deep",
+			return objecttest.Pick(t, "metadata.name", "metadata.labels.tier", "data.text", "data.text", "data.text",
+				"data", "data.map", "data.new.deep",
 				"data.json.k", "data.list.*.v", "'data.list.[name=q].v'")
 		}
 		options := func() string {
-			return objecttest.Pick(t, "{}", "{create: true}", "{create: true}", "{delimiter: '-', create: true}", "{delimiter: '-', index: -1}")
+			return objecttest.Pick(t, "{}", "{create: true}", "{create: true}", "{delimiter: '-', create: true}",
+				"{delimiter: '-', index: -1}")
 		}
 		selector := func() string {
-			return objecttest.Pick(t, "{kind: ConfigMap}", "{name: b}", "{name: x-a}", "{}", "{labelSelector: tier=web}", "{namespace: one}")
+			return objecttest.Pick(t, "{kind: ConfigMap}", "{name: b}", "{name: x-a}", "{}",
+				"{labelSelector: tier=web}", "{namespace: one}")
 		}
-		text := "resources: [o.yaml]\n" + objecttest.Join(t, 3, "namePrefix: x-\n", "buildMetadata: [transformerAnnotations, originAnnotations]\n",
-			"vars: [{name: V, objref: {apiVersion: v1, kind: ConfigMap, name: a}}]\n",
-			"patches: [{target: {name: b}, patch: '- {op: copy, from: /data/map, path: /data/other}'}]\n") + "replacements:\n"
+		text := "resources: [o.yaml]\n" +
+			objecttest.Join(t, 3, "namePrefix: x-\n", "buildMetadata: [transformerAnnotations, originAnnotations]\n",
+				"vars: [{name: V, objref: {apiVersion: v1, kind: ConfigMap, name: a}}]\n",
+				"patches: [{target: {name: b}, patch: '- {op: copy, from: /data/map, path: /data/other}'}]\n") +
+			"replacements:\n"
 		for range objecttest.Pick(t, 1, 2) {
-			source := fmt.Sprintf("source: {name: %s, fieldPath: %s, options: %s}", objecttest.Pick(t, "a", "b", "b"), path(), options())
+			source := fmt.Sprintf("source: {name: %s, fieldPath: %s, options: %s}", objecttest.Pick(t, "a", "b", "b"),
+				path(), options())
 			text += "- " + objecttest.Pick(t, source, source, source, "sourceValue: ''") + "\n  targets:\n"
 			for range objecttest.Pick(t, 1, 2) {
 				text += fmt.Sprintf("  - {select: %s, reject: [%s], options: %s, fieldPaths: [%s]}\n",
-					selector(), objecttest.Pick(t, "", "", selector()), options(), objecttest.Pick(t, "", path(), path()+", "+path()))
+					selector(), objecttest.Pick(t, "", "", selector()), options(),
+					objecttest.Pick(t, "", path(), path()+", "+path()))
 			}
 		}
 		disk := filesys.MakeFsInMemory()
@@ -283,7 +330,8 @@ data: {text: c-d, map: {x: z}, list: [{name: p, v: 1}, {name: q, v: 2}]}
 			got, err = out.Resources.AsYaml()
 		}
 		alone, wantErr := krusty.MakeKustomizer(&krusty.Options{
-			Reorder: krusty.ReorderOptionUnspecified, LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig(),
+			Reorder: krusty.ReorderOptionUnspecified, LoadRestrictions: types.LoadRestrictionsNone,
+			PluginConfig: types.DisabledPluginConfig(),
 		}).Run(disk, "app")
 		if wantErr == nil {
 			want, wantErr = alone.AsYaml()

@@ -24,8 +24,8 @@ import (
 
 	"github.com/preflux/preflux/internal/guard"
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // An Input says what to build.

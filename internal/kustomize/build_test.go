@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object/objecttest"
+	"github.com/preflux/preflux/internal/objecttest"
 	"github.com/preflux/preflux/internal/tree"
 )
 
@@ -40,16 +40,20 @@ func write(t rapid.TB, dir string, files map[string]string) {
 }
 
 func pod(name string) string {
-	return "apiVersion: v1\nkind: Pod\nmetadata:\n  name: " + name + "\nspec:\n  containers:\n  - {name: a, image: app}\n"
+	return "apiVersion: v1\nkind: Pod\nmetadata:\n  name: " + name +
+		"\nspec:\n  containers:\n  - {name: a, image: app}\n"
 }
 
 func repository(t *rapid.T) map[string]string {
 	files := map[string]string{
-		"app/a.yaml":              objecttest.Pick(t, pod("a"), pod("a"), "\ufeff"+strings.ReplaceAll(pod("a"), "\n", "\r\n"), "---\n# nothing\n"),
+		"app/a.yaml": objecttest.Pick(t, pod("a"), pod("a"),
+			"\ufeff"+strings.ReplaceAll(pod("a"), "\n", "\r\n"), "---\n# nothing\n"),
 		"base/kustomization.yaml": "resources: [pod.yaml]\n", "base/pod.yaml": pod("base"),
 		"part/kustomization.yaml": "kind: Component\ncommonAnnotations: {part: 'on'}\n",
 	}
-	for i, name := range []string{"b.yml", "a/c.yaml", "a-b/d.yaml", ".hidden/e.yaml", "f.json", "g.YAML", "dir.yaml/h.yaml", "own/i.yaml"} {
+	for i, name := range []string{
+		"b.yml", "a/c.yaml", "a-b/d.yaml", ".hidden/e.yaml", "f.json", "g.YAML", "dir.yaml/h.yaml", "own/i.yaml",
+	} {
 		if objecttest.Pick(t, false, true) {
 			files["app/"+name] = pod(fmt.Sprint("p", i))
 		}
@@ -57,10 +61,14 @@ func repository(t *rapid.T) map[string]string {
 	switch objecttest.Pick(t, "root", "root", "nested", "none", "stray") {
 	case "root":
 		files["app/"+objecttest.Pick(t, "kustomization.yaml", "kustomization.yml", "Kustomization")] =
-			objecttest.Pick(t, "resources: [a.yaml, ../base]\n", "resources: [a.yaml]\n", "bases: [../base]\n", "", "resources: [gone.yaml]\n") +
-				objecttest.Join(t, 3, "namespace: own\n", "namePrefix: own-\n", "unknown: 1\n", "images: [{name: app, newName: b, newTag: 1.10}]\n",
-					"sortOptions: {order: legacy}\n", "configMapGenerator: [{name: c, literals: [a=b]}]\n", "commonLabels: {a: yes}\n",
-					"buildMetadata: [managedByLabel]\n", "components: [../part]\n", "patches: [{target: {kind: Pod}, patch: '[{op: add, path: /spec/a, value: 1}]'}]\n")
+			objecttest.Pick(t, "resources: [a.yaml, ../base]\n", "resources: [a.yaml]\n", "bases: [../base]\n", "",
+				"resources: [gone.yaml]\n") +
+				objecttest.Join(t, 3, "namespace: own\n", "namePrefix: own-\n", "unknown: 1\n",
+					"images: [{name: app, newName: b, newTag: 1.10}]\n",
+					"sortOptions: {order: legacy}\n", "configMapGenerator: [{name: c, literals: [a=b]}]\n",
+					"commonLabels: {a: yes}\n",
+					"buildMetadata: [managedByLabel]\n", "components: [../part]\n",
+					"patches: [{target: {kind: Pod}, patch: '[{op: add, path: /spec/a, value: 1}]'}]\n")
 	case "nested":
 		files["app/own/kustomization.yml"] = "resources: [../../base]\n" + objecttest.Pick(t, "", "unknown: 1\n")
 	case "stray":
@@ -78,16 +86,21 @@ func TestBuildMatchesFlux(t *testing.T) {
 		check(t, err)
 		files := repository(t)
 		write(t, root, files)
-		text := "interval: 1m\n" + objecttest.Join(t, 4, "targetNamespace: web\n", "namePrefix: a-\n", "nameSuffix: -z\n", "components: [../part]\n",
-			"components: [gone, ../part]\nignoreMissingComponents: true\n", "images: [{name: app, newTag: '2'}, {name: app, newName: c}]\n",
-			"images: [{name: app, digest: 'sha256:0'}]\n", "buildMetadata: [originAnnotations]\n", "buildMetadata: [transformerAnnotations]\n",
+		text := "interval: 1m\n" + objecttest.Join(t, 4, "targetNamespace: web\n", "namePrefix: a-\n",
+			"nameSuffix: -z\n", "components: [../part]\n",
+			"components: [gone, ../part]\nignoreMissingComponents: true\n",
+			"images: [{name: app, newTag: '2'}, {name: app, newName: c}]\n",
+			"images: [{name: app, digest: 'sha256:0'}]\n", "buildMetadata: [originAnnotations]\n",
+			"buildMetadata: [transformerAnnotations]\n",
 			"patches: [{target: {name: a|base}, patch: '[{op: add, path: /spec/a, value: 2}]'}]\n")
 		var spec kustomizev1.KustomizationSpec
 		var fields map[string]any
 		check(t, errors.Join(yaml.Unmarshal([]byte(text), &spec), yaml.Unmarshal([]byte(text), &fields)))
 
 		var got, want []byte
-		out, err := Build(Input{Tree: tree.Dir(root, limit.Default()), Dir: "app", Spec: &spec, Limits: limit.Default()})
+		out, err := Build(Input{
+			Tree: tree.Dir(root, limit.Default()), Dir: "app", Spec: &spec, Limits: limit.Default(),
+		})
 		if err == nil {
 			got, err = out.Resources.AsYaml()
 		}
@@ -106,7 +119,8 @@ func TestBuildMatchesFlux(t *testing.T) {
 
 func throughFlux(root string, spec map[string]any) ([]byte, error) {
 	dir := filepath.Join(root, "app")
-	if _, err := fluxkustomize.NewGenerator(root, unstructured.Unstructured{Object: map[string]any{"spec": spec}}).WriteFile(dir); err != nil {
+	if _, err := fluxkustomize.NewGenerator(root, unstructured.Unstructured{Object: map[string]any{"spec": spec}}).
+		WriteFile(dir); err != nil {
 		return nil, err
 	}
 	resources, err := fluxkustomize.SecureBuild(root, dir, false)
@@ -117,8 +131,13 @@ func throughFlux(root string, spec map[string]any) ([]byte, error) {
 }
 
 func TestComponentsHaveToBeLocal(t *testing.T) {
-	for _, component := range []string{"part", "../part", "/part", "git::a", "gh:a/b", "SSH://a.test/b", "https://a.test/b", "git@a.test:b", "GitHub.com:a/b", "file:///a", "file://a"} {
-		err := new(Layer).merge(tree.Files(nil), &kustomizev1.KustomizationSpec{Components: []string{component}, IgnoreMissingComponents: true})
+	for _, component := range []string{
+		"part", "../part", "/part", "git::a", "gh:a/b", "SSH://a.test/b", "https://a.test/b", "git@a.test:b",
+		"GitHub.com:a/b", "file:///a", "file://a",
+	} {
+		err := new(Layer).merge(tree.Files(nil), &kustomizev1.KustomizationSpec{
+			Components: []string{component}, IgnoreMissingComponents: true,
+		})
 		if (err == nil) != fluxkustomize.IsLocalRelativePath(component) {
 			t.Errorf("%s: got %v", component, err)
 		}
@@ -133,7 +152,9 @@ func TestFieldsMatchMarshalJSON(t *testing.T) {
 			return
 		}
 		// Transformers add nodes with and without tags.
-		added := &kyaml.Node{Kind: kyaml.ScalarNode, Value: objecttest.Text(t), Tag: objecttest.Pick(t, kyaml.NodeTagString, "")}
+		added := &kyaml.Node{
+			Kind: kyaml.ScalarNode, Value: objecttest.Text(t), Tag: objecttest.Pick(t, kyaml.NodeTagString, ""),
+		}
 		node.YNode().Content = append(node.YNode().Content, kyaml.NewStringRNode("added").YNode(), added)
 		got, err := Fields(node.Copy())
 		var want map[string]any
@@ -149,17 +170,26 @@ func TestFieldsMatchMarshalJSON(t *testing.T) {
 
 func TestBuildStaysInTheTree(t *testing.T) {
 	top := t.TempDir()
-	write(t, top, map[string]string{"out/pod.yaml": pod("outside"), "out/kustomization.yaml": "resources: [pod.yaml]\n", "in/out/pod.yaml": pod("inside"), "in/app/x": ""})
+	write(t, top, map[string]string{
+		"out/pod.yaml": pod("outside"), "out/kustomization.yaml": "resources: [pod.yaml]\n",
+		"in/out/pod.yaml": pod("inside"), "in/app/x": "",
+	})
 	if err := os.Symlink(filepath.Join(top, "out"), filepath.Join(top, "in/app/link")); err != nil {
 		t.Skip(err)
 	}
-	for _, form := range []string{"resources: [%q]", "configMapGenerator: [{name: a, files: [%q]}]", "secretGenerator: [{name: a, files: ['k=%s']}]"} {
+	for _, form := range []string{
+		"resources: [%q]", "configMapGenerator: [{name: a, files: [%q]}]",
+		"secretGenerator: [{name: a, files: ['k=%s']}]",
+	} {
 		for target, inside := range map[string]bool{
-			"../out/pod.yaml": true, "../../out/pod.yaml": false, "../../out": false, "link/pod.yaml": false, "link": false, filepath.Join(top, "out/pod.yaml"): false,
+			"../out/pod.yaml": true, "../../out/pod.yaml": false, "../../out": false, "link/pod.yaml": false,
+			"link": false, filepath.Join(top, "out/pod.yaml"): false,
 		} {
 			write(t, top, map[string]string{"in/app/kustomization.yaml": fmt.Sprintf(form, target)})
 			for _, open := range []func(string, limit.Limits) tree.Tree{tree.Dir, tree.Linked} {
-				_, err := Build(Input{Tree: open(filepath.Join(top, "in"), limit.Default()), Dir: "app", Limits: limit.Default()})
+				_, err := Build(Input{
+					Tree: open(filepath.Join(top, "in"), limit.Default()), Dir: "app", Limits: limit.Default(),
+				})
 				if (err == nil) != inside {
 					t.Errorf("%s: got %v", fmt.Sprintf(form, target), err)
 				}
@@ -175,7 +205,9 @@ func TestSplitMatchesKustomize(t *testing.T) {
 	const role = "---\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: Admin}\n"
 	const custom = "---\napiVersion: a.test/v1\nkind: Demo\nmetadata: {name: a}\n"
 	in := func(namespace, name string) string { return "---\n" + pod(name+"\n  namespace: "+namespace) }
-	for _, objects := range []string{in("x", "a") + role, in("x", "a") + in("z", "a") + role, in("x", "a") + custom, in("default", "a") + custom} {
+	for _, objects := range []string{
+		in("x", "a") + role, in("x", "a") + in("z", "a") + role, in("x", "a") + custom, in("default", "a") + custom,
+	} {
 		dir, out := t.TempDir(), t.TempDir()
 		write(t, dir, map[string]string{"kustomization.yaml": "resources: [all.yaml]\n", "all.yaml": objects})
 		printed, err := exec.Command("kustomize", "build", dir).Output()

@@ -62,7 +62,8 @@ func ordinaryScalar(node *kyaml.Node) (any, bool) {
 	switch tag := node.ShortTag(); {
 	case tag == kyaml.NodeTagString:
 		// The printer alters folded blocks, and blocks that begin with white space.
-		altered := strings.Contains(text, "\n") && (node.Style&kyaml.FoldedStyle != 0 || strings.ContainsAny(text[:1], " \t\n"))
+		altered := strings.Contains(text, "\n") &&
+			(node.Style&kyaml.FoldedStyle != 0 || strings.ContainsAny(text[:1], " \t\n"))
 		// A node that kustomize made has no tag, and is typed by its text when read again.
 		return text, !altered && (node.Tag != "" || node.Style != 0 || text != "" && text != "<<")
 	case node.Style != 0:

@@ -260,7 +260,8 @@ func (f *fileSystem) adapt(layer *Layer) (k types.Kustomization, changed bool, e
 		f.in.Rewrite(layer.File, &k)
 		changed = true
 		if before.CheckEmpty() == nil {
-			k.MetaData = &types.ObjectMeta{Name: "emptied"} // kustomize refuses a file that says nothing, and an empty list is not printed.
+			// kustomize refuses a file that says nothing, and an empty list is not printed.
+			k.MetaData = &types.ObjectMeta{Name: "emptied"}
 		}
 	}
 	f.noteUses(layer, &k)

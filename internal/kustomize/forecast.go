@@ -30,7 +30,8 @@ func (f *fileSystem) checkForecast() error {
 func (c *forecaster) layer(layer *Layer, depth int) part {
 	total := part{tally: tally{time: float64(layerTime)}}
 	//nolint:staticcheck // Bases is deprecated, but still built
-	for _, ref := range slices.Concat(layer.Resources, layer.Bases, layer.Generators, layer.Transformers, layer.Validators) {
+	for _, ref := range slices.Concat(layer.Resources, layer.Bases, layer.Generators, layer.Transformers,
+		layer.Validators) {
 		total.tally = total.plus(c.part(layer.Resolve(ref), depth+1).tally)
 	}
 	for _, ref := range layer.Components {

@@ -7,7 +7,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A Layer is one kustomization file, as it was loaded.
@@ -60,7 +60,8 @@ func (l *Layer) References() []Reference {
 func mapReferences(k *types.Kustomization, change func(Reference) string) {
 	one := func(target *string, ref Reference) {
 		// Inline YAML may stand where a path does.
-		if ref.Target = *target; *target != "" && !strings.ContainsAny(*target, "\n") && !strings.HasPrefix(*target, "{") {
+		ref.Target = *target
+		if *target != "" && !strings.ContainsAny(*target, "\n") && !strings.HasPrefix(*target, "{") {
 			*target = change(ref)
 		}
 	}
@@ -74,7 +75,9 @@ func mapReferences(k *types.Kustomization, change func(Reference) string) {
 	patches := func(all *[]types.Patch, field string) {
 		*all = slices.Clone(*all)
 		for i := range *all {
-			one(&(*all)[i].Path, Reference{Field: object.Path{field}.Index(i).Child("path"), Secret: field == "patches"})
+			one(&(*all)[i].Path, Reference{
+				Field: object.Path{field}.Index(i).Child("path"), Secret: field == "patches",
+			})
 		}
 	}
 	generator := func(sources *types.KvPairSources, field object.Path, secret bool) {
@@ -93,7 +96,8 @@ func mapReferences(k *types.Kustomization, change func(Reference) string) {
 	list(&k.Bases, Reference{Base: true}, "bases") //nolint:staticcheck // deprecated, but still built
 	list(&k.Configurations, Reference{}, "configurations")
 	list(&k.Crds, Reference{}, "crds")
-	k.ConfigMapGenerator, k.SecretGenerator = slices.Clone(k.ConfigMapGenerator), slices.Clone(k.SecretGenerator)
+	k.ConfigMapGenerator = slices.Clone(k.ConfigMapGenerator)
+	k.SecretGenerator = slices.Clone(k.SecretGenerator)
 	for i := range k.ConfigMapGenerator {
 		generator(&k.ConfigMapGenerator[i].KvPairSources, object.Path{"configMapGenerator"}.Index(i), false)
 	}
@@ -131,7 +135,9 @@ type DataGenerator struct {
 // DataGenerators lists the layer's generators of ConfigMaps and Secrets.
 func (l *Layer) DataGenerators() (all []DataGenerator) {
 	for i, generator := range l.ConfigMapGenerator {
-		all = append(all, DataGenerator{generator.GeneratorArgs, "ConfigMap", object.Path{"configMapGenerator"}.Index(i)})
+		all = append(all, DataGenerator{
+			generator.GeneratorArgs, "ConfigMap", object.Path{"configMapGenerator"}.Index(i),
+		})
 	}
 	for i, generator := range l.SecretGenerator {
 		all = append(all, DataGenerator{generator.GeneratorArgs, "Secret", object.Path{"secretGenerator"}.Index(i)})

@@ -31,7 +31,9 @@ func NewPatcher(limits limit.Limits, builds int) *Patcher {
 }
 
 // Patch applies patches and image overrides to objects in a build of its own.
-func (p *Patcher) Patch(objects []*kyaml.RNode, patches []fluxkustomize.Patch, images []fluxkustomize.Image) ([]*kyaml.RNode, error) {
+func (p *Patcher) Patch(
+	objects []*kyaml.RNode, patches []fluxkustomize.Patch, images []fluxkustomize.Image,
+) ([]*kyaml.RNode, error) {
 	text, err := kio.StringAll(objects)
 	if err != nil {
 		return nil, err

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/kio"
 
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/source"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // A Remote fetches what a kustomization names by URL. kustomize would run git
@@ -77,7 +77,8 @@ func (f *fileSystem) fetch(ref Reference) (string, error) {
 	}
 	mount := fmt.Sprintf("<remote-%d>", len(f.mounts))
 	name := "file"
-	if parsed, err := url.Parse(ref.Target); err == nil && !IsKustomizationFile(parsed.Path) && path.Ext(parsed.Path) != "" {
+	if parsed, err := url.Parse(ref.Target); err == nil && !IsKustomizationFile(parsed.Path) &&
+		path.Ext(parsed.Path) != "" {
 		name = path.Base(parsed.Path)
 	}
 	var baseErr error
@@ -118,7 +119,9 @@ func (f *fileSystem) localizePlugin(data []byte) ([]byte, error) {
 			if at[0] == "files" {
 				key = text[:strings.Index(text, "=")+1]
 			}
-			namesFile := slices.Contains([]string{"path", "paths", "files", "env", "envs", "targetFilePath", "replacements"}, at[0]) && len(at) <= 3
+			namesFile := slices.Contains([]string{
+				"path", "paths", "files", "env", "envs", "targetFilePath", "replacements",
+			}, at[0]) && len(at) <= 3
 			if err != nil || !namesFile || !isURL(text[len(key):]) {
 				return
 			}

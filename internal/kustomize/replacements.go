@@ -59,7 +59,9 @@ func (r *replacer) valueOf(one types.Replacement) *kyaml.RNode {
 		return kyaml.NewScalarRNode(*one.SourceValue)
 	}
 	at := slices.IndexFunc(r.objects, func(object *resource.Resource) bool {
-		return slices.ContainsFunc(idsOf(object), func(id resid.ResId) bool { return id.IsSelectedBy(one.Source.ResId) })
+		return slices.ContainsFunc(idsOf(object), func(id resid.ResId) bool {
+			return id.IsSelectedBy(one.Source.ResId)
+		})
 	})
 	// The filter has put the default in place of an empty path.
 	value, _ := r.objects[at].Pipe(kyaml.Lookup(utils.SmarterPathSplitter(one.Source.FieldPath, ".")...))
@@ -135,7 +137,9 @@ func matchesMetadata(object *resource.Resource, target *types.TargetSelector) (b
 }
 
 // writeValue has the filter put the value at one path of one object.
-func writeValue(one types.Replacement, value *kyaml.RNode, object *resource.Resource, path string, options *types.FieldOptions) error {
+func writeValue(
+	one types.Replacement, value *kyaml.RNode, object *resource.Resource, path string, options *types.FieldOptions,
+) error {
 	// Its kind is one that the object does not have.
 	kind := carrierKind
 	for slices.ContainsFunc(idsOf(object), func(id resid.ResId) bool { return id.Kind == kind }) {

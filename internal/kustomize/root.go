@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 	"sigs.k8s.io/yaml"
 
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // A SpecError is a failure that belongs to a field of the Flux Kustomization.
@@ -62,9 +62,13 @@ func (f *fileSystem) loadRoot() (*Layer, error) {
 	t, dir := f.in.Tree, f.in.Dir
 	switch tree.KindOf(t, dir) {
 	case tree.Missing:
-		return nil, &SpecError{Field: object.Path{"spec", "path"}, Missing: dir, Message: fmt.Sprintf("the path %s does not exist", dir)}
+		return nil, &SpecError{
+			Field: object.Path{"spec", "path"}, Missing: dir, Message: fmt.Sprintf("the path %s does not exist", dir),
+		}
 	case tree.File:
-		return nil, &SpecError{Field: object.Path{"spec", "path"}, Message: fmt.Sprintf("the path %s is a file, not a directory", dir)}
+		return nil, &SpecError{
+			Field: object.Path{"spec", "path"}, Message: fmt.Sprintf("the path %s is a file, not a directory", dir),
+		}
 	case tree.Directory:
 	}
 	layer := &Layer{File: FindFile(t, dir)}
@@ -137,7 +141,10 @@ func (l *Layer) merge(t tree.Tree, spec *kustomizev1.KustomizationSpec) error {
 	}
 	for i, component := range spec.Components {
 		if !isLocal(component) {
-			return &SpecError{Field: object.Path{"spec", "components"}.Index(i), Message: "a component's path must be local and relative"}
+			return &SpecError{
+				Field:   object.Path{"spec", "components"}.Index(i),
+				Message: "a component's path must be local and relative",
+			}
 		}
 		if !spec.IgnoreMissingComponents || tree.KindOf(t, l.Resolve(component)) != tree.Missing {
 			note("components", len(l.Components), "components", strconv.Itoa(i))
@@ -159,7 +166,9 @@ func (l *Layer) merge(t tree.Tree, spec *kustomizev1.KustomizationSpec) error {
 // isLocal is Flux's IsLocalRelativePath, whose package would bring in a whole
 // Kubernetes client.
 func isLocal(ref string) bool {
-	return !slices.ContainsFunc([]string{"/", "file:///", "http://", "https://", "ssh://", "git::", "git@", "gh:", "github.com/", "github.com:"},
+	return !slices.ContainsFunc([]string{
+		"/", "file:///", "http://", "https://", "ssh://", "git::", "git@", "gh:", "github.com/", "github.com:",
+	},
 		func(prefix string) bool { return strings.HasPrefix(strings.ToLower(ref), prefix) })
 }
 

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A use says which fields of a kustomization name a file.
@@ -44,7 +44,8 @@ func (f *fileSystem) checkSchema(file *text) error {
 		}
 	}
 	if u.openAPI && hasEndlessRef(file.data, f.in.Limits.Nesting) {
-		what := fmt.Sprintf("a $ref in %s leads to itself, or through more than %d others", file.name, f.in.Limits.Nesting)
+		what := fmt.Sprintf("a $ref in %s leads to itself, or through more than %d others", file.name,
+			f.in.Limits.Nesting)
 		return &limit.Error{What: what, Flag: "max-nesting"}
 	}
 	return nil

@@ -10,7 +10,8 @@ import (
 // Split returns the files that kustomize build writes into a directory, from
 // what it would print. Names begin with the namespace only if there are several.
 func Split(printed []byte) (map[string][]byte, error) {
-	resources, err := resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory()).NewResMapFromBytes(printed)
+	resources, err := resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory()).
+		NewResMapFromBytes(printed)
 	if err != nil {
 		return nil, err
 	}

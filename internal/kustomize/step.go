@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A step is one generator or transformer of a build. It stands between the plugin
@@ -109,7 +109,9 @@ func (s *step) refuse(err error) error {
 	at := func(place any) error {
 		return &limit.Error{What: fmt.Sprintf("%s: %s", place, breach.What), Flag: breach.Flag}
 	}
-	index := slices.IndexFunc(layer.Patches, func(p types.Patch) bool { return p.Patch != "" && p.Patch == s.config.Patch })
+	index := slices.IndexFunc(layer.Patches, func(p types.Patch) bool {
+		return p.Patch != "" && p.Patch == s.config.Patch
+	})
 	if field, inSpec := layer.InSpec(object.Path{"patches"}.Index(index)); inSpec {
 		if s.files.in.name == "" {
 			err = at(field)

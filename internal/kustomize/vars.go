@@ -66,9 +66,10 @@ func (v varsValidator) measureValues(objects []*resource.Resource) (longest int,
 			variable.Defaulting()
 			// kustomize has not yet marked the objects of the root's own vars.
 			named := func(id resid.ResId) bool { return id.Name == variable.ObjRef.Name }
-			candidates := slices.Concat(byName[variable.Name], slices.DeleteFunc(slices.Clone(objects), func(object *resource.Resource) bool {
-				return !slices.ContainsFunc(idsOf(object), named)
-			}))
+			candidates := slices.Concat(byName[variable.Name],
+				slices.DeleteFunc(slices.Clone(objects), func(object *resource.Resource) bool {
+					return !slices.ContainsFunc(idsOf(object), named)
+				}))
 			for _, object := range candidates {
 				value, _ := object.GetFieldValue(variable.FieldRef.FieldPath)
 				text, _ := value.(string)

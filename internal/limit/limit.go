@@ -5,22 +5,12 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/preflux/preflux/option"
 )
 
-// Limits are the bounds of a run. The comment on each names the flag that
-// raises it.
-type Limits struct {
-	FileSize      int64         // --max-file-size: bytes in one file or object
-	ArchiveSize   int64         // --max-archive-size: bytes in a download, and unpacked from it
-	Nesting       int           // --max-nesting: levels of YAML
-	Nodes         int           // --max-nodes: YAML nodes in one file or object, with aliases expanded
-	RenderTime    time.Duration // --max-render-time: one kustomize build, or one chart's or ResourceSet's templates
-	RenderMemory  int64         // --max-render-memory: bytes for the same
-	TemplateDepth int           // --max-template-depth: nested calls of tpl
-	Generations   int           // --max-generations: units that make units
-	Units         int           // --max-units: units in one cluster
-	Stall         time.Duration // --max-stall: a download without progress
-}
+// Limits are the bounds of a run.
+type Limits option.Limits
 
 // OrDefault returns l with the default in place of each zero.
 func (l Limits) OrDefault() Limits {

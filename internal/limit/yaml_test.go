@@ -27,14 +27,18 @@ func TestCheckYAML(t *testing.T) {
 		"after a BOM":            {"\ufeff" + dashes, "max-nesting"},
 		"after a return":         {"#\r" + dashes, "max-nesting"},
 		"after a line separator": {"#\u2028" + dashes, "max-nesting"},
-		"in UTF-16":              {"\xff\xfe" + strings.Join(strings.Split(doubling, ""), "\x00") + "\x00", "max-nodes"},
-		"doubling":               {doubling, "max-nodes"},
-		"in a later document":    {"a: b\n---\n" + doubling, "max-nodes"},
-		"without aliases":        {strings.Repeat("- a\n", 5000), "max-nodes"},
-		"in many documents":      {strings.Repeat("---\na: b\n", 2000), "max-nodes"},
-		"marks in a text":        {"a: '" + strings.Repeat("a, ", 10_000) + "'", ""},
-		"aliases of a long text": {"- &a " + strings.Repeat("a", 100_000) + strings.Repeat("\n- *a", 1000), "max-file-size"},
-		"in its own anchor":      {"a: &a [*a]", "max-nodes"},
+		"in UTF-16": {
+			"\xff\xfe" + strings.Join(strings.Split(doubling, ""), "\x00") + "\x00", "max-nodes",
+		},
+		"doubling":            {doubling, "max-nodes"},
+		"in a later document": {"a: b\n---\n" + doubling, "max-nodes"},
+		"without aliases":     {strings.Repeat("- a\n", 5000), "max-nodes"},
+		"in many documents":   {strings.Repeat("---\na: b\n", 2000), "max-nodes"},
+		"marks in a text":     {"a: '" + strings.Repeat("a, ", 10_000) + "'", ""},
+		"aliases of a long text": {
+			"- &a " + strings.Repeat("a", 100_000) + strings.Repeat("\n- *a", 1000), "max-file-size",
+		},
+		"in its own anchor": {"a: &a [*a]", "max-nodes"},
 	} {
 		err, flag := Limits{Nodes: 5000}.OrDefault().CheckYAML("a.yaml", []byte(c.text)), ""
 		if breach, ok := errors.AsType[*Error](err); ok && strings.Contains(breach.What, "a.yaml") {
@@ -48,7 +52,10 @@ func TestCheckYAML(t *testing.T) {
 
 // FuzzCheckYAML holds the tests that spare a parse to what a parse finds.
 func FuzzCheckYAML(f *testing.F) {
-	for _, seed := range []string{"a:\n- b:\n  - [c: {d: e}]\n", "- &a [1]\n- *a\n", "? - - a\r: - b", "---\n- - - - a\n", "[a: b, ? c, {d, e}]", "?"} {
+	for _, seed := range []string{
+		"a:\n- b:\n  - [c: {d: e}]\n", "- &a [1]\n- *a\n", "? - - a\r: - b", "---\n- - - - a\n", "[a: b, ? c, {d, e}]",
+		"?",
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -10,17 +10,23 @@ import (
 // Typo returns the candidate that is a slip of the fingers away from name, or "".
 // Names that differ only in a number are taken to be meant.
 func Typo(name string, candidates []string) string {
-	best, least := "", min(2, len(name)/4)+1
+	// One wrong letter makes another word of a short name, but two swapped ones do not.
+	const mostSlips, lettersPerSlip = 2, 4
+	allowed := min(mostSlips, len(name)/lettersPerSlip)
+
+	best, least := "", mostSlips+1
 	for _, candidate := range candidates {
-		if candidate == name || max(len(candidate)-len(name), len(name)-len(candidate)) >= least {
+		lengthGap := max(len(candidate)-len(name), len(name)-len(candidate))
+		if candidate == name || lengthGap > allowed {
 			continue
 		}
-		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
-		if swapped(name, candidate) {
-			distance = 1
+		slips := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		isNear := slips <= allowed
+		if len(name) > 2 && swapped(name, candidate) {
+			slips, isNear = 1, true
 		}
-		if distance < least && strings.Map(notDigit, name) != strings.Map(notDigit, candidate) {
-			best, least = candidate, distance
+		if isNear && slips < least && strings.Map(notDigit, name) != strings.Map(notDigit, candidate) {
+			best, least = candidate, slips
 		}
 	}
 	return best

@@ -26,7 +26,8 @@ func Expressions(text string) []Expression {
 		dollar := at + i
 		start := at + len(strings.TrimRight(text[at:dollar], "$"))
 		escaped := (dollar-start)%2 == 1
-		if at = dollar + 2; !escaped {
+		at = dollar + 2
+		if !escaped {
 			at = closingBrace(text, at)
 		}
 		found = append(found, Expression{Start: start, End: at, Text: text[dollar:at], Escaped: escaped})

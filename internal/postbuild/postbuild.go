@@ -22,7 +22,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // OptOut is the label or annotation that, set to "disabled", leaves an object
@@ -178,7 +178,9 @@ func (s *Substitution) ExpandVerbatim(text string) (result string, unset []strin
 	return s.expand(text, func(value string) string { return value })
 }
 
-func (s *Substitution) expand(text string, prepare func(value string) string) (result string, unset []string, err error) {
+func (s *Substitution) expand(
+	text string, prepare func(value string) string,
+) (result string, unset []string, err error) {
 	parsed, err := parse.Parse(text)
 	if err != nil {
 		return "", nil, err

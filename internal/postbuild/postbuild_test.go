@@ -19,8 +19,8 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
-	"github.com/preflux/preflux/internal/object/objecttest"
+	"github.com/preflux/preflux/internal/objecttest"
+	"github.com/preflux/preflux/object"
 )
 
 func substitution(vars map[string]any, strict bool) *Substitution {
@@ -31,8 +31,11 @@ func substitution(vars map[string]any, strict bool) *Substitution {
 }
 
 func throughFlux(node *kyaml.RNode, vars map[string]any, strict bool) (fields map[string]any, err error) {
-	unit := unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"postBuild": map[string]any{"substitute": vars}}}}
-	result, err := fluxkustomize.SubstituteVariables(context.Background(), nil, unit, &resource.Resource{RNode: *node}, fluxkustomize.SubstituteWithStrict(strict))
+	unit := unstructured.Unstructured{
+		Object: map[string]any{"spec": map[string]any{"postBuild": map[string]any{"substitute": vars}}},
+	}
+	result, err := fluxkustomize.SubstituteVariables(context.Background(), nil, unit, &resource.Resource{RNode: *node},
+		fluxkustomize.SubstituteWithStrict(strict))
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +47,9 @@ func throughFlux(node *kyaml.RNode, vars map[string]any, strict bool) (fields ma
 }
 
 func appliesAsFlux(t rapid.TB, spec, vars map[string]any, strict bool) {
-	data, _ := json.Marshal(map[string]any{"apiVersion": "v1", "kind": "Demo", "metadata": map[string]any{"name": "a"}, "spec": spec})
+	data, _ := json.Marshal(map[string]any{
+		"apiVersion": "v1", "kind": "Demo", "metadata": map[string]any{"name": "a"}, "spec": spec,
+	})
 	node, err := kyaml.Parse(string(data))
 	if err == nil {
 		data, err = node.MarshalJSON()
@@ -62,8 +67,10 @@ func appliesAsFlux(t rapid.TB, spec, vars map[string]any, strict bool) {
 }
 
 func expressions(t *rapid.T) string {
-	return objecttest.Join(t, 4, "${A}", "${B}", "x", " ", "${UNSET}", "${UNSET:=1}", "${A:-d}", "${UNSET:-${B}}", "${UNSET:=a b}", "${A:-${UNSET}}", "${UNSET:+x}", "${UNSET:?x}",
-		"${UNSET=x}", "${A^^}", "${#A}", "${A:1:2}", "${A/a/b}", "${A%a}", "$${A}", "$$${A}", "$$", "$A", "${", "}", "${A B}", "\n", "'", `\\`, ": ", strings.Repeat("long text ", 8))
+	return objecttest.Join(t, 4, "${A}", "${B}", "x", " ", "${UNSET}", "${UNSET:=1}", "${A:-d}", "${UNSET:-${B}}",
+		"${UNSET:=a b}", "${A:-${UNSET}}", "${UNSET:+x}", "${UNSET:?x}",
+		"${UNSET=x}", "${A^^}", "${#A}", "${A:1:2}", "${A/a/b}", "${A%a}", "$${A}", "$$${A}", "$$", "$A", "${", "}",
+		"${A B}", "\n", "'", `\\`, ": ", strings.Repeat("long text ", 8))
 }
 
 func TestApplyMatchesFlux(t *testing.T) {
@@ -72,7 +79,8 @@ func TestApplyMatchesFlux(t *testing.T) {
 		if objecttest.Pick(t, false, false, true) {
 			spec["key"+expressions(t)] = "x"
 		}
-		appliesAsFlux(t, spec, map[string]any{"A": objecttest.Text(t), "B": objecttest.Text(t)}, objecttest.Pick(t, false, true))
+		appliesAsFlux(t, spec, map[string]any{"A": objecttest.Text(t), "B": objecttest.Text(t)},
+			objecttest.Pick(t, false, true))
 	})
 }
 
@@ -128,7 +136,9 @@ func TestTypedChangesOnlyExpressions(t *testing.T) {
 		for range rapid.IntRange(1, 2).Draw(t, "expressions") {
 			around := objecttest.Pick(t, objecttest.Text(t), "", "pa$$word", `\\`, "$A ", "'")
 			expression := objecttest.Pick(t, "${A}", "${UNSET:=010}", "${UNSET:-${A}}")
-			value, _ := envsubst.Eval(expression, func(name string) (string, bool) { return object.String(vars, name), true })
+			value, _ := envsubst.Eval(expression, func(name string) (string, bool) {
+				return object.String(vars, name), true
+			})
 			text, want = text+around+expression, want+around+value
 		}
 		// Quotes that expressions put around the whole are only there for Flux's parser.
@@ -149,7 +159,8 @@ func TestTypedReadsOnlyWholeExpressionsAsYAML(t *testing.T) {
 	s := substitution(map[string]any{"N": "1", "Q": "'"}, true)
 	s.Typed = func(map[string]any, object.Path, string) bool { return true }
 	for text, want := range map[string]any{
-		"${N}": int64(1), "${N}${N}": int64(11), "${N}0": "10", "$${N}": "${N}", "${N}: ${N}": "1: 1", "${N} # ${N}": "1 # 1", "${Q}${N}${Q}": "1", "${Q}on${Q}": "on",
+		"${N}": int64(1), "${N}${N}": int64(11), "${N}0": "10", "$${N}": "${N}", "${N}: ${N}": "1: 1",
+		"${N} # ${N}": "1 # 1", "${Q}${N}${Q}": "1", "${Q}on${Q}": "on",
 	} {
 		if got, _ := s.Apply(map[string]any{"a": text}); !reflect.DeepEqual(got["a"], want) {
 			t.Errorf("%s: got %#v, want %#v", text, got["a"], want)

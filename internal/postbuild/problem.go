@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A Cause is what happened to an expression.
@@ -99,9 +99,13 @@ func (s *Substitution) undefinedInKeys(fields map[string]any) (problems []Proble
 // its expressions taken one by one.
 func (s *Substitution) evaluate(site *site) (problems []Problem) {
 	report := func(cause Cause, e Expression, got string, variables ...string) {
-		again := slices.ContainsFunc(problems, func(p Problem) bool { return p.Cause == cause && p.Expression == e.Text })
+		again := slices.ContainsFunc(problems, func(p Problem) bool {
+			return p.Cause == cause && p.Expression == e.Text
+		})
 		if !again {
-			problems = append(problems, Problem{Cause: cause, Path: site.path, Expression: e.Text, Variables: variables, Got: got})
+			problems = append(problems, Problem{
+				Cause: cause, Path: site.path, Expression: e.Text, Variables: variables, Got: got,
+			})
 		}
 	}
 	for _, e := range site.expressions {
@@ -130,7 +134,9 @@ func (s *Substitution) evaluate(site *site) (problems []Problem) {
 }
 
 func (site site) problem(cause Cause, got string) Problem {
-	p := Problem{Cause: cause, Path: site.path, Variables: site.variables, Meant: site.meant, Got: got, Expression: "$$"}
+	p := Problem{
+		Cause: cause, Path: site.path, Variables: site.variables, Meant: site.meant, Got: got, Expression: "$$",
+	}
 	if len(site.expressions) > 0 {
 		p.Expression = site.expressions[0].Text
 	}

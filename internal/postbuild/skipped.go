@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // Skipped reports the expressions that Flux leaves in an object although they

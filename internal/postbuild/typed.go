@@ -3,7 +3,7 @@ package postbuild
 import (
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // applyTyped substitutes inside each parsed string, so that nothing around an
@@ -16,7 +16,8 @@ func (s *Substitution) applyTyped(fields map[string]any, sites []site) map[strin
 			if isQuoted(text) {
 				// The quotes were put there to get a string past Flux's parser.
 				value = text[1 : len(text)-1]
-			} else if !hasSpaceBetween(site) && s.Typed(fields, site.path, text) && s.Limits.CheckYAML("a value", []byte(text)) == nil {
+			} else if !hasSpaceBetween(site) && s.Typed(fields, site.path, text) &&
+				s.Limits.CheckYAML("a value", []byte(text)) == nil {
 				if parsed, err := object.DecodeYAML([]byte(text)); err == nil {
 					value = parsed
 				}

@@ -12,7 +12,8 @@ import (
 type id struct{ group, kind, namespace, name string }
 
 func compareIDs(a, b id) int {
-	return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.kind, b.kind), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
+	return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.kind, b.kind), cmp.Compare(a.namespace, b.namespace),
+		cmp.Compare(a.name, b.name))
 }
 
 // inInventory returns the id as a Kustomization's inventory writes it.
@@ -51,7 +52,8 @@ func requestsIn(log []byte) (requests []request, err error) {
 		kind, _ := body["kind"].(string)
 		target := event.ObjectRef
 		// Status updates, patches of finalizers, Helm's storage and access checks.
-		if target.Subresource != "" || kind == "" || body["type"] == "helm.sh/release.v1" || strings.HasSuffix(kind, "Review") {
+		if target.Subresource != "" || kind == "" || body["type"] == "helm.sh/release.v1" ||
+			strings.HasSuffix(kind, "Review") {
 			continue
 		}
 		if target.Resource == "namespaces" {
@@ -60,7 +62,9 @@ func requestsIn(log []byte) (requests []request, err error) {
 		_, query, _ := strings.Cut(event.RequestURI, "?")
 		parameters, _ := url.ParseQuery(query)
 		requests = append(requests, request{
-			controller: event.User.Username, id: id{target.APIGroup, kind, target.Namespace, text(body, "metadata", "name")},
+			controller: event.User.Username, id: id{
+				target.APIGroup, kind, target.Namespace, text(body, "metadata", "name"),
+			},
 			body: body, dryRun: parameters.Has("dryRun"), status: event.ResponseStatus,
 		})
 	}

@@ -156,7 +156,8 @@ func (c *cluster) get(path string, into any) error {
 
 // apply applies a file or directory, or text if the name is "-".
 func (c *cluster) apply(name, text string) error {
-	command := c.command("conda/bin/kubectl", recorder, "apply", "--server-side", "--field-manager=flux", "--validate=false", "--recursive", "-f", name)
+	command := c.command("conda/bin/kubectl", recorder, "apply", "--server-side", "--field-manager=flux",
+		"--validate=false", "--recursive", "-f", name)
 	command.Stdin = strings.NewReader(text)
 	if out, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("applying %s: %w\n%s", name, err, out)
@@ -172,7 +173,9 @@ func (c *cluster) writeConfiguration() error {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certificate.Cert)
 	c.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
-	files := map[string][]byte{"tls.crt": certificate.Cert, "tls.key": certificate.Key, "audit.yaml": []byte(auditPolicy)}
+	files := map[string][]byte{
+		"tls.crt": certificate.Cert, "tls.key": certificate.Key, "audit.yaml": []byte(auditPolicy),
+	}
 	users := []string{recorder}
 	for _, controller := range controllers {
 		users = append(users, controller.name)
@@ -184,12 +187,14 @@ func (c *cluster) writeConfiguration() error {
 	for name, data := range files {
 		err = errors.Join(err, os.WriteFile(filepath.Join(c.work, name), data, 0o600))
 	}
-	return errors.Join(err, os.Mkdir(filepath.Join(c.work, "tmp"), 0o700), os.Mkdir(filepath.Join(c.work, "artifacts"), 0o700))
+	return errors.Join(err, os.Mkdir(filepath.Join(c.work, "tmp"), 0o700),
+		os.Mkdir(filepath.Join(c.work, "artifacts"), 0o700))
 }
 
 func (c *cluster) startEtcd() error {
 	const client, peer = "http://" + etcd, "http://127.0.0.1:2380"
-	err := c.start("conda/bin/etcd", "--data-dir=etcd", "--listen-client-urls="+client, "--advertise-client-urls="+client,
+	err := c.start("conda/bin/etcd", "--data-dir=etcd", "--listen-client-urls="+client,
+		"--advertise-client-urls="+client,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer,
 		"--heartbeat-interval=10", "--election-timeout=100")
 	if err != nil {
@@ -212,7 +217,8 @@ func (c *cluster) startAPI() error {
 	if err := c.startEtcd(); err != nil {
 		return err
 	}
-	err := c.start("conda/bin/kube-apiserver", "--etcd-servers=http://"+etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
+	err := c.start("conda/bin/kube-apiserver", "--etcd-servers=http://"+etcd, "--bind-address=127.0.0.1",
+		"--advertise-address=127.0.0.1",
 		"--secure-port=6443", "--endpoint-reconciler-type=none", "--cert-dir=certs",
 		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=tokens.csv",
 		"--authorization-mode=RBAC", "--allow-privileged", "--service-cluster-ip-range=10.96.0.0/16",
@@ -238,8 +244,11 @@ func (c *cluster) startAPI() error {
 
 func (c *cluster) startFlux(extra map[string][]string) error {
 	for i, controller := range controllers {
-		args := []string{"--metrics-addr=0", fmt.Sprintf("--health-addr=127.0.0.1:%d", 9440+i), "--requeue-dependency=500ms"}
-		if err := c.start("bin/"+controller.name, slices.Concat(args, controller.flags, extra[controller.name])...); err != nil {
+		args := []string{
+			"--metrics-addr=0", fmt.Sprintf("--health-addr=127.0.0.1:%d", 9440+i), "--requeue-dependency=500ms",
+		}
+		if err := c.start("bin/"+controller.name,
+			slices.Concat(args, controller.flags, extra[controller.name])...); err != nil {
 			return err
 		}
 	}

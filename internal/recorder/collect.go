@@ -46,7 +46,8 @@ func (t traffic) add(r request) {
 	switch {
 	case r.status.Code < 300:
 		delete(t.rejected, r.id)
-		if t.accepted[r.id] = r.body; !r.dryRun {
+		t.accepted[r.id] = r.body
+		if !r.dryRun {
 			t.applied[r.id] = r.body
 		}
 	case r.status.Reason != "AlreadyExists" && r.status.Reason != "Timeout":
@@ -78,7 +79,8 @@ func (s state) recording(requests []request) object {
 			helmReleases[name] = entry
 			describeRelease(entry, o, sent[r], s.releases[r])
 		default:
-			if sources[r.String()] = entry; o.Status.Artifact != nil {
+			sources[r.String()] = entry
+			if o.Status.Artifact != nil {
 				entry["revision"] = o.Status.Artifact.Revision
 			}
 		}
@@ -95,7 +97,8 @@ func (s state) recording(requests []request) object {
 
 // owner returns the unit that a request was made for.
 func (s state) owner(sent request) (ref, bool) {
-	kind, prefix := helmRelease, strings.TrimSuffix(sent.controller, "-controller")+".toolkit.fluxcd.io/"
+	kind := helmRelease
+	prefix := strings.TrimSuffix(sent.controller, "-controller") + ".toolkit.fluxcd.io/"
 	if sent.controller == "kustomize-controller" {
 		kind = kustomization
 	}
@@ -106,7 +109,8 @@ func (s state) owner(sent request) (ref, bool) {
 	for _, r := range slices.SortedFunc(maps.Keys(s.objects), compareRefs) {
 		spec, stored := s.objects[r].Spec, s.releases[r]
 		if stored != nil && slices.Contains(stored.Hooks, hook{sent.id.kind, sent.id.name}) ||
-			spec.Install.CreateNamespace && sent.id.kind == "Namespace" && sent.id.name == cmp.Or(spec.TargetNamespace, r.namespace) {
+			spec.Install.CreateNamespace && sent.id.kind == "Namespace" &&
+				sent.id.name == cmp.Or(spec.TargetNamespace, r.namespace) {
 			return r, true
 		}
 	}
@@ -129,7 +133,8 @@ func describeKustomization(entry object, o *fluxObject, t traffic) {
 			delete(unsent, id.inInventory())
 		}
 	}
-	if entry["objects"] = objects.ordered(); len(unsent) > 0 {
+	entry["objects"] = objects.ordered()
+	if len(unsent) > 0 {
 		entry["inventoryOnly"] = slices.Sorted(maps.Keys(unsent))
 	}
 }
@@ -148,8 +153,10 @@ func describeRelease(entry object, o *fluxObject, t traffic, stored *release) {
 	}
 	if stored != nil {
 		entry["release"] = object{
-			"name": stored.Name, "namespace": stored.Namespace, "revision": stored.Version, "storageNamespace": o.Status.StorageNamespace,
-			"chart": stored.Chart.Metadata.Name, "chartVersion": stored.Chart.Metadata.Version, "values": stored.Config,
+			"name": stored.Name, "namespace": stored.Namespace, "revision": stored.Version,
+			"storageNamespace": o.Status.StorageNamespace,
+			"chart":            stored.Chart.Metadata.Name, "chartVersion": stored.Chart.Metadata.Version,
+			"values": stored.Config,
 		}
 	}
 }

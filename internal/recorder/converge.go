@@ -71,7 +71,8 @@ func (c *cluster) settle() (objects map[ref]*fluxObject, err error) {
 		var busy []ref
 		verdicts := map[ref]object{}
 		for r, o := range objects {
-			if verdicts[r] = o.verdict(); o.inProgress() {
+			verdicts[r] = o.verdict()
+			if o.inProgress() {
 				busy = append(busy, r)
 			}
 		}
@@ -89,7 +90,8 @@ func (c *cluster) settle() (objects map[ref]*fluxObject, err error) {
 // reconcile does what "flux reconcile" does.
 func (c *cluster) reconcile(r ref, token string) error {
 	path := fmt.Sprintf("%s/namespaces/%s/%s/%s", resources[r.kind].api, r.namespace, resources[r.kind].plural, r.name)
-	method, patch := http.MethodPatch, encode(object{"metadata": object{"annotations": object{"reconcile.fluxcd.io/requestedAt": token}}})
+	method := http.MethodPatch
+	patch := encode(object{"metadata": object{"annotations": object{"reconcile.fluxcd.io/requestedAt": token}}})
 	return c.wait(func() error {
 		var o fluxObject
 		body, err := c.request(method, path, patch)

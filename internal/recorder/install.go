@@ -34,7 +34,8 @@ func install(ctx context.Context, programs string) error {
 	if err := os.MkdirAll(programs, 0o750); err != nil {
 		return err
 	}
-	_, err := output(ctx, programs, "micromamba", "create", "--quiet", "--yes", "--prefix", filepath.Join(programs, "conda"),
+	_, err := output(ctx, programs, "micromamba", "create", "--quiet", "--yes", "--prefix",
+		filepath.Join(programs, "conda"),
 		"--override-channels", "--channel", "conda-forge",
 		"etcd="+etcdVersion, "kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion)
 	if err != nil {
@@ -57,7 +58,8 @@ func install(ctx context.Context, programs string) error {
 // tool of a scratch module that repeats them. Each has its own, since a shared
 // one would raise some dependencies above those of the release.
 func (c controller) build(ctx context.Context, programs string) error {
-	scratch, crds := filepath.Join(programs, "src", c.name), filepath.Join(programs, "crds", c.name)
+	scratch := filepath.Join(programs, "src", c.name)
+	crds := filepath.Join(programs, "crds", c.name)
 	if err := errors.Join(os.RemoveAll(scratch), os.RemoveAll(crds), os.MkdirAll(scratch, 0o750)); err != nil {
 		return err
 	}
@@ -96,7 +98,8 @@ func (c controller) build(ctx context.Context, programs string) error {
 
 func output(ctx context.Context, dir, program string, args ...string) ([]byte, error) {
 	command := exec.CommandContext(ctx, program, args...)
-	command.Dir, command.Env = dir, append(os.Environ(), "GOWORK=off")
+	command.Dir = dir
+	command.Env = append(os.Environ(), "GOWORK=off")
 	out, err := command.Output()
 	if exit, exited := errors.AsType[*exec.ExitError](err); exited {
 		return nil, fmt.Errorf("%s: %w\n%s%s", command, err, out, exit.Stderr)

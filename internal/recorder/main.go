@@ -46,7 +46,8 @@ func main() {
 func run(ctx context.Context) (err error) {
 	var o options
 	caches, _ := os.UserCacheDir()
-	flag.StringVar(&o.programs, "programs", filepath.Join(caches, "preflux-recorder"), "`directory` of the API server and the controllers")
+	flag.StringVar(&o.programs, "programs", filepath.Join(caches, "preflux-recorder"),
+		"`directory` of the API server and the controllers")
 	flag.BoolVar(&o.check, "check", false, "print how a new recording differs, and write nothing")
 	flag.BoolVar(&o.keep, "keep", false, "keep the scratch directory, with every program's log")
 	flag.DurationVar(&o.timeout, "timeout", 3*time.Minute, "time allowed for one case")

@@ -26,7 +26,8 @@ spec: {interval: 1m0s, ref: {branch: main}, url: "` + testserver.CaseURL + `"}
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 metadata: {name: flux-system, namespace: flux-system}
-spec: {interval: 10m0s, path: ./` + testserver.CaseEntry + `, prune: true, sourceRef: {kind: GitRepository, name: flux-system}}
+spec: {interval: 10m0s, path: ./` + testserver.CaseEntry +
+	`, prune: true, sourceRef: {kind: GitRepository, name: flux-system}}
 `
 
 // record records or checks one case. It must have a network namespace to itself.
@@ -61,7 +62,8 @@ func record(ctx context.Context, dir string, o options) error {
 	if err != nil {
 		return err
 	}
-	expected, served := filepath.Join(c.Dir, "expected.json"), filepath.Join(c.Dir, "served.json")
+	expected := filepath.Join(c.Dir, "expected.json")
+	served := filepath.Join(c.Dir, "served.json")
 	switch {
 	case o.check:
 		return compare(expected, result)
@@ -84,7 +86,8 @@ func serve(ctx context.Context, c *testserver.Case, work string, files testserve
 	if err != nil {
 		return err
 	}
-	go (&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}).Serve(listener) //nolint:errcheck // Flux reports a source that does not answer.
+	//nolint:errcheck // Flux reports a source that does not answer.
+	go (&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}).Serve(listener)
 	return nil
 }
 

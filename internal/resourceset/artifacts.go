@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // An Artifact is an ExternalArtifact, as an input provider sees it.
@@ -39,7 +39,9 @@ func Discover(set *object.Object, providers []*object.Object, find Finder) ([]*o
 		}
 		accepts, err := artifactSelector(provider.Namespace, object.List(fields, "spec", "selectors"))
 		if err != nil {
-			return nil, &Error{Field: object.Path{"spec", "inputsFrom"}, Message: fmt.Sprintf("provider %s: %v", provider.Name, err)}
+			return nil, &Error{
+				Field: object.Path{"spec", "inputsFrom"}, Message: fmt.Sprintf("provider %s: %v", provider.Name, err),
+			}
 		}
 		found, known := find(accepts)
 		if !known {
@@ -64,7 +66,8 @@ func artifactSelector(ownNamespace string, selectors []any) (func(Artifact) bool
 	}
 	var tests []func(Artifact) bool
 	for _, fields := range selectors {
-		namespace, name := cmp.Or(object.String(fields, "namespace"), ownNamespace), object.String(fields, "name")
+		namespace := cmp.Or(object.String(fields, "namespace"), ownNamespace)
+		name := object.String(fields, "name")
 		selector, err := parseSelector(object.Map(fields))
 		if err != nil {
 			return nil, err

@@ -6,7 +6,7 @@ import (
 
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 const (
@@ -41,7 +41,10 @@ func (in *Instance) controllers(spec map[string]any) (outlines []map[string]any)
 }
 
 func usualArgs() []any {
-	return []any{"--events-addr=", "--watch-all-namespaces=true", "--log-level=info", "--log-encoding=json", "--enable-leader-election"}
+	return []any{
+		"--events-addr=", "--watch-all-namespaces=true", "--log-level=info", "--log-encoding=json",
+		"--enable-leader-election",
+	}
 }
 
 // profileArgs returns the flags that spec.cluster and spec.components give a controller.
@@ -68,10 +71,12 @@ func (in *Instance) profileArgs(component string, spec map[string]any) (args []a
 	}
 	if object.Bool(cluster, "multitenantWorkloadIdentity") {
 		if component == kustomizeController {
-			args = append(args, "--default-decryption-service-account="+account("tenantDefaultDecryptionServiceAccount"))
+			args = append(args, "--default-decryption-service-account="+
+				account("tenantDefaultDecryptionServiceAccount"))
 		}
 		if applies {
-			args = append(args, "--default-kubeconfig-service-account="+account("tenantDefaultKubeConfigServiceAccount"))
+			args = append(args, "--default-kubeconfig-service-account="+
+				account("tenantDefaultKubeConfigServiceAccount"))
 		} else if component != sourceWatcher {
 			args = append(args, "--default-service-account="+account("tenantDefaultServiceAccount"))
 		}
@@ -114,7 +119,9 @@ func outline(component, shard string, args []any) map[string]any {
 		if shard != "" {
 			annotations[shardRole] = "shard"
 		}
-		labels := fields{"app": name, "control-plane": "controller", componentLabel: component, "app.kubernetes.io/part-of": "flux"}
+		labels := fields{
+			"app": name, "control-plane": "controller", componentLabel: component, "app.kubernetes.io/part-of": "flux",
+		}
 		return fields{"name": name, "annotations": annotations, "labels": labels}
 	}
 	amounts := func() fields { return fields{"cpu": "1", "memory": "1Gi"} }

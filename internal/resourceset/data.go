@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // The annotations by which an object takes data from a ConfigMap or Secret.
@@ -77,7 +77,8 @@ func (r dataReader) fill(o *unstructured.Unstructured) error {
 	}
 	var asking []object.Path
 	object.Leaves(o.Object, func(path object.Path, leaf any) {
-		if object.String(leaf) != "" && slices.Equal(path[max(len(path)-3, 0):], object.Path{"metadata", "annotations", checksumFrom}) {
+		if object.String(leaf) != "" &&
+			slices.Equal(path[max(len(path)-3, 0):], object.Path{"metadata", "annotations", checksumFrom}) {
 			asking = append(asking, slices.Clone(path))
 		}
 	})
@@ -137,13 +138,15 @@ func (r dataReader) convertKubeConfig(o *unstructured.Unstructured, reference st
 		return err
 	}
 	text := cmp.Or(string(source[cmp.Or(key, "kubeconfig")]), string(source[cmp.Or(key, "value")]))
-	address, authority := r.result.placeholder("address"), []byte(r.result.placeholder("ca.crt"))
+	address := r.result.placeholder("address")
+	authority := []byte(r.result.placeholder("ca.crt"))
 	// Without the key, the Secret may be one whose keys only the cluster knows.
 	if text != "" && !r.result.placeholders.In(text) {
 		config, _ := object.DecodeYAML([]byte(text)) // Its error would quote the Secret.
 		cluster := object.Map(config, "clusters", "0", "cluster")
 		address = object.String(cluster, "server")
-		if authority, err = base64.StdEncoding.DecodeString(object.String(cluster, "certificate-authority-data")); err != nil || address == "" {
+		if authority, err = base64.StdEncoding.DecodeString(object.String(cluster,
+			"certificate-authority-data")); err != nil || address == "" {
 			return errors.New("the Secret " + reference + " does not hold a kubeconfig")
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // mostPermutations is the operator's own limit.
@@ -34,7 +34,9 @@ func hasInputs(spec map[string]any) bool {
 }
 
 // gatherInputs returns one input for each time that the templates are rendered.
-func gatherInputs(set *object.Object, spec map[string]any, providers []*object.Object, result *Result) ([]input, error) {
+func gatherInputs(
+	set *object.Object, spec map[string]any, providers []*object.Object, result *Result,
+) ([]input, error) {
 	if !hasInputs(spec) {
 		return []input{{}}, nil
 	}
@@ -105,7 +107,9 @@ func choose(references []any, providers []*object.Object, result *Result) ([]*ob
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Values(chosen), func(a, b *object.Object) int { return strings.Compare(a.Name, b.Name) }), nil
+	return slices.SortedFunc(maps.Values(chosen), func(a, b *object.Object) int {
+		return strings.Compare(a.Name, b.Name)
+	}), nil
 }
 
 func parseSelector(fields map[string]any) (labels.Selector, error) {
@@ -131,7 +135,9 @@ func (r *Result) exportOf(from *object.Object, defaults input, values []any) exp
 		}
 		maps.Copy(in, defaults)
 		maps.Copy(in, object.Map(value))
-		in["provider"] = map[string]any{"apiVersion": from.APIVersion, "kind": from.Kind, "name": from.Name, "namespace": from.Namespace}
+		in["provider"] = map[string]any{
+			"apiVersion": from.APIVersion, "kind": from.Kind, "name": from.Name, "namespace": from.Namespace,
+		}
 		e.inputs = append(e.inputs, in)
 	}
 	return e
@@ -150,10 +156,15 @@ func permute(exports []export) ([]input, error) {
 	for _, e := range exports {
 		key := templateKey(e.name)
 		if _, taken := product[0][key]; taken {
-			return nil, &Error{Field: field, Message: fmt.Sprintf("the inputs of two objects would be named inputs.%s", key)}
+			return nil, &Error{
+				Field: field, Message: fmt.Sprintf("the inputs of two objects would be named inputs.%s", key),
+			}
 		}
 		if len(product)*len(e.inputs) > mostPermutations {
-			return nil, &Error{Field: field, Message: fmt.Sprintf("the inputs have more than %d permutations, which Flux Operator refuses", mostPermutations)}
+			return nil, &Error{
+				Field: field, Message: fmt.Sprintf("the inputs have more than %d permutations, which Flux "+
+					"Operator refuses", mostPermutations),
+			}
 		}
 		var longer []input
 		var longerChoices []string
@@ -161,7 +172,8 @@ func permute(exports []export) ([]input, error) {
 			for i, in := range e.inputs {
 				next := maps.Clone(partial)
 				next[key] = in
-				longer, longerChoices = append(longer, next), append(longerChoices, fmt.Sprintf("%s/%s=%d", choices[at], key, i))
+				longer = append(longer, next)
+				longerChoices = append(longerChoices, fmt.Sprintf("%s/%s=%d", choices[at], key, i))
 			}
 		}
 		product, choices = longer, longerChoices

@@ -11,7 +11,7 @@ import (
 
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // An Instance is what a FluxInstance says about its cluster.
@@ -64,7 +64,8 @@ func Sync(limits limit.Limits, instance *object.Object) (*Instance, error) {
 	}
 
 	const outlineNodes = 100
-	outlines := limit.Size{Nodes: outlineNodes}.Times(int64(len(result.Components))).Times(int64(len(result.Shards) + 1))
+	outlines := limit.Size{Nodes: outlineNodes}.Times(int64(len(result.Components))).
+		Times(int64(len(result.Shards) + 1))
 	if err := limits.CheckSize("the list of controllers and shards", outlines); err != nil {
 		return nil, &Error{Field: object.Path{"spec"}, Message: err.Error()}
 	}
@@ -95,7 +96,9 @@ func syncObjects(namespace string, spec map[string]any) []map[string]any {
 	}
 	kind, name := object.String(sync, "kind"), cmp.Or(object.String(sync, "name"), namespace)
 	manifest := func(apiVersion, kind string, spec map[string]any) map[string]any {
-		annotations := map[string]any{"kustomize.toolkit.fluxcd.io/ssa": "Ignore", "kustomize.toolkit.fluxcd.io/prune": "Disabled"}
+		annotations := map[string]any{
+			"kustomize.toolkit.fluxcd.io/ssa": "Ignore", "kustomize.toolkit.fluxcd.io/prune": "Disabled",
+		}
 		return map[string]any{"apiVersion": apiVersion, "kind": kind, "spec": spec,
 			"metadata": map[string]any{"name": name, "namespace": namespace, "annotations": annotations}}
 	}
@@ -122,7 +125,10 @@ func syncObjects(namespace string, spec map[string]any) []map[string]any {
 	if object.Bool(spec, "cluster", "multitenant") {
 		root["serviceAccountName"] = "kustomize-controller"
 	}
-	return []map[string]any{manifest("source.toolkit.fluxcd.io/v1", kind, source), manifest("kustomize.toolkit.fluxcd.io/v1", "Kustomization", root)}
+	return []map[string]any{
+		manifest("source.toolkit.fluxcd.io/v1", kind, source),
+		manifest("kustomize.toolkit.fluxcd.io/v1", "Kustomization", root),
+	}
 }
 
 func patchAll(objects []map[string]any, patches []fluxkustomize.Patch, limits limit.Limits) ([]map[string]any, error) {
@@ -147,7 +153,9 @@ func patchAll(objects []map[string]any, patches []fluxkustomize.Patch, limits li
 		case one.Target == nil:
 			err = nil // It names one of the objects that are not at hand.
 		default:
-			synced := slices.DeleteFunc(slices.Clone(objects), func(fields map[string]any) bool { return fields["kind"] == "Deployment" })
+			synced := slices.DeleteFunc(slices.Clone(objects), func(fields map[string]any) bool {
+				return fields["kind"] == "Deployment"
+			})
 			_, err = patch(patcher, synced, patches[i:i+1])
 		}
 		if err != nil {
@@ -159,7 +167,9 @@ func patchAll(objects []map[string]any, patches []fluxkustomize.Patch, limits li
 
 func pastLimit(err error) bool { return errors.As(err, new(*limit.Error)) }
 
-func patch(patcher *kustomize.Patcher, objects []map[string]any, patches []fluxkustomize.Patch) (patched []map[string]any, err error) {
+func patch(
+	patcher *kustomize.Patcher, objects []map[string]any, patches []fluxkustomize.Patch,
+) (patched []map[string]any, err error) {
 	if len(objects) == 0 || len(patches) == 0 {
 		return objects, nil
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/guard"
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 const group = "fluxcd.controlplane.io"
@@ -80,7 +80,9 @@ type made struct {
 // and does not make; one that is not found is an error.
 //
 // The error is an [*Error], a [*limit.Error] or the context's.
-func Render(ctx context.Context, set *object.Object, providers []*object.Object, lookup Lookup, limits limit.Limits) (*Result, error) {
+func Render(
+	ctx context.Context, set *object.Object, providers []*object.Object, lookup Lookup, limits limit.Limits,
+) (*Result, error) {
 	spec, result := object.Map(set.Fields(), "spec"), &Result{placeholders: set.Placeholders}
 	limits = limits.OrDefault()
 	if err := checkSpec(spec, set.Placeholders); err != nil {
@@ -105,7 +107,9 @@ func Render(ctx context.Context, set *object.Object, providers []*object.Object,
 		return nil, err
 	}
 
-	owner := map[string]string{"resourceset." + group + "/name": set.Name, "resourceset." + group + "/namespace": set.Namespace}
+	owner := map[string]string{
+		"resourceset." + group + "/name": set.Name, "resourceset." + group + "/namespace": set.Namespace,
+	}
 	for _, o := range objects {
 		only := []*unstructured.Unstructured{o.Unstructured}
 		ssautil.SetCommonMetadata(only, owner, nil)
@@ -128,9 +132,13 @@ func Render(ctx context.Context, set *object.Object, providers []*object.Object,
 		// copyFrom can give each of many objects a large Secret's data.
 		size += int64(len(final.JSON()))
 		if size > limits.RenderMemory/4 {
-			return nil, &limit.Error{What: "the objects of the ResourceSet take more than " + limit.Bytes(limits.RenderMemory) + " of memory", Flag: "max-render-memory"}
+			return nil, &limit.Error{
+				What: "the objects of the ResourceSet take more than " + limit.Bytes(limits.RenderMemory) +
+					" of memory", Flag: "max-render-memory",
+			}
 		}
-		result.Objects, result.Origins = append(result.Objects, final.Holding(result.placeholders)), append(result.Origins, o.origin)
+		result.Objects = append(result.Objects, final.Holding(result.placeholders))
+		result.Origins = append(result.Origins, o.origin)
 	}
 	return result, nil
 }

@@ -11,12 +11,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func parse(t *testing.T, kind, metadata, rest string) *object.Object {
 	t.Helper()
-	fields, err := object.DecodeYAML(fmt.Appendf(nil, "apiVersion: fluxcd.controlplane.io/v1\nkind: %s\nmetadata: {namespace: ns, %s}\n%s", kind, metadata, rest))
+	fields, err := object.DecodeYAML(fmt.Appendf(nil,
+		"apiVersion: fluxcd.controlplane.io/v1\nkind: %s\nmetadata: {namespace: ns, %s}\n%s", kind, metadata, rest))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +32,9 @@ func lookup(kind, namespace, name string) (map[string][]byte, object.Placeholder
 	data, found := map[string]map[string][]byte{
 		"Secret/ns/login": {"password": []byte("p")},
 		"ConfigMap/ns/cm": {"region": []byte("eu")},
-		"Secret/ns/kube":  {"value": []byte("clusters: [{cluster: {server: 'https://k', certificate-authority-data: Y2E=}}]")},
+		"Secret/ns/kube": {
+			"value": []byte("clusters: [{cluster: {server: 'https://k', certificate-authority-data: Y2E=}}]"),
+		},
 	}[kind+"/"+namespace+"/"+name]
 	return data, nil, found
 }
@@ -41,44 +44,78 @@ func render(t *testing.T, spec string) (*Result, error) {
 	const provider = "ResourceSetInputProvider"
 	providers := []*object.Object{
 		parse(t, provider, "name: z-static, labels: {env: dev}", "spec: {type: Static, defaultValues: {v: z}}"),
-		parse(t, provider, "name: supplied, labels: {env: dev}", "spec: {type: GitHubTag, defaultValues: {v: s2}}\nstatus: {exportedInputs: [{id: '1', v: s1}, {id: '2'}]}"),
+		parse(t, provider, "name: supplied, labels: {env: dev}", "spec: {type: GitHubTag, defaultValues: {v: "+
+			"s2}}\nstatus: {exportedInputs: [{id: '1', v: s1}, {id: '2'}]}"),
 		parse(t, provider, "name: empty", "spec: {type: GitHubTag}\nstatus: {exportedInputs: []}"),
 		parse(t, provider, "name: pulls", "spec: {type: GitHubPullRequest}"),
 	}
-	return Render(t.Context(), parse(t, "ResourceSet", "name: my-set", "spec:\n"+spec), providers, lookup, limit.Limits{RenderMemory: 16 << 20})
+	return Render(t.Context(), parse(t, "ResourceSet", "name: my-set", "spec:\n"+spec), providers, lookup,
+		limit.Limits{RenderMemory: 16 << 20})
 }
 
 // named is a list of resources with one ConfigMap.
 func named(name string) string {
-	return "\n  resources:\n  - apiVersion: v1\n    kind: ConfigMap\n    metadata:\n      namespace: ns\n      name: " + name
+	return "\n  resources:\n  - apiVersion: v1\n    kind: ConfigMap\n    metadata:\n      namespace: ns\n      name: " +
+		name
 }
 
 func TestInputs(t *testing.T) {
 	permutation := fmt.Sprint(adler32.Checksum([]byte("my_set=0/z_static=0")))
 	for name, test := range map[string]struct{ spec, want string }{
-		"none":           {named("once"), "once"},
-		"inline":         {"  inputs: [{v: a}, {v: b}]" + named("<< inputs.v >>"), "a b"},
-		"duplicates":     {"  inputs: [{v: a}, {v: b}]" + named("same"), "same"},
-		"provider":       {"  inputs: [{provider: mine}]" + named("<< inputs.provider.kind | lower >>-<< inputs.provider.name >>"), "resourceset-my-set"},
-		"order":          {"  inputs: [{v: a}]\n  inputsFrom: [{name: z-static}, {selector: {matchLabels: {env: dev}}}]" + named("<< inputs.v >>"), "a s1 s2 z"},
+		"none":       {named("once"), "once"},
+		"inline":     {"  inputs: [{v: a}, {v: b}]" + named("<< inputs.v >>"), "a b"},
+		"duplicates": {"  inputs: [{v: a}, {v: b}]" + named("same"), "same"},
+		"provider": {
+			"  inputs: [{provider: mine}]" + named("<< inputs.provider.kind | lower >>-<< inputs.provider.name >>"),
+			"resourceset-my-set",
+		},
+		"order": {
+			"  inputs: [{v: a}]\n  inputsFrom: [{name: z-static}, {selector: {matchLabels: {env: dev}}}]" +
+				named("<< inputs.v >>"), "a s1 s2 z",
+		},
 		"empty provider": {"  inputsFrom: [{name: empty}]" + named("once"), ""},
-		"unknown":        {"  inputs: [{v: a}]\n  inputsFrom: [{name: pulls}]" + named("<< inputs.v >>"), "a assumed:pulls"},
-		"missing":        {"  inputsFrom: [{name: empty}, {name: nope}]" + named("x"), "missing:nope@spec.inputsFrom[1].name"},
-		"static id":      {"  inputsFrom: [{name: z-static}]" + named("<< trunc 12 inputs.id >>"), "unknown--id-"},
-		"permute": {"  inputStrategy: {name: Permute}\n  inputs: [{v: a}, {v: b}]\n  inputsFrom: [{name: supplied}, {name: empty}]" +
+		"unknown": {
+			"  inputs: [{v: a}]\n  inputsFrom: [{name: pulls}]" + named("<< inputs.v >>"), "a assumed:pulls",
+		},
+		"missing": {
+			"  inputsFrom: [{name: empty}, {name: nope}]" + named("x"), "missing:nope@spec.inputsFrom[1].name",
+		},
+		"static id": {"  inputsFrom: [{name: z-static}]" + named("<< trunc 12 inputs.id >>"), "unknown--id-"},
+		"permute": {"  inputStrategy: {name: Permute}\n  inputs: [{v: a}, {v: b}]\n  inputsFrom: [{name: supplied}, " +
+			"{name: empty}]" +
 			named("<< inputs.my_set.v >>-<< inputs.supplied.v >>"), "a-s1 a-s2 b-s1 b-s2"},
-		"permute id": {"  inputStrategy: {name: Permute}\n  inputs: [{v: a}]\n  inputsFrom: [{name: z-static}]" + named("n<< inputs.id >>"), "n" + permutation},
-		"permute with empty": {"  inputStrategy: {name: Permute, includeEmptyProviders: true}\n  inputs: [{v: a}]\n  inputsFrom: [{name: empty}]" +
+		"permute id": {
+			"  inputStrategy: {name: Permute}\n  inputs: [{v: a}]\n  inputsFrom: [{name: z-static}]" +
+				named("n<< inputs.id >>"), "n" + permutation,
+		},
+		"permute with empty": {"  inputStrategy: {name: Permute, includeEmptyProviders: true}\n  inputs: [{v: a}]\n " +
+			" inputsFrom: [{name: empty}]" +
 			named("x"), ""},
-		"permute unknown": {"  inputStrategy: {name: Permute}\n  inputs: [{v: a}]\n  inputsFrom: [{name: pulls}]" + named("<< inputs.pulls.sha >>"), "assumed:pulls"},
+		"permute unknown": {
+			"  inputStrategy: {name: Permute}\n  inputs: [{v: a}]\n  inputsFrom: [{name: pulls}]" +
+				named("<< inputs.pulls.sha >>"), "assumed:pulls",
+		},
 		"disabled": {"  inputs: [{v: enabled}, {v: disabled}]" + named("<< inputs.v >>") +
 			"\n      annotations:\n        fluxcd.controlplane.io/reconcile: << inputs.v >>", "enabled"},
-		"disabled without inputs": {named("kept") + "\n      annotations: {fluxcd.controlplane.io/reconcile: disabled}", "kept"},
-		"disabled in a template":  {"  resourcesTemplate: '{apiVersion: v1, kind: Namespace, metadata: {name: a, annotations: {fluxcd.controlplane.io/reconcile: disabled}}}'", ""},
-		"two versions":            {"  resources: [{apiVersion: a.io/v1, kind: A, metadata: {name: a}}, {apiVersion: a.io/v2, kind: A, metadata: {name: a}}]", "a"},
-		"toYaml ends its line":    {named("n<< toYaml 1 | len >>"), "n2"},
-		"slugify":                 {"  inputs: [{v: 'Fix/Crème " + strings.Repeat("word ", 20) + "'}]" + named("<< slugify inputs.v >>"), "fix-creme" + strings.Repeat("-word", 10)},
-		"keys":                    {"  inputs: [{m: {c: 1, a: 2, b: 3}}]" + named(`<< keys inputs.m | join "" >>`), "abc"},
+		"disabled without inputs": {
+			named("kept") + "\n      annotations: {fluxcd.controlplane.io/reconcile: disabled}", "kept",
+		},
+		"disabled in a template": {
+			"  resourcesTemplate: '{apiVersion: v1, kind: Namespace, metadata: {name: a, annotations: " +
+				"{fluxcd.controlplane.io/reconcile: disabled}}}'", "",
+		},
+		"two versions": {
+			"  resources: [{apiVersion: a.io/v1, kind: A, metadata: {name: a}}, {apiVersion: a.io/v2, kind: A, " +
+				"metadata: {name: a}}]", "a",
+		},
+		"toYaml ends its line": {named("n<< toYaml 1 | len >>"), "n2"},
+		"slugify": {
+			"  inputs: [{v: 'Fix/Crème " + strings.Repeat("word ", 20) + "'}]" + named("<< slugify inputs.v >>"),
+			"fix-creme" + strings.Repeat("-word", 10),
+		},
+		"keys": {
+			"  inputs: [{m: {c: 1, a: 2, b: 3}}]" + named(`<< keys inputs.m | join "" >>`), "abc",
+		},
 	} {
 		result, err := render(t, test.spec)
 		if err != nil {
@@ -137,7 +174,10 @@ func TestObjects(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	labels := map[string]any{"team": "a", "resourceset.fluxcd.controlplane.io/name": "my-set", "resourceset.fluxcd.controlplane.io/namespace": "ns"}
+	labels := map[string]any{
+		"team": "a", "resourceset.fluxcd.controlplane.io/name": "my-set",
+		"resourceset.fluxcd.controlplane.io/namespace": "ns",
+	}
 	var got []string
 	for i, o := range result.Objects {
 		fields := o.Fields()
@@ -179,20 +219,23 @@ func TestErrors(t *testing.T) {
 		named("a") + "\n      annotations: {fluxcd.controlplane.io/copyFrom: ns/nope}": `spec.resources[0]: ConfigMap a: copyFrom: ConfigMap ns/nope does not exist`,
 		named("a") + "\n      annotations: {fluxcd.controlplane.io/copyFrom: cm}":      `spec.resources[0]: ConfigMap a: copyFrom: "cm" is not of the form NAMESPACE/NAME`,
 
-		"  steps: [{name: a, resources: [" + namespace + "]}, {name: b, resources: [" + namespace + "]}]": `spec.steps[1].resources[0]: an earlier step makes Namespace a too`,
+		"  steps: [{name: a, resources: [" + namespace + "]}, {name: b, resources: [" + namespace +
+			"]}]": `spec.steps[1].resources[0]: an earlier step makes Namespace a too`,
 
 		"  inputs: [{a: 1}]" + named("<< inputs.id >>"): `spec.resources[0]: at <inputs>: map has no entry for key "id"`,
 		"  inputs: [{a: 1}]":                            `spec: a ResourceSet needs resources, a resourcesTemplate or steps`,
 		"  steps: []":                                   `spec.steps: there must be from 1 to 20 steps`,
 		"  steps: [{name: a, resources: []}]":           `spec.steps[0]: step a has neither resources nor a resourcesTemplate`,
 		"  steps: [{name: a}]" + named("a"):             `spec.steps: a ResourceSet with steps cannot also have resources or a resourcesTemplate`,
-		"  inputStrategy: {name: permute}" + named("a"): `spec.inputStrategy: the name must be Flatten or Permute, not "permute"`,
+		"  inputStrategy: {name: permute}" +
+			named("a"): `spec.inputStrategy: the name must be Flatten or Permute, not "permute"`,
 
 		checksumOf("ns/cm"):                              `spec.resources[0]: ConfigMap a: checksumFrom: "ns/cm" is not of the form KIND/NAMESPACE/NAME`,
 		checksumOf("secret/ns/login"):                    `spec.resources[0]: ConfigMap a: checksumFrom: the kind in "secret/ns/login" must be ConfigMap or Secret`,
 		checksumOf("Secret/ns/login, ConfigMap/ns/nope"): `spec.resources[0]: ConfigMap a: checksumFrom: ConfigMap ns/nope does not exist`,
 
-		many + "\n  inputStrategy: {name: Permute}\n  inputsFrom: [{name: supplied}]" + named("a"): `spec.inputStrategy.name: the inputs have more than 10000 permutations, which Flux Operator refuses`,
+		many + "\n  inputStrategy: {name: Permute}\n  inputsFrom: [{name: supplied}]" +
+			named("a"): `spec.inputStrategy.name: the inputs have more than 10000 permutations, which Flux Operator refuses`,
 	} {
 		_, err := render(t, spec)
 		if _, typed := errors.AsType[*Error](err); !typed || err.Error() != want {
@@ -202,7 +245,9 @@ func TestErrors(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	for _, text := range []string{`<< repeat 1000000000 "a" >>`, `<< define "a" >><< template "a" >><< end >><< template "a" >>`} {
+	for _, text := range []string{
+		`<< repeat 1000000000 "a" >>`, `<< define "a" >><< template "a" >><< end >><< template "a" >>`,
+	} {
 		_, err := render(t, "  resourcesTemplate: '"+text+"'")
 		if _, refused := errors.AsType[*limit.Error](err); !refused {
 			t.Errorf("%s gives %v", text, err)
@@ -216,7 +261,8 @@ func TestSync(t *testing.T) {
 		"kind: OCIRepository, url: u, ref: v1, name: root, provider: aws":  `OCIRepository/ns/root {"interval":"1m","provider":"aws","ref":{"tag":"v1"},"url":"u"}`,
 		"kind: Bucket, url: u, ref: b, interval: 5m":                       `Bucket/ns/ns {"bucketName":"b","endpoint":"u","interval":"5m"}`,
 	} {
-		instance, err := Sync(limit.Default(), parse(t, "FluxInstance", "name: flux", "spec: {distribution: {version: 2.x}, sync: {path: ./c, "+spec+"}}"))
+		instance, err := Sync(limit.Default(),
+			parse(t, "FluxInstance", "name: flux", "spec: {distribution: {version: 2.x}, sync: {path: ./c, "+spec+"}}"))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -224,7 +270,10 @@ func TestSync(t *testing.T) {
 		if got, _ := object.EncodeJSON(source.Fields()["spec"]); fmt.Sprintf("%s %s", source.ID(), got) != want {
 			t.Errorf("got %s %s, want %s", source.ID(), got, want)
 		}
-		wantRoot := map[string]any{"interval": "10m0s", "path": "./c", "prune": true, "sourceRef": map[string]any{"kind": source.Kind, "name": source.Name}}
+		wantRoot := map[string]any{
+			"interval": "10m0s", "path": "./c", "prune": true,
+			"sourceRef": map[string]any{"kind": source.Kind, "name": source.Name},
+		}
 		if !cmp.Equal(wantRoot, root["spec"]) || instance.Version != "2.x" || len(instance.Components) != 4 {
 			t.Errorf("instance is %+v, with the root %v", instance, root)
 		}
@@ -253,15 +302,20 @@ func TestSyncPatches(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []string{"--no-cross-namespace-refs=true", "--no-remote-bases=true", "--default-service-account=default", "--feature-gates=A=false"}
+	want := []string{
+		"--no-cross-namespace-refs=true", "--no-remote-bases=true", "--default-service-account=default",
+		"--feature-gates=A=false",
+	}
 	if diff := cmp.Diff(want, instance.Args["kustomize-controller"][len(usualArgs()):]); diff != "" {
 		t.Error(diff)
 	}
-	if len(instance.Objects) != 2 || object.String(instance.Objects[1].Fields(), "spec", "decryption", "provider") != "sops" {
+	if len(instance.Objects) != 2 ||
+		object.String(instance.Objects[1].Fields(), "spec", "decryption", "provider") != "sops" {
 		t.Errorf("the root is not patched: %v", instance.Objects)
 	}
 
-	_, err = Sync(limit.Default(), parse(t, "FluxInstance", "name: flux", spec+`    - {target: {kind: GitRepository}, patch: '[{"op": "remove", "path": "/spec/nope"}]'}`))
+	_, err = Sync(limit.Default(), parse(t, "FluxInstance", "name: flux",
+		spec+`    - {target: {kind: GitRepository}, patch: '[{"op": "remove", "path": "/spec/nope"}]'}`))
 	if failure, ok := errors.AsType[*Error](err); !ok || failure.Field.String() != "spec.kustomize.patches[5]" {
 		t.Errorf("a patch that does not fit the source gives %v", err)
 	}
@@ -316,7 +370,8 @@ func TestOutputIsBoundedInAll(t *testing.T) {
 	inputs := "  inputs: [" + strings.Repeat("{},", 200) + "]\n"
 	text := strings.Repeat("x", 100_000)
 	for name, spec := range map[string]string{
-		"aliases": inputs + "  resourcesTemplate: '{apiVersion: v1, kind: A, metadata: {name: a}, a: &a " + text[:1000] + ", b: [" + strings.Repeat("*a,", 500) + "]}'",
+		"aliases": inputs + "  resourcesTemplate: '{apiVersion: v1, kind: A, metadata: {name: a}, a: &a " +
+			text[:1000] + ", b: [" + strings.Repeat("*a,", 500) + "]}'",
 		"copyFrom": `  resourcesTemplate: |
     {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: ns}, data: {a: ` + text + `}}
     <<- range 200 >>
@@ -341,8 +396,11 @@ func TestDiscover(t *testing.T) {
 		return slices.DeleteFunc(slices.Clone(all), func(a Artifact) bool { return !accepts(a) }), true
 	}
 	id := func(name string) string { return fmt.Sprint(adler32.Checksum([]byte(name))) }
-	set := parse(t, "ResourceSet", "name: set", "spec:\n  inputsFrom: [{name: p}]"+named("<< inputs.name >>-<< inputs.env >>-<< inputs.id >>"))
-	web, db, api := "web-dev-"+id("ns/web"), "db-prod-"+id("ns/db"), "api-dev-"+id("other/api")
+	set := parse(t, "ResourceSet", "name: set",
+		"spec:\n  inputsFrom: [{name: p}]"+named("<< inputs.name >>-<< inputs.env >>-<< inputs.id >>"))
+	web := "web-dev-" + id("ns/web")
+	db := "db-prod-" + id("ns/db")
+	api := "api-dev-" + id("other/api")
 	for spec, want := range map[string][]string{
 		"selectors: [{}]":                                          {db, web},
 		"selectors: [{}], filter: {limit: 1}":                      {db},

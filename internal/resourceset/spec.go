@@ -3,7 +3,7 @@ package resourceset
 import (
 	"fmt"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // checkSpec holds a ResourceSet to the rules of its CRD that decide what is
@@ -18,7 +18,8 @@ func checkSpec(spec map[string]any, placeholders object.Placeholders) error {
 	case spec["steps"] == nil && !hasOwn:
 		return refuse(nil, "a ResourceSet needs resources, a resourcesTemplate or steps")
 	case spec["steps"] != nil && hasOwn:
-		return refuse(object.Path{"steps"}, "a ResourceSet with steps cannot also have resources or a resourcesTemplate")
+		return refuse(object.Path{"steps"},
+			"a ResourceSet with steps cannot also have resources or a resourcesTemplate")
 	case spec["steps"] != nil && (len(steps) == 0 || len(steps) > mostSteps):
 		return refuse(object.Path{"steps"}, "there must be from 1 to %d steps", mostSteps)
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/preflux/preflux/internal/guard"
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A renderer runs the templates of one ResourceSet.
@@ -58,7 +58,8 @@ func toYAML(value any) (string, error) {
 // setting for that is global.
 func slugify(text string) string {
 	const longest = 63
-	if text = slug.Make(text); len(text) <= longest {
+	text = slug.Make(text)
+	if len(text) <= longest {
 		return text
 	}
 	if end := strings.LastIndexByte(text[:longest+1], '-'); end > 0 {
@@ -134,7 +135,8 @@ func (r *renderer) render(text string, field object.Path, single bool) error {
 			}
 			id := identity{object.GroupOf(o.GetAPIVersion()), o.GetKind(), o.GetNamespace(), o.GetName()}
 			if step, seen := r.stepOf[id]; !seen {
-				r.stepOf[id], r.objects = r.step, append(r.objects, made{o, field})
+				r.stepOf[id] = r.step
+				r.objects = append(r.objects, made{o, field})
 			} else if step != r.step {
 				return &Error{Field: field, Message: fmt.Sprintf("an earlier step makes %s %s too", id.kind, id.name)}
 			}
@@ -146,7 +148,9 @@ func (r *renderer) render(text string, field object.Path, single bool) error {
 // yamlCause drops the layers of an error, and the document that one of them quotes.
 func yamlCause(err error) string {
 	message, _, _ := strings.Cut(err.Error(), " in '")
-	for _, layer := range []string{"error converting YAML to JSON: ", "error unmarshaling JSON: ", "while decoding JSON: ", "yaml: "} {
+	for _, layer := range []string{
+		"error converting YAML to JSON: ", "error unmarshaling JSON: ", "while decoding JSON: ", "yaml: ",
+	} {
 		message = strings.TrimPrefix(message, layer)
 	}
 	return message

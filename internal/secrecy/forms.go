@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // shortest is the length from which text is unlikely to be part of another word.
@@ -94,7 +94,8 @@ func spellings(text string) []string {
 	quoted := inner(strconv.AppendQuote(nil, text))
 	return []string{
 		text, strings.ToLower(text), strings.ToUpper(text),
-		inner(htmlSafe), inner(plain), quoted, inner(strconv.AppendQuote(nil, quoted)), inner(strconv.AppendQuoteToASCII(nil, text)),
+		inner(htmlSafe), inner(plain), quoted, inner(strconv.AppendQuote(nil, quoted)),
+		inner(strconv.AppendQuoteToASCII(nil, text)),
 		strings.ReplaceAll(text, "'", "''"), url.QueryEscape(text), url.PathEscape(text),
 	}
 }

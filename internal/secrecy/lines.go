@@ -77,7 +77,8 @@ func documents(lines []string) [][]string {
 	start := 0
 	for i, line := range lines {
 		if i > start && strings.HasPrefix(line, "---") {
-			all, start = append(all, lines[start:i]), i
+			all = append(all, lines[start:i])
+			start = i
 		}
 	}
 	return append(all, lines[start:])

@@ -107,7 +107,9 @@ func (s Scrubber) quotedParts(text string) []span {
 	for _, at := range longWord.FindAllStringIndex(text, -1) {
 		word := text[at[0]:at[1]]
 		isQuoted := slices.ContainsFunc(quotations, func(q []int) bool { return q[0] < at[0] && at[1] < q[1] })
-		isPart := slices.ContainsFunc(s.quoted, func(secrets string) bool { return strings.Contains(secrets, lower(word)) })
+		isPart := slices.ContainsFunc(s.quoted, func(secrets string) bool {
+			return strings.Contains(secrets, lower(word))
+		})
 		if isPart && (isQuoted || !ordinaryWord.MatchString(word)) {
 			spans = append(spans, span{at[0], at[1]})
 		}

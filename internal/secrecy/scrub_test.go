@@ -55,7 +55,8 @@ func TestNoEncodingShowsASecret(t *testing.T) {
 			fmt.Sprintf("%q", secret): `"***"`,
 			string(asJSON):            `"***"`,
 			strings.ToUpper(secret):   "***",
-			base64.StdEncoding.EncodeToString([]byte("user:x"[:random.IntN(6)] + secret + "end"[:random.IntN(3)])): "***",
+			base64.StdEncoding.EncodeToString([]byte("user:x"[:random.IntN(6)] + secret +
+				"end"[:random.IntN(3)])): "***",
 		} {
 			if got := m.Text(text); strings.Trim(got, `"`) != strings.Trim(want, `"`) {
 				t.Fatalf("secret %q in %q: got %q", secret, text, got)
@@ -73,7 +74,10 @@ func TestScrubbersCombine(t *testing.T) {
 		{Scrubber{}, "see https://token@host and ssh://git@host", "see https://***@host and ssh://git@host"},
 		{Hiding("postgres").And(Keeping("postgres:17")), "postgres:17 as postgres", "postgres:17 as ***"},
 		{Replacing("NB2W45DFOI", "***"), "fails: NB2W45DFOI", "fails: ***"},
-		{HidingParts("!!int Zq7xKw93 value"), "cannot decode `Zq7xKw...` as a value", "cannot decode `***...` as a value"},
+		{
+			HidingParts("!!int Zq7xKw93 value"), "cannot decode `Zq7xKw...` as a value",
+			"cannot decode `***...` as a value",
+		},
 	} {
 		if got := test.scrubber.Text(test.text); got != test.want {
 			t.Errorf("%q: got %q, want %q", test.text, got, test.want)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // A Shadow is what became of an object when it was rendered without the real
@@ -87,7 +87,8 @@ func (v *View) Follow(real object.Path) (shown object.Path, value any) {
 		if !found {
 			break
 		}
-		shown, value = append(shown, step), next
+		shown = append(shown, step)
+		value = next
 	}
 	return shown, value
 }

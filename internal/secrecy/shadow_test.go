@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func parse(t *testing.T, text string) map[string]any {
@@ -20,16 +20,21 @@ func parse(t *testing.T, text string) map[string]any {
 
 func TestHideShowsWhatBothRendersHave(t *testing.T) {
 	for name, test := range map[string]struct{ real, shadow, want string }{
-		"a value":           {"{a: hunter2, b: hunter2}", "{a: other, b: hunter2}", "{a: '***', b: hunter2}"},
-		"a part of a text":  {"a: db://hunter2/x", "a: db://other/x", "a: db://***/x"},
-		"a line":            {`a: "one\ntwo hunter2\nthree"`, `a: "one\ntwo other\nthree"`, `a: "one\ntwo ***\nthree"`},
-		"a number":          {"{port: 5432, count: 3}", "{port: 1, count: 3}", "{port: '***', count: 3}"},
-		"keys":              {"a: {hunter2: x, hunter3: y}", "a: {other: x}", "a: {'***': '***', '*** (2)': '***'}"},
-		"a map for a text":  {"a: {hunter2: null}", "a: other", "a: '***'"},
-		"an item more":      {"a: [{name: x}, {name: z}]", "a: [{name: z}]", "a: [{name: '***'}, {name: z}]"},
-		"a Secret's data":   {"{kind: Secret, data: {a: YQ==}}", "{kind: Secret, data: {a: YQ==}}", "{kind: Secret, data: {a: '***'}}"},
-		"a login":           {"a: https://me:pw@host", "a: https://me:pw@host", "a: https://me:***@host"},
-		"a Secret, as text": {`a: "kind: Secret\nstringData:\n  k: v"`, `a: "kind: Secret\nstringData:\n  k: v"`, `a: "kind: Secret\nstringData:\n  k: ***"`},
+		"a value":          {"{a: hunter2, b: hunter2}", "{a: other, b: hunter2}", "{a: '***', b: hunter2}"},
+		"a part of a text": {"a: db://hunter2/x", "a: db://other/x", "a: db://***/x"},
+		"a line":           {`a: "one\ntwo hunter2\nthree"`, `a: "one\ntwo other\nthree"`, `a: "one\ntwo ***\nthree"`},
+		"a number":         {"{port: 5432, count: 3}", "{port: 1, count: 3}", "{port: '***', count: 3}"},
+		"keys":             {"a: {hunter2: x, hunter3: y}", "a: {other: x}", "a: {'***': '***', '*** (2)': '***'}"},
+		"a map for a text": {"a: {hunter2: null}", "a: other", "a: '***'"},
+		"an item more":     {"a: [{name: x}, {name: z}]", "a: [{name: z}]", "a: [{name: '***'}, {name: z}]"},
+		"a Secret's data": {
+			"{kind: Secret, data: {a: YQ==}}", "{kind: Secret, data: {a: YQ==}}", "{kind: Secret, data: {a: '***'}}",
+		},
+		"a login": {"a: https://me:pw@host", "a: https://me:pw@host", "a: https://me:***@host"},
+		"a Secret, as text": {
+			`a: "kind: Secret\nstringData:\n  k: v"`, `a: "kind: Secret\nstringData:\n  k: v"`,
+			`a: "kind: Secret\nstringData:\n  k: ***"`,
+		},
 	} {
 		real := parse(t, test.real)
 		view := (&Shadow{Fields: parse(t, test.shadow)}).Hide(real)

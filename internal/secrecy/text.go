@@ -71,7 +71,8 @@ func tokens(text string) []string {
 	inWord := false
 	for i, r := range text {
 		if i > 0 && !(inWord && isWordRune(r)) {
-			all, start = append(all, text[start:i]), i
+			all = append(all, text[start:i])
+			start = i
 		}
 		inWord = isWordRune(r)
 	}

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // LastApplied is where kubectl keeps a copy of an object, data included.

@@ -68,7 +68,8 @@ func (d *Decryptor) File(name string, data []byte, env bool) ([]byte, error) {
 	case format == formats.Binary:
 		// Flux goes by the key in "values.yaml=values.enc", which says what the
 		// content says.
-		if format, _ = detect(data); format == formats.Json && isEnvelope(data) {
+		format, _ = detect(data)
+		if format == formats.Json && isEnvelope(data) {
 			format = formats.Binary
 		}
 	}
@@ -143,8 +144,12 @@ func (d *Decryptor) document(name string, data []byte, from, to formats.Format) 
 		}
 	}
 	for _, branch := range tree.Branches {
-		reader.secret = slices.ContainsFunc(branch, func(item sops.TreeItem) bool { return item.Key == "kind" && item.Value == "Secret" })
-		if err := reader.decryptAll(sops.Tree{Branches: sops.TreeBranches{branch}, Metadata: tree.Metadata}); err != nil {
+		reader.secret = slices.ContainsFunc(branch, func(item sops.TreeItem) bool {
+			return item.Key == "kind" && item.Value == "Secret"
+		})
+		if err := reader.decryptAll(sops.Tree{
+			Branches: sops.TreeBranches{branch}, Metadata: tree.Metadata,
+		}); err != nil {
 			return nil, err
 		}
 	}

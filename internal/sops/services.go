@@ -38,7 +38,8 @@ func (s *services) add(name string, data []byte) (err error) {
 			Session string `json:"aws_session_token"`
 		}
 		err = yaml.Unmarshal(data, &login)
-		s.aws = kms.NewCredentialsProvider(credentials.NewStaticCredentialsProvider(login.ID, login.Secret, login.Session))
+		s.aws = kms.NewCredentialsProvider(credentials.NewStaticCredentialsProvider(login.ID, login.Secret,
+			login.Session))
 	case "sops.azure-kv":
 		s.azure, err = azureCredential(data)
 	}
@@ -58,19 +59,24 @@ func azureCredential(data []byte) (azcore.TokenCredential, error) {
 	}
 	var options azcore.ClientOptions
 	options.Cloud.ActiveDirectoryAuthorityHost = login.AuthorityHost
-	tenant, client := cmp.Or(login.TenantID, login.Tenant), cmp.Or(login.ClientID, login.AppID)
+	tenant := cmp.Or(login.TenantID, login.Tenant)
+	client := cmp.Or(login.ClientID, login.AppID)
 	if secret := cmp.Or(login.ClientSecret, login.Password); secret != "" {
-		return azidentity.NewClientSecretCredential(tenant, client, secret, &azidentity.ClientSecretCredentialOptions{ClientOptions: options})
+		return azidentity.NewClientSecretCredential(tenant, client, secret,
+			&azidentity.ClientSecretCredentialOptions{ClientOptions: options})
 	}
 	if login.ClientCertificate == "" {
 		return nil, nil
 	}
-	chain, key, err := azidentity.ParseCertificates([]byte(login.ClientCertificate), []byte(login.ClientCertificatePassword))
+	chain, key, err := azidentity.ParseCertificates([]byte(login.ClientCertificate),
+		[]byte(login.ClientCertificatePassword))
 	if err != nil {
 		return nil, err
 	}
 	return azidentity.NewClientCertificateCredential(tenant, client, chain, key,
-		&azidentity.ClientCertificateCredentialOptions{ClientOptions: options, SendCertificateChain: login.ClientCertificateSendChain})
+		&azidentity.ClientCertificateCredentialOptions{
+			ClientOptions: options, SendCertificateChain: login.ClientCertificateSendChain,
+		})
 }
 
 func (s *services) authorize(key keys.MasterKey) {

@@ -22,7 +22,7 @@ import (
 	"github.com/getsops/sops/v3"
 	"github.com/getsops/sops/v3/cmd/sops/formats"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 // Encrypted reports whether SOPS encrypted an object's own fields.
@@ -63,7 +63,8 @@ func (d *Decryptor) ownFields(fields map[string]any) (map[string]any, error) {
 	var chosen map[string]bool
 	var unfit error
 	if err == nil && tree.Metadata.EncryptedCommentRegex == "" && tree.Metadata.UnencryptedCommentRegex == "" {
-		if chosen, unfit = survey(tree); unfit != nil && d.Keys != nil {
+		chosen, unfit = survey(tree)
+		if unfit != nil && d.Keys != nil {
 			return nil, unfit
 		}
 	}

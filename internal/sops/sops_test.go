@@ -23,7 +23,7 @@ import (
 	"github.com/getsops/sops/v3/shamir"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 func must[T any](value T, err error) T {
@@ -47,14 +47,16 @@ func ageGroup(share []byte) (identity []byte, _ sops.KeyGroup) {
 
 func ageKeys() (*Keys, sops.Metadata) {
 	identity, group := ageGroup(dataKey)
-	return must(NewKeys(map[string][]byte{"a.agekey": identity, "notes": []byte("x")}, false)), sops.Metadata{KeyGroups: []sops.KeyGroup{group}}
+	return must(NewKeys(map[string][]byte{"a.agekey": identity, "notes": []byte("x")}, false)),
+		sops.Metadata{KeyGroups: []sops.KeyGroup{group}}
 }
 
 func encrypt(plain string, format formats.Format, metadata sops.Metadata) []byte {
 	metadata.Version, metadata.LastModified = "3.13.3", time.Unix(1e9, 0).UTC()
 	tree := sops.Tree{Branches: must(store(format).LoadPlainFile([]byte(plain))), Metadata: metadata}
 	mac := must(tree.Encrypt(dataKey, aes.NewCipher()))
-	tree.Metadata.MessageAuthenticationCode = must(aes.NewCipher().Encrypt(mac, dataKey, metadata.LastModified.Format(time.RFC3339)))
+	tree.Metadata.MessageAuthenticationCode = must(aes.NewCipher().Encrypt(mac, dataKey,
+		metadata.LastModified.Format(time.RFC3339)))
 	return must(store(format).EmitEncryptedFile(tree))
 }
 
@@ -127,14 +129,17 @@ func TestPlaceholders(t *testing.T) {
 	fields := encryptObject(secret, metadata)
 	got := must(with(none).Object(fields))
 	one := must(base64.StdEncoding.DecodeString(object.String(got, "data", "one")))
-	if text := hash.ReplaceAllString(string(one)+" "+object.String(got, "stringData", "DB_URL"), "-H"); text != "unknown--one-H unknown--db-url-H" {
+	if text := hash.ReplaceAllString(string(one)+" "+object.String(got, "stringData", "DB_URL"),
+		"-H"); text != "unknown--one-H unknown--db-url-H" {
 		t.Errorf("placeholders are %q", text)
 	}
-	if Encrypted(got) || !cmp.Equal(got, must(with(none).Object(fields))) || cmp.Equal(got, must(with(none).Object(encryptObject(secret, metadata)))) {
+	if Encrypted(got) || !cmp.Equal(got, must(with(none).Object(fields))) ||
+		cmp.Equal(got, must(with(none).Object(encryptObject(secret, metadata)))) {
 		t.Error("placeholders do not follow the ciphertext")
 	}
 
-	values := must(object.EncodeJSON(object.Map(must(with(none).Object(encryptObject(release, metadata))), "spec", "values")))
+	values := must(object.EncodeJSON(object.Map(must(with(none).Object(encryptObject(release, metadata))), "spec",
+		"values")))
 	const want = `{"debug":"unknown--debug-H","hosts":[{"name":"unknown--name-H"}],"nothing":null,"port":"unknown--port-H","ratio":"unknown--ratio-H"}`
 	if got := hash.ReplaceAllString(string(values), "-H"); got != want {
 		t.Errorf("values are %s", got)
@@ -149,9 +154,13 @@ func TestObjectErrors(t *testing.T) {
 		edit func(data map[string]any)
 		want string
 	}{
-		"wrong key":         {stranger, func(map[string]any) {}, "no key fits: it is encrypted for age age1"},
-		"renamed":           {keys, func(d map[string]any) { d["moved"] = d["DB_URL"] }, "stringData.moved was changed, moved or renamed"},
-		"patched in":        {keys, func(d map[string]any) { d["extra"] = "hunter2" }, "stringData.extra is plain text"},
+		"wrong key": {stranger, func(map[string]any) {}, "no key fits: it is encrypted for age age1"},
+		"renamed": {keys, func(d map[string]any) {
+			d["moved"] = d["DB_URL"]
+		}, "stringData.moved was changed, moved or renamed"},
+		"patched in": {keys, func(d map[string]any) {
+			d["extra"] = "hunter2"
+		}, "stringData.extra is plain text"},
 		"patched, no keys":  {nil, func(d map[string]any) { d["extra"] = "hunter2" }, "stringData.extra is plain text"},
 		"number patched in": {keys, func(d map[string]any) { d["extra"] = int64(4) }, "a number or boolean is plain"},
 	} {
@@ -190,7 +199,8 @@ func TestFiles(t *testing.T) {
 		if got := must(with(keys).File(test.name, data, test.env)); string(got) != test.plain {
 			t.Errorf("%s decrypts to %q", test.name, got)
 		}
-		if got := must(with(nil).File(test.name, data, test.env)); hash.ReplaceAllString(string(got), "-H") != test.blind {
+		if got := must(with(nil).File(test.name, data, test.env)); hash.ReplaceAllString(string(got),
+			"-H") != test.blind {
 			t.Errorf("%s without keys is %q", test.name, got)
 		}
 		if got := must(with(keys).File(test.name, []byte(test.plain), test.env)); string(got) != test.plain {
@@ -199,7 +209,9 @@ func TestFiles(t *testing.T) {
 		if filepath.Ext(test.name) == ".enc" || test.name == "settings" {
 			continue // As a Secret's key, the name would ask for a binary file.
 		}
-		fields := map[string]any{"kind": "Secret", "data": map[string]any{test.name: base64.StdEncoding.EncodeToString(data), "bad": "!"}}
+		fields := map[string]any{
+			"kind": "Secret", "data": map[string]any{test.name: base64.StdEncoding.EncodeToString(data), "bad": "!"},
+		}
 		want := map[string]any{test.name: base64.StdEncoding.EncodeToString([]byte(test.plain)), "bad": "!"}
 		if diff := cmp.Diff(want, object.Map(must(with(keys).Object(fields)), "data")); diff != "" {
 			t.Errorf("%s in a Secret: %s", test.name, diff)
@@ -211,7 +223,8 @@ func TestPatchForSecretGetsBase64Placeholders(t *testing.T) {
 	_, metadata := ageKeys()
 	metadata.EncryptedRegex = "^data$"
 	patch := parse(must(with(nil).File("patch.yaml", encrypt(secret, formats.Yaml, metadata), false)))
-	if got := must(base64.StdEncoding.DecodeString(object.String(patch, "data", "one"))); !strings.HasPrefix(string(got), object.Placeholder("one")) {
+	if got := must(base64.StdEncoding.DecodeString(object.String(patch, "data",
+		"one"))); !strings.HasPrefix(string(got), object.Placeholder("one")) {
 		t.Errorf("data.one is %q", got)
 	}
 }
@@ -222,7 +235,8 @@ func TestMalformedInputStaysOutOfErrors(t *testing.T) {
 		t.Errorf("error is %v", err)
 	}
 	for _, name := range []string{"a.agekey", "a.asc", "sops.aws-kms", "sops.azure-kv"} {
-		if _, err := NewKeys(map[string][]byte{name: []byte("hunter2")}, false); err == nil || !strings.HasPrefix(err.Error(), name) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := NewKeys(map[string][]byte{name: []byte("hunter2")}, false); err == nil ||
+			!strings.HasPrefix(err.Error(), name) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: error is %v", name, err)
 		}
 	}
@@ -246,7 +260,8 @@ func TestPGP(t *testing.T) {
 	private := armored(openpgp.PrivateKeyType, func(w io.Writer) { check(entity.SerializePrivate(w, nil)) })
 
 	fields := encryptObject(secret, sops.Metadata{KeyGroups: []sops.KeyGroup{{key}}})
-	if diff := cmp.Diff(parse(secret), must(with(must(NewKeys(map[string][]byte{"sops.asc": private}, false))).Object(fields))); diff != "" {
+	if diff := cmp.Diff(parse(secret),
+		must(with(must(NewKeys(map[string][]byte{"sops.asc": private}, false))).Object(fields))); diff != "" {
 		t.Error(diff)
 	}
 	if _, err := with(must(NewKeys(nil, false))).Object(fields); err == nil {
@@ -258,7 +273,8 @@ func TestKeyGroups(t *testing.T) {
 	metadata, identities := sops.Metadata{ShamirThreshold: 2}, [][]byte{}
 	for _, share := range must(shamir.Split(dataKey, 3, 2)) {
 		identity, group := ageGroup(share)
-		metadata.KeyGroups, identities = append(metadata.KeyGroups, group), append(identities, identity)
+		metadata.KeyGroups = append(metadata.KeyGroups, group)
+		identities = append(identities, identity)
 	}
 	fields := encryptObject(secret, metadata)
 	if _, err := with(must(NewKeys(map[string][]byte{"a.agekey": identities[0]}, false))).Object(fields); err == nil {
@@ -290,7 +306,8 @@ func TestRecordedGenerator(t *testing.T) {
 	identity := regexp.MustCompile(`AGE-SECRET-KEY-\w+`).Find(must(os.ReadFile(dir + "preexisting.yaml")))
 	keys := must(NewKeys(map[string][]byte{"age.agekey": identity}, false))
 	plain := must(with(keys).File("config.yaml", must(os.ReadFile(dir+"repo/apps/app/config.yaml")), false))
-	if recorded := must(os.ReadFile(dir + "expected.json")); !bytes.Contains(recorded, []byte(`"`+base64.StdEncoding.EncodeToString(plain)+`"`)) {
+	if recorded := must(os.ReadFile(dir + "expected.json")); !bytes.Contains(recorded,
+		[]byte(`"`+base64.StdEncoding.EncodeToString(plain)+`"`)) {
 		t.Errorf("Flux did not apply %q", plain)
 	}
 }

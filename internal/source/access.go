@@ -12,8 +12,8 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/source/web"
+	"github.com/preflux/preflux/object"
 )
 
 // A login is a credential for one server.
@@ -63,19 +63,28 @@ type references struct {
 
 // open checks that a URL has one of the schemes and may be contacted, and
 // gathers the credentials for it.
-func (f *Fetcher) open(ctx context.Context, address string, field object.Path, refs references, secrets Secrets, schemes ...string) (*access, error) {
+func (f *Fetcher) open(
+	ctx context.Context, address string, field object.Path, refs references, secrets Secrets, schemes ...string,
+) (*access, error) {
 	u, err := web.Parse(address)
 	if err != nil || !slices.Contains(schemes, u.Scheme) {
-		return nil, &Error{Err: fmt.Errorf("the URL must be %s://, then a host and a path", strings.Join(schemes, ":// or ")), Field: field}
+		return nil, &Error{
+			Err:   fmt.Errorf("the URL must be %s://, then a host and a path", strings.Join(schemes, ":// or ")),
+			Field: field,
+		}
 	}
 	if err := f.allow(u.Host); err != nil {
 		return nil, err
 	}
 	a := &access{ctx: ctx, fetcher: f, url: u, field: field}
 	a.secret, a.known = secrets.get(refs.secret)
-	a.hidden = !a.known && (refs.secret != nil || refs.serviceAccount != "" || refs.provider != "" && refs.provider != "generic")
+	a.hidden = !a.known && (refs.secret != nil || refs.serviceAccount != "" ||
+		refs.provider != "" && refs.provider != "generic")
 	password, _ := u.User.Password()
-	a.login = login{user: cmp.Or(value(a.secret, "username"), u.User.Username()), password: cmp.Or(value(a.secret, "password"), password)}
+	a.login = login{
+		user:     cmp.Or(value(a.secret, "username"), u.User.Username()),
+		password: cmp.Or(value(a.secret, "password"), password),
+	}
 	u.User = nil
 
 	// Git and older Helm repositories keep certificates beside the login.

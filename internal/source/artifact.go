@@ -67,7 +67,9 @@ func (f *Fetcher) artifact(revision string, content cache.Key, load func() (tree
 
 // packaged returns an artifact that is an archive, passed on as it is.
 func (f *Fetcher) packaged(revision, digest string, load func() ([]byte, error)) *Artifact {
-	artifact := f.artifact(revision, cache.KeyOf("archive", digest), func() (tree.Tree, error) { return f.unpack(load) })
+	artifact := f.artifact(revision, cache.KeyOf("archive", digest), func() (tree.Tree, error) {
+		return f.unpack(load)
+	})
 	artifact.archive = load
 	return artifact
 }

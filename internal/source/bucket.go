@@ -52,7 +52,7 @@ func (f *Fetcher) Bucket(ctx context.Context, bucket *sourcev1.Bucket, secrets S
 		}
 		var contents [][]byte
 		files := newLayout(f.options.Limits)
-		err = decode(data, &contents)
+		err = cache.Decode(data, &contents)
 		for i := 0; err == nil && i < len(objects); i++ {
 			err = files.put(path.Clean(strings.TrimLeft(objects[i].Key, "/")), file{data: contents[i]})
 		}
@@ -71,14 +71,19 @@ func (b *s3Bucket) selection(s *sourcev1.BucketSpec) ([]s3Object, error) {
 		return nil, err
 	}
 	var own []byte
-	if s.Prefix != "" || slices.ContainsFunc(objects, func(o s3Object) bool { return o.Key == sourceignore.IgnoreFile }) {
-		if own, err = b.get(b.ctx, sourceignore.IgnoreFile, nil, ""); err != nil && web.Status(err) != http.StatusNotFound {
+	if s.Prefix != "" || slices.ContainsFunc(objects, func(o s3Object) bool {
+		return o.Key == sourceignore.IgnoreFile
+	}) {
+		if own, err = b.get(b.ctx, sourceignore.IgnoreFile, nil, ""); err != nil &&
+			web.Status(err) != http.StatusNotFound {
 			return nil, err
 		}
 	}
-	matcher := sourceignore.NewMatcher(append(sourceignore.ReadPatterns(bytes.NewReader(own), nil), ignorePatterns(s.Ignore)...))
+	matcher := sourceignore.NewMatcher(append(sourceignore.ReadPatterns(bytes.NewReader(own), nil),
+		ignorePatterns(s.Ignore)...))
 	objects = slices.DeleteFunc(objects, func(o s3Object) bool {
-		return strings.HasSuffix(o.Key, "/") || o.Key == sourceignore.IgnoreFile || matcher.Match(strings.Split(o.Key, "/"), false)
+		return strings.HasSuffix(o.Key, "/") || o.Key == sourceignore.IgnoreFile ||
+			matcher.Match(strings.Split(o.Key, "/"), false)
 	})
 	slices.SortFunc(objects, func(a, b s3Object) int { return strings.Compare(a.Key, b.Key) })
 	left := b.fetcher.options.Limits.ArchiveSize
@@ -86,7 +91,8 @@ func (b *s3Bucket) selection(s *sourcev1.BucketSpec) ([]s3Object, error) {
 		if slices.Contains(strings.Split(o.Key, "/"), "..") {
 			return nil, &Error{Err: fmt.Errorf("%s: the key %q could lead outside the artifact", b, o.Key)}
 		}
-		if left -= max(o.Size, entryCost); left < 0 {
+		left -= max(o.Size, entryCost)
+		if left < 0 {
 			return nil, fmt.Errorf("%s: %w", b, web.TooLarge(b.fetcher.options.Limits))
 		}
 	}
@@ -112,7 +118,8 @@ func (b *s3Bucket) contents(objects []s3Object) ([]byte, error) {
 			group.Go(func() (err error) {
 				contents[i], err = b.get(ctx, o.Key, nil, o.ETag)
 				status := web.Status(err)
-				if status == http.StatusPreconditionFailed || status == http.StatusNotFound || err == nil && int64(len(contents[i])) != o.Size {
+				if status == http.StatusPreconditionFailed || status == http.StatusNotFound ||
+					err == nil && int64(len(contents[i])) != o.Size {
 					return fmt.Errorf("%s: %s has changed since it was listed", b, o.Key)
 				}
 				return err
@@ -121,6 +128,6 @@ func (b *s3Bucket) contents(objects []s3Object) ([]byte, error) {
 		if err := group.Wait(); err != nil {
 			return nil, err
 		}
-		return encode(contents), nil
+		return cache.Encode(contents), nil
 	})
 }

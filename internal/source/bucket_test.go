@@ -17,7 +17,8 @@ func TestBucket(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	s3 := testserver.S3(t, "config", files{
-		".sourceignore": "*.md", "README.md": "", "logo.png": "png", "apps/a b+c%.yaml": "odd", "apps/é.yaml": "é", "apps/notes.md": "", "infra/c.yaml": "c",
+		".sourceignore": "*.md", "README.md": "", "logo.png": "png", "apps/a b+c%.yaml": "odd", "apps/é.yaml": "é",
+		"apps/notes.md": "", "infra/c.yaml": "c",
 	})
 	w.HTTP("s3.test:80", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.URL.RawQuery += "&max-keys=2"
@@ -43,12 +44,16 @@ func TestBucketSignsForItsRegion(t *testing.T) {
 		case !strings.HasPrefix(signature, "AWS4-HMAC-SHA256 Credential=me/") || strings.Contains(signature, password):
 			http.Error(w, "<Error><Code>AccessDenied</Code></Error>", http.StatusForbidden)
 		case !strings.Contains(signature, "/eu-north-1/s3/"):
-			http.Error(w, "<Error><Code>AuthorizationHeaderMalformed</Code><Region>eu-north-1</Region></Error>", http.StatusBadRequest)
+			http.Error(w, "<Error><Code>AuthorizationHeaderMalformed</Code><Region>eu-north-1</Region></Error>",
+				http.StatusBadRequest)
 		default:
 			s3.ServeHTTP(w, r)
 		}
 	}))
-	w.secrets = map[string]files{"right": {"accesskey": "me", "secretkey": password}, "wrong": {"accesskey": "you", "secretkey": password}, "half": {"accesskey": "me"}}
+	w.secrets = map[string]files{
+		"right": {"accesskey": "me", "secretkey": password}, "wrong": {"accesskey": "you", "secretkey": password},
+		"half": {"accesskey": "me"},
+	}
 	made := w.requestsOf(func() { w.run().bucket(bucket + "secretRef: {name: right}").has(files{"a": "a"}) })
 	equal(t, []string{"s3.test/config/", "s3.test/config/", "s3.test/config/a"}, made)
 	w.run().bucket(bucket+"secretRef: {name: wrong}").fails("spec.secretRef", "403")

@@ -18,15 +18,19 @@ import (
 
 // Chart returns a packaged chart from a HelmRepository. Version may be a range,
 // and the artifact's revision is the version that it came to.
-func (f *Fetcher) Chart(ctx context.Context, repository *sourcev1.HelmRepository, secrets Secrets, name, version string) (*Artifact, error) {
+func (f *Fetcher) Chart(
+	ctx context.Context, repository *sourcev1.HelmRepository, secrets Secrets, name, version string,
+) (*Artifact, error) {
 	s := &repository.Spec
 	schemes := []string{"https", "http"}
 	if s.Type == sourcev1.HelmRepositoryTypeOCI {
 		schemes = []string{"oci"}
 	} else if strings.HasPrefix(s.URL, "oci://") {
-		return nil, mistake("url", "the URL is of a registry, but the HelmRepository is not of type oci").withHint("add type: oci")
+		return nil, mistake("url", "the URL is of a registry, but the HelmRepository is not of type oci").
+			withHint("add type: oci")
 	}
-	a, err := f.open(ctx, s.URL, spec("url"), references{secret: s.SecretRef, cert: s.CertSecretRef, provider: s.Provider}, secrets, schemes...)
+	a, err := f.open(ctx, s.URL, spec("url"),
+		references{secret: s.SecretRef, cert: s.CertSecretRef, provider: s.Provider}, secrets, schemes...)
 	if err != nil {
 		return nil, err
 	}
@@ -38,13 +42,16 @@ func (f *Fetcher) Chart(ctx context.Context, repository *sourcev1.HelmRepository
 		}
 	}
 	q := a.ask("chart", name, version)
-	found, err := resolve(a, q, fmt.Sprintf("chart %s %s from %s", name, version, a), s.Interval.Duration, func() (release, error) {
-		return store.find(name, version)
-	})
+	found, err := resolve(a, q, fmt.Sprintf("chart %s %s from %s", name, version, a), s.Interval.Duration,
+		func() (release, error) {
+			return store.find(name, version)
+		})
 	if err != nil {
 		return nil, err
 	}
-	return f.packaged(found.Revision, found.Digest.String(), orForget(f, q, func() ([]byte, error) { return store.archive(found) })), nil
+	return f.packaged(found.Revision, found.Digest.String(), orForget(f, q, func() ([]byte, error) {
+		return store.archive(found)
+	})), nil
 }
 
 // A chartStore is a HelmRepository of either type.
@@ -83,7 +90,10 @@ func (h helmRepository) find(name, version string) (release, error) {
 	if len(entry.URLs) == 0 {
 		return release{}, mistake("version", "the index of %s gives no URL for chart %s %s", h, name, version)
 	}
-	found := release{Revision: version, URL: entry.URLs[0], Digest: digest.Digest("sha256:" + strings.ToLower(strings.TrimPrefix(entry.Digest, "sha256:")))}
+	found := release{
+		Revision: version, URL: entry.URLs[0],
+		Digest: digest.Digest("sha256:" + strings.ToLower(strings.TrimPrefix(entry.Digest, "sha256:"))),
+	}
 	if found.Digest.Validate() == nil {
 		_, err = h.archive(found)
 		return found, err
@@ -119,12 +129,14 @@ func (h helmRepository) getArchive(ref string) ([]byte, error) {
 		u.RawQuery = h.url.RawQuery
 	}
 	if u.Scheme != "https" && u.Scheme != "http" {
-		return nil, mistake("url", "the index of %s puts the chart at %s, which Flux cannot download from a HelmRepository of this type", h, web.Public(u)).
+		return nil, mistake("url", "the index of %s puts the chart at %s, which Flux cannot download from a "+
+			"HelmRepository of this type", h, web.Public(u)).
 			withHint("if that is a registry, use it as the URL, with type: oci")
 	}
 	response, err := h.get(u, http.Header{})
 	if denied(err) && h.known && !h.passCredentials && !web.SameOrigin(h.url, u) {
-		return nil, mistake("secretRef", "%w", err).withHint("the chart is on another host than the index; if that host may have the credentials, set passCredentials: true")
+		return nil, mistake("secretRef", "%w", err).withHint("the chart is on another host than the index; if that " +
+			"host may have the credentials, set passCredentials: true")
 	}
 	if err != nil {
 		return nil, err

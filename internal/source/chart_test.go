@@ -26,7 +26,10 @@ func TestChartVersions(t *testing.T) {
 	const inRegistry = `url: "oci://registry.test/charts/", type: oci, certSecretRef: {name: ca}`
 	for _, repository := range []string{charts, `url: "http://charts.test/stable/"`, inRegistry} {
 		r := w.run()
-		for version, want := range (files{"": "1.10.0+b.1", "1.0.0": "1.0.0", "~1.9": "1.9.0", "1.9": "1.9.0", "1.10.0+b.1": "1.10.0+b.1", ">=2.0.0-0": "2.0.0-rc.1", "v0.5.0": "v0.5.0"}) {
+		for version, want := range (files{
+			"": "1.10.0+b.1", "1.0.0": "1.0.0", "~1.9": "1.9.0", "1.9": "1.9.0", "1.10.0+b.1": "1.10.0+b.1",
+			">=2.0.0-0": "2.0.0-rc.1", "v0.5.0": "v0.5.0",
+		}) {
 			r.chart(repository, "app", version).at(want).has(chartFiles("app", want))
 		}
 		r.chart(repository, "app", "1.9.1").fails("spec.version", "1.9.1", "1.9.0")
@@ -41,7 +44,9 @@ func TestChartVersions(t *testing.T) {
 // serveIndex serves an index beside version 1.0.0 of the chart app, as app.tgz.
 func serveIndex(t testing.TB, index string) *world {
 	w := newWorld(t)
-	w.HTTP("charts.test:80", testserver.Files{"/stable/index.yaml": {Body: []byte(index)}, "/stable/app.tgz": {Body: newChart("app", "1.0.0").Archive}})
+	w.HTTP("charts.test:80", testserver.Files{
+		"/stable/index.yaml": {Body: []byte(index)}, "/stable/app.tgz": {Body: newChart("app", "1.0.0").Archive},
+	})
 	return w
 }
 
@@ -74,16 +79,18 @@ entries:
 generated: "2021-01-01T00:00:00Z"
 `
 	for name, index := range (files{
-		"as Helm does":   plain,
-		"BOM and CRLF":   "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
-		"comments":       "# index\n---\n" + strings.ReplaceAll(plain, "  app:\n  - c", "  # ours\n  app: # ours\n  - c"),
-		"quoted name":    strings.ReplaceAll(plain, "\n  app:", "\n  \"app\":"),
-		"alias":          strings.ReplaceAll(plain, "urls:\n    - app.tgz", "urls: *urls"),
-		"null entry":     strings.ReplaceAll(plain, "\n  app:\n", "\n  app:\n  - null\n"),
-		"JSON":           string(must(yaml.YAMLToJSON([]byte(plain)))),
-		"flow style":     "apiVersion: v1\nentries: {app: [{version: 1.0.0, urls: [app.tgz]}]}",
-		"indented lists": "entries:\n    app:\n        -   version: 1.0.0\n            urls: [./app.tgz]\napiVersion: v1",
-		"absolute URL":   strings.ReplaceAll(plain, "- app.tgz", "- http://charts.test/stable/app.tgz"),
+		"as Helm does": plain,
+		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"comments": "# index\n---\n" +
+			strings.ReplaceAll(plain, "  app:\n  - c", "  # ours\n  app: # ours\n  - c"),
+		"quoted name": strings.ReplaceAll(plain, "\n  app:", "\n  \"app\":"),
+		"alias":       strings.ReplaceAll(plain, "urls:\n    - app.tgz", "urls: *urls"),
+		"null entry":  strings.ReplaceAll(plain, "\n  app:\n", "\n  app:\n  - null\n"),
+		"JSON":        string(must(yaml.YAMLToJSON([]byte(plain)))),
+		"flow style":  "apiVersion: v1\nentries: {app: [{version: 1.0.0, urls: [app.tgz]}]}",
+		"indented lists": "entries:\n    app:\n        -   version: 1.0.0\n            urls: " +
+			"[./app.tgz]\napiVersion: v1",
+		"absolute URL": strings.ReplaceAll(plain, "- app.tgz", "- http://charts.test/stable/app.tgz"),
 	}) {
 		t.Run(name, func(t *testing.T) {
 			r := serveIndex(t, index).run()
@@ -94,7 +101,8 @@ generated: "2021-01-01T00:00:00Z"
 	for _, index := range []string{"", "<html>", "entries:\n  app:\n  - version: 1.0.0\n"} {
 		serveIndex(t, index).run().chart(charts, "app", "").fails("spec.url", "does not serve a Helm index")
 	}
-	serveIndex(t, strings.ReplaceAll(plain, "- app.tgz", "- file:///app.tgz")).run().chart(charts, "app", "").fails("spec.url", "cannot download")
+	serveIndex(t, strings.ReplaceAll(plain, "- app.tgz", "- file:///app.tgz")).run().chart(charts, "app", "").
+		fails("spec.url", "cannot download")
 }
 
 // largeIndex has so many charts of 200 versions each, about 120 KB a chart.
@@ -103,7 +111,8 @@ func largeIndex(charts int) string {
 	for chart := range charts {
 		index = fmt.Appendf(index, "  app%d:\n", chart)
 		for version := range 200 {
-			index = fmt.Appendf(index, "  - keywords:\n%s    urls:\n    - app.tgz\n    version: 1.%d.0\n", strings.Repeat("    - a rather long keyword\n", 20), version)
+			index = fmt.Appendf(index, "  - keywords:\n%s    urls:\n    - app.tgz\n    version: 1.%d.0\n",
+				strings.Repeat("    - a rather long keyword\n", 20), version)
 		}
 	}
 	return string(index)
@@ -117,7 +126,8 @@ func TestIndexIsDownloadedOnce(t *testing.T) {
 		r.chart(charts, "app7", "").at("1.199.0")
 		r.chart(charts, "app99", "1.5.x").at("1.5.0")
 	})
-	equal(t, []string{"charts.test/stable/index.yaml", "charts.test/stable/app.tgz", "charts.test/stable/app.tgz"}, made)
+	equal(t, []string{"charts.test/stable/index.yaml", "charts.test/stable/app.tgz", "charts.test/stable/app.tgz"},
+		made)
 
 	// A later run that wants something new asks only whether the index has changed.
 	w.run().chart(charts, "app0", "").at("1.199.0")
@@ -139,9 +149,14 @@ func TestChartCredentialsStayWithTheirHost(t *testing.T) {
 	w := newWorld(t)
 	w.Cache, w.secrets["login"] = nil, files{"username": "me", "password": password}
 	index := []byte("apiVersion: v1\nentries: {app: [{version: 1.0.0, urls: ['http://cdn.test/app.tgz']}]}")
-	w.HTTP("charts.test:80", testserver.BasicAuth("me", password, testserver.Files{"/stable/index.yaml": {Body: index}}))
-	w.HTTP("cdn.test:80", testserver.BasicAuth("me", password, testserver.Files{"/app.tgz": {Body: newChart("app", "1.0.0").Archive}}))
-	_ = w.run().chart(charts+"secretRef: {name: login}", "app", "").failure([]string{"cdn.test", http.StatusText(http.StatusUnauthorized), "passCredentials"})
+	w.HTTP("charts.test:80", testserver.BasicAuth("me", password,
+		testserver.Files{"/stable/index.yaml": {Body: index}}))
+	w.HTTP("cdn.test:80", testserver.BasicAuth("me", password, testserver.Files{
+		"/app.tgz": {Body: newChart("app", "1.0.0").Archive},
+	}))
+	_ = w.run().chart(charts+"secretRef: {name: login}", "app", "").failure([]string{
+		"cdn.test", http.StatusText(http.StatusUnauthorized), "passCredentials",
+	})
 	w.wantNoCredentialAt("cdn.test")
 	w.run().chart(charts+"secretRef: {name: login}, passCredentials: true", "app", "").at("1.0.0")
 }

@@ -10,6 +10,7 @@ import (
 
 	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
 
+	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/source/gitremote"
 	"github.com/preflux/preflux/internal/source/web"
 	"github.com/preflux/preflux/internal/tree"
@@ -51,13 +52,13 @@ func (a *access) snapshot(commit string) (*gitremote.Snapshot, error) {
 			if err != nil {
 				return nil, err
 			}
-			return encode(snapshot), nil
+			return cache.Encode(*snapshot), nil
 		})
 		if err != nil {
 			return nil, err
 		}
 		snapshot := new(gitremote.Snapshot)
-		return snapshot, decode(data, snapshot)
+		return snapshot, cache.Decode(data, snapshot)
 	})
 }
 
@@ -179,7 +180,8 @@ func (c *checkingOut) followLinks() (err error) {
 		before := len(c.pending)
 		c.pending = slices.DeleteFunc(c.pending, func(link [2]string) bool {
 			name, target := link[0], link[1]
-			if _, loops := below(target, name); loops || err != nil || !c.files.isDir(target) && !c.files.isFile(target) {
+			if _, loops := below(target, name); loops || err != nil ||
+				!c.files.isDir(target) && !c.files.isFile(target) {
 				return false
 			}
 			err = c.files.duplicate(target, name)

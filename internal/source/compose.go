@@ -26,7 +26,8 @@ func Compose(t tree.Tree, spec *sourcev1.GitRepositorySpec, includes []*Artifact
 		}
 		for i, dir := range spec.SparseCheckout {
 			if name := tree.Clean(dir); name != "." && tree.KindOf(view, name) == tree.Missing {
-				return nil, mistake("sparseCheckout."+strconv.Itoa(i), "the repository has no directory %s to check out", dir)
+				return nil, mistake("sparseCheckout."+strconv.Itoa(i),
+					"the repository has no directory %s to check out", dir)
 			}
 		}
 		t = view
@@ -40,14 +41,18 @@ func Compose(t tree.Tree, spec *sourcev1.GitRepositorySpec, includes []*Artifact
 			return nil, err
 		}
 		field := "include." + strconv.Itoa(i)
-		m := mount{base: t, at: tree.Clean(include.GetToPath()), from: included, name: tree.Clean(include.GetFromPath())}
+		m := mount{
+			base: t, at: tree.Clean(include.GetToPath()), from: included, name: tree.Clean(include.GetFromPath()),
+		}
 		kind := tree.KindOf(included, m.name)
 		if kind == tree.Missing {
-			return nil, mistake(field+".fromPath", "the artifact of %s has no %s to include", include.GitRepositoryRef.Name, m.name)
+			return nil, mistake(field+".fromPath", "the artifact of %s has no %s to include",
+				include.GitRepositoryRef.Name, m.name)
 		}
 		m.isDir = kind == tree.Directory
 		if obstacle := m.obstacle(); obstacle != "" {
-			return nil, mistake(field+".toPath", "%s cannot be included as %s, because %s already exists", include.GitRepositoryRef.Name, m.at, obstacle).
+			return nil, mistake(field+".toPath", "%s cannot be included as %s, because %s already exists",
+				include.GitRepositoryRef.Name, m.at, obstacle).
 				withHint("set toPath to a directory that the repository does not have")
 		}
 		t = m

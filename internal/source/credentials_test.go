@@ -23,7 +23,8 @@ func privateRegistry(t *testing.T, user string) *world {
 	w, registry := newWorld(t), testserver.NewRegistry(t)
 	registry.Push("org/app", "latest", testserver.FluxImage(content))
 	w.serveTLS("blobs.registry.test", registry)
-	w.serveTLS("registry.test", testserver.TokenAuth(user, password, redirectTo("https://blobs.registry.test", "/blobs/", registry)))
+	w.serveTLS("registry.test", testserver.TokenAuth(user, password,
+		redirectTo("https://blobs.registry.test", "/blobs/", registry)))
 	w.Cache = nil
 	return w
 }
@@ -54,7 +55,8 @@ func TestBlobHostCannotAskForTheLogin(t *testing.T) {
 	w, registry := newWorld(t), testserver.NewRegistry(t)
 	registry.Push("org/app", "latest", testserver.FluxImage(content))
 	w.serveTLS("blobs.test", testserver.TokenAuth("me", password, registry))
-	w.serveTLS("registry.test", testserver.BasicAuth("me", password, redirectTo("https://blobs.test", "/blobs/", registry)))
+	w.serveTLS("registry.test", testserver.BasicAuth("me", password,
+		redirectTo("https://blobs.test", "/blobs/", registry)))
 	w.secrets["login"] = files{".dockerconfigjson": dockerConfig("registry.test", "me")}
 	_ = w.run().oci(appOCI + "secretRef: {name: login}").failure(nil)
 	w.wantNoCredentialAt("blobs.test")
@@ -82,7 +84,9 @@ func TestMachineRegistryLogins(t *testing.T) {
 	w.MachineCredentials = false
 	w.run().oci(appOCI).unreachable("refuses access")
 
-	w.useMachine(files{"helm/registry/config.json": dockerConfig("registry.test", "me"), ".docker/config.json": "broken"})
+	w.useMachine(files{
+		"helm/registry/config.json": dockerConfig("registry.test", "me"), ".docker/config.json": "broken",
+	})
 	w.run().oci(appOCI).has(content)
 
 	public := privateRegistry(t, "")
@@ -95,7 +99,8 @@ func TestDockerCredentialHelper(t *testing.T) {
 		t.Skip("the helper is a shell script")
 	}
 	w, bin := privateRegistry(t, "me"), t.TempDir()
-	script := fmt.Sprintf("#!/bin/sh\nread host\n[ $1 = get -a $host = registry.test ] && echo '{\"Username\": \"me\", \"Secret\": %q}'\n", password)
+	script := fmt.Sprintf("#!/bin/sh\nread host\n[ $1 = get -a $host = registry.test ] && echo '{\"Username\": "+
+		"\"me\", \"Secret\": %q}'\n", password)
 	if err := os.WriteFile(filepath.Join(bin, "docker-credential-test"), []byte(script), 0o700); err != nil { //nolint:gosec // It is a program.
 		t.Fatal(err)
 	}
@@ -108,8 +113,12 @@ func TestDockerCredentialHelper(t *testing.T) {
 
 func TestMachineHelmLogin(t *testing.T) {
 	w := newWorld(t)
-	w.HTTP("charts.test:80", testserver.BasicAuth("me", password, testserver.HelmRepository("/stable", newChart("app", "1.0.0"))))
-	w.useMachine(files{"helm/repositories.yaml": "repositories: [{url: 'http://charts.test/stable/', username: me, password: " + password + "}]"})
+	w.HTTP("charts.test:80", testserver.BasicAuth("me", password,
+		testserver.HelmRepository("/stable", newChart("app", "1.0.0"))))
+	w.useMachine(files{
+		"helm/repositories.yaml": "repositories: [{url: 'http://charts.test/stable/', username: me, password: " +
+			password + "}]",
+	})
 	w.run().chart(charts, "app", "").at("1.0.0")
 	w.MachineCredentials = false
 	w.run().chart(charts, "app", "").unreachable("401")
@@ -119,14 +128,16 @@ func TestGitOverHTTPWithCredentials(t *testing.T) {
 	w, root, app := newGit(t)
 	app.Commit(content)
 	w.HTTP("private.test:80", testserver.BasicAuth("me", password, testserver.Git(root)))
-	w.HTTP("moved.test:80", testserver.BasicAuth("me", password, redirectTo("http://git.test", "/info/refs", http.NotFoundHandler())))
+	w.HTTP("moved.test:80", testserver.BasicAuth("me", password,
+		redirectTo("http://git.test", "/info/refs", http.NotFoundHandler())))
 	w.HTTP("bearer.test:80", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") == "Bearer "+password {
 			testserver.Git(root).ServeHTTP(w, r)
 		}
 	}))
 	w.Cache, w.secrets = nil, map[string]files{
-		"right": {"username": "me", "password": password}, "wrong": {"username": "you", "password": password}, "token": {"bearerToken": password},
+		"right": {"username": "me", "password": password}, "wrong": {"username": "you", "password": password},
+		"token": {"bearerToken": password},
 	}
 	fetch := func(server, more string) outcome {
 		return w.run().git(`url: "http://` + server + `/app.git", ref: {branch: main}, ` + more)
@@ -139,7 +150,10 @@ func TestGitOverHTTPWithCredentials(t *testing.T) {
 	fetch("private.test", "secretRef: {name: wrong}").fails("spec.secretRef", "401")
 	fetch("private.test", "").unreachable("401", "--supply")
 
-	w.useMachine(files{".gitconfig": "[credential \"http://private.test\"]\n\thelper = \"!f() { echo username=me; echo password=" + password + "; }; f\"\n"})
+	w.useMachine(files{
+		".gitconfig": "[credential \"http://private.test\"]\n\thelper = \"!f() { echo username=me; echo password=" +
+			password + "; }; f\"\n",
+	})
 	fetch("private.test", "secretRef: {name: unknown}").has(content)
 	fetch("moved.test", "").unreachable("401")
 }
@@ -150,12 +164,14 @@ func TestGitOverSSH(t *testing.T) {
 	login, other := w.SSH("git.test:22", root), w.SSH("git.test:2222", root)
 	locked := pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(login.Key, "", []byte(password))))
 	w.Cache, w.secrets = nil, map[string]files{
-		"right":      {"identity": login.Identity, "known_hosts": login.KnownHosts},
-		"port":       {"identity": other.Identity, "known_hosts": login.KnownHosts + other.KnownHosts},
-		"locked":     {"identity": string(locked), "password": password, "known_hosts": login.KnownHosts},
-		"wrong-key":  {"identity": other.Identity, "known_hosts": login.KnownHosts},
-		"wrong-host": {"identity": login.Identity, "known_hosts": "git.test" + other.KnownHosts[len("[git.test]:2222"):]},
-		"no-hosts":   {"identity": login.Identity},
+		"right":     {"identity": login.Identity, "known_hosts": login.KnownHosts},
+		"port":      {"identity": other.Identity, "known_hosts": login.KnownHosts + other.KnownHosts},
+		"locked":    {"identity": string(locked), "password": password, "known_hosts": login.KnownHosts},
+		"wrong-key": {"identity": other.Identity, "known_hosts": login.KnownHosts},
+		"wrong-host": {
+			"identity": login.Identity, "known_hosts": "git.test" + other.KnownHosts[len("[git.test]:2222"):],
+		},
+		"no-hosts": {"identity": login.Identity},
 	}
 	fetch := func(secret string) outcome {
 		return w.run().git(`url: "ssh://git@git.test/app.git", ref: {branch: main}, secretRef: {name: ` + secret + `}`)
@@ -164,7 +180,8 @@ func TestGitOverSSH(t *testing.T) {
 	equal(t, 1, w.Connections())
 	fetch("locked").has(content)
 	w.run().git(`url: "ssh://git@git.test:2222/app.git", ref: {branch: main}, secretRef: {name: port}`).has(content)
-	_ = w.run().git(`url: "ssh://git@git.test/it's.git", secretRef: {name: right}`).failure([]string{"no such repository"})
+	_ = w.run().git(`url: "ssh://git@git.test/it's.git", secretRef: {name: right}`).
+		failure([]string{"no such repository"})
 	fetch("wrong-key").fails("spec.secretRef", "refuses access")
 	fetch("wrong-host").fails("spec.secretRef", "known_hosts does not list")
 	fetch("no-hosts").fails("spec.secretRef", "known_hosts")
@@ -201,13 +218,17 @@ func TestCertificates(t *testing.T) {
 	t.Parallel()
 	w, root, app := newGit(t)
 	app.Commit(content)
-	client, repository := must(testserver.NewCertificate("client")), testserver.HelmRepository("", newChart("app", "1.0.0"))
+	client := must(testserver.NewCertificate("client"))
+	repository := testserver.HelmRepository("", newChart("app", "1.0.0"))
 	gitCA := w.HTTPS("git.test:443", testserver.Git(root)).Cert
 	chartsCA := w.HTTPS("charts.test:443", repository, client).Cert
 	movedCA := w.HTTPS("moved.test:443", redirectTo("https://charts.test", "/", nil)).Cert
 	w.Cache, w.secrets = nil, map[string]files{
-		"git": {"caFile": string(gitCA)}, "ca": {"ca.crt": string(chartsCA)}, "broken": {"ca.crt": password}, "half": {"tls.key": string(client.Key)},
-		"mutual": {"ca.crt": string(chartsCA) + string(movedCA), "tls.crt": string(client.Cert), "tls.key": string(client.Key)},
+		"git": {"caFile": string(gitCA)}, "ca": {"ca.crt": string(chartsCA)}, "broken": {"ca.crt": password},
+		"half": {"tls.key": string(client.Key)},
+		"mutual": {
+			"ca.crt": string(chartsCA) + string(movedCA), "tls.crt": string(client.Cert), "tls.key": string(client.Key),
+		},
 	}
 	w.run().git(`url: "https://git.test/app.git", ref: {branch: main}, secretRef: {name: git}`).has(content)
 	w.run().git(`url: "https://git.test/app.git"`).unreachable("certificate", "--supply")
@@ -245,7 +266,8 @@ func TestRedirectsCarryNoCredential(t *testing.T) {
 	t.Parallel()
 	for _, other := range []string{"other.test:80", "sub.files.test:80", "files.test:8080"} {
 		w := newWorld(t)
-		w.HTTP("files.test:80", testserver.BasicAuth("me", password, http.RedirectHandler("http://"+other+"/a", http.StatusFound)))
+		w.HTTP("files.test:80", testserver.BasicAuth("me", password,
+			http.RedirectHandler("http://"+other+"/a", http.StatusFound)))
 		w.HTTP(other, testserver.Files{"/a": {Body: []byte("a")}})
 		w.run().file("http://me:" + password + "@files.test/a?token=" + password).has(files{"file": "a"})
 		w.wantNoCredentialAt(other)
@@ -262,10 +284,13 @@ func TestErrorsHoldNoCredential(t *testing.T) {
 		w.WriteHeader(http.StatusFound)
 	}))
 	for _, w.Offline = range []bool{false, true} {
-		for _, host := range []string{"missing.test", "loop.test", "malformed.test", "absent.test", "bad host", "host:port"} {
+		for _, host := range []string{
+			"missing.test", "loop.test", "malformed.test", "absent.test", "bad host", "host:port",
+		} {
 			address, r := "me:"+password+"@"+host+"/org/app?token="+password, w.run()
 			for _, o := range []outcome{
-				r.file("http://" + address), r.base("http://" + address), r.git(`url: "http://` + address + `"`), r.git(`url: "ssh://` + address + `"`),
+				r.file("http://" + address), r.base("http://" + address), r.git(`url: "http://` + address + `"`),
+				r.git(`url: "ssh://` + address + `"`),
 				r.oci(`insecure: true, url: "oci://` + address + `"`), r.chart(`url: "http://`+address+`"`, "app", ""),
 			} {
 				_ = o.failure(nil)

@@ -36,7 +36,10 @@ func dockerLogin(config, host, repository string) (login, error) {
 		}
 		entry := parsed.Auths[key]
 		longest = len(prefix)
-		found = login{user: entry.Username, password: entry.Password, token: entry.RegistryToken, refreshToken: entry.IdentityToken}
+		found = login{
+			user: entry.Username, password: entry.Password, token: entry.RegistryToken,
+			refreshToken: entry.IdentityToken,
+		}
 		if pair, err := base64.StdEncoding.DecodeString(entry.Auth); err == nil && len(pair) > 0 {
 			found.user, found.password, _ = strings.Cut(string(pair), ":")
 		}

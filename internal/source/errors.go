@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/source/gitremote"
 	"github.com/preflux/preflux/internal/source/web"
+	"github.com/preflux/preflux/object"
 )
 
 // Causes that an [Error] may wrap.
@@ -60,7 +60,8 @@ func asError(err error) error {
 	return &Error{Err: err}
 }
 
-const supplyHint = "give the source's Secret with --supply, log in to the host on this machine, or read the source from a directory with --source"
+const supplyHint = "give the source's Secret with --supply, log in to the host on this machine, or read the source " +
+	"from a directory with --source"
 
 // explain says whose fault it is that a request failed.
 func (a *access) explain(err error) error {
@@ -69,13 +70,25 @@ func (a *access) explain(err error) error {
 	}
 	switch status := web.Status(err); {
 	case denied(err) && a.known:
-		return &Error{Err: err, Field: spec("secretRef"), Hint: "the server does not accept the credentials in this Secret"}
+		return &Error{
+			Err: err, Field: spec("secretRef"), Hint: "the server does not accept the credentials in this Secret",
+		}
 	case errors.Is(err, gitremote.ErrHostKey) && a.known:
-		return &Error{Err: err, Field: spec("secretRef"), Hint: "if that key is the server's, add it to known_hosts in this Secret"}
+		return &Error{
+			Err: err, Field: spec("secretRef"),
+			Hint: "if that key is the server's, add it to known_hosts in this Secret",
+		}
 	case errors.Is(err, gitremote.ErrHostKey):
-		return &Error{Err: err, Unreachable: true, Field: a.field, Hint: "if that key is the server's, add it to ~/.ssh/known_hosts, or give the source's Secret with --supply"}
+		return &Error{
+			Err: err, Unreachable: true, Field: a.field,
+			Hint: "if that key is the server's, add it to ~/.ssh/known_hosts, or give the source's Secret " +
+				"with --supply",
+		}
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return &Error{Err: err, Unreachable: true, Field: a.field, Hint: "if the server has a private authority, give the Secret that holds it with --supply, or have this machine trust it"}
+		return &Error{
+			Err: err, Unreachable: true, Field: a.field, Hint: "if the server has a private authority, give the " +
+				"Secret that holds it with --supply, or have this machine trust it",
+		}
 	case denied(err):
 		return &Error{Err: err, Unreachable: true, Field: a.field, Hint: supplyHint}
 	case status == http.StatusNotFound && a.hidden: // Forges answer so for what is private.

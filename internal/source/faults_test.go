@@ -41,17 +41,20 @@ func serveEveryKind(t *testing.T, fault fault) *everyKind {
 	mux.Handle("/charts/", testserver.HelmRepository("/charts", newChart("app", "1.0.0")))
 	mux.Handle("/", testserver.Files{"/file": {Body: []byte("a")}})
 	e := &everyKind{world: w, fault: fault, fetches: map[string]func(*run) outcome{
-		"git":    func(r *run) outcome { return r.git(`url: "http://all.test:81/app.git", ref: {branch: main}`) },
-		"base":   func(r *run) outcome { return r.base("http://all.test:81/app.git") },
-		"oci":    func(r *run) outcome { return r.oci(`url: "oci://all.test:81/app", insecure: true`) },
-		"chart":  func(r *run) outcome { return r.chart(`url: "http://all.test:81/charts"`, "app", "") },
-		"bucket": func(r *run) outcome { return r.bucket(`endpoint: "all.test:81", insecure: true, bucketName: config`) },
-		"file":   func(r *run) outcome { return r.file("http://all.test:81/file") },
+		"git":   func(r *run) outcome { return r.git(`url: "http://all.test:81/app.git", ref: {branch: main}`) },
+		"base":  func(r *run) outcome { return r.base("http://all.test:81/app.git") },
+		"oci":   func(r *run) outcome { return r.oci(`url: "oci://all.test:81/app", insecure: true`) },
+		"chart": func(r *run) outcome { return r.chart(`url: "http://all.test:81/charts"`, "app", "") },
+		"bucket": func(r *run) outcome {
+			return r.bucket(`endpoint: "all.test:81", insecure: true, bucketName: config`)
+		},
+		"file": func(r *run) outcome { return r.file("http://all.test:81/file") },
 	}}
 	w.Limits.Stall = patience
 	w.HTTP("all.test:81", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		path := r.URL.Path
-		isDownload := r.Method == http.MethodPost || strings.Contains(path, "/blobs/") || strings.HasSuffix(path, ".tgz") || path == "/file" || path == "/config/object"
+		isDownload := r.Method == http.MethodPost || strings.Contains(path, "/blobs/") ||
+			strings.HasSuffix(path, ".tgz") || path == "/file" || path == "/config/object"
 		if !isDownload || e.left.Add(-1) < 0 {
 			mux.ServeHTTP(w, r)
 			return
@@ -67,7 +70,8 @@ func serveEveryKind(t *testing.T, fault fault) *everyKind {
 func (e *everyKind) succeeds(kind string) {
 	e.t.Helper()
 	e.fetches[kind](e.run()).has(map[string]files{
-		"git": content, "base": content, "oci": content, "chart": chartFiles("app", "1.0.0"), "bucket": {"object": "a"}, "file": {"file": "a"},
+		"git": content, "base": content, "oci": content, "chart": chartFiles("app", "1.0.0"), "bucket": {"object": "a"},
+		"file": {"file": "a"},
 	}[kind])
 }
 
@@ -145,7 +149,8 @@ func TestRetryAfter(t *testing.T) {
 	}
 	e, start := serveEveryKind(t, busy("1")), time.Now()
 	e.left.Store(1)
-	if e.succeeds("file"); time.Since(start) < time.Second {
+	e.succeeds("file")
+	if time.Since(start) < time.Second {
 		t.Error("the server was asked again too soon")
 	}
 	// There is no point in waiting past the limit.
@@ -173,7 +178,8 @@ func TestStalls(t *testing.T) {
 	w.secrets["ssh"] = files{"identity": login.Identity, "known_hosts": login.KnownHosts}
 	r := w.run()
 	for _, o := range []outcome{
-		r.file("http://halfway.test/a"), r.file("http://silent.test/a"), r.file("https://silent.test/a"), r.file("https://silent.test/b"),
+		r.file("http://halfway.test/a"), r.file("http://silent.test/a"), r.file("https://silent.test/a"),
+		r.file("https://silent.test/b"),
 		r.git(`url: "ssh://silent.test/a", secretRef: {name: ssh}`),
 	} {
 		o.unreachable("--max-stall")
@@ -203,7 +209,9 @@ func TestEndlessAnswers(t *testing.T) {
 		}
 	}))
 	r := w.run()
-	for _, o := range []outcome{r.oci(appOCI + "ref: {semver: 1.x}"), r.bucket(bucket), r.file("http://stream.test/a")} {
+	for _, o := range []outcome{
+		r.oci(appOCI + "ref: {semver: 1.x}"), r.bucket(bucket), r.file("http://stream.test/a"),
+	} {
 		o.fails("", "--max-archive-size")
 	}
 }

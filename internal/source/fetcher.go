@@ -25,7 +25,7 @@ import (
 
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/source/gitremote"
 	"github.com/preflux/preflux/internal/source/web"
 	"github.com/preflux/preflux/internal/tree"
@@ -62,14 +62,14 @@ type Fetcher struct {
 	options Options
 	pool    *web.Pool
 
-	resolutions once.Map[question, any]
-	downloads   once.Map[question, []byte]
-	trees       once.Map[string, tree.Tree] // by the artifact's digest
-	snapshots   once.Map[question, *gitremote.Snapshot]
-	remotes     once.Map[question, *gitremote.Remote]
-	sessions    once.Map[question, *session]
-	indexes     once.Map[question, *index]
-	logins      once.Map[string, login] // the machine's
+	resolutions memo.Map[question, any]
+	downloads   memo.Map[question, []byte]
+	trees       memo.Map[string, tree.Tree] // by the artifact's digest
+	snapshots   memo.Map[question, *gitremote.Snapshot]
+	remotes     memo.Map[question, *gitremote.Remote]
+	sessions    memo.Map[question, *session]
+	indexes     memo.Map[question, *index]
+	logins      memo.Map[string, login] // the machine's
 
 	mu    sync.Mutex
 	hosts map[string]bool

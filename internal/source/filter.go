@@ -11,7 +11,7 @@ import (
 	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
 
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/tree"
 )
 
@@ -48,9 +48,9 @@ type filtered struct {
 	// the defaults off. Only a name that a default matches needs the answer.
 	hasPatterns func() bool
 
-	inherited once.Map[string, []gitignore.Pattern]
-	listings  once.Map[string, []tree.Entry]
-	builtIn   once.Map[tree.Entry, builtInMatch]
+	inherited memo.Map[string, []gitignore.Pattern]
+	listings  memo.Map[string, []tree.Entry]
+	builtIn   memo.Map[tree.Entry, builtInMatch]
 }
 
 func (f *filtered) ReadFile(name string) ([]byte, error) {
@@ -119,7 +119,9 @@ func (f *filtered) ignores(patterns []gitignore.Pattern, steps []string, isDir b
 	for i, step := range steps {
 		entry := tree.Entry{Name: step, IsDir: isDir || i < len(steps)-1}
 		match := f.builtIn.Get(entry, func() builtInMatch {
-			return builtInMatch{vcsMatcher().Match(steps[i:i+1], entry.IsDir), defaultMatcher().Match(steps[i:i+1], entry.IsDir)}
+			return builtInMatch{
+				vcsMatcher().Match(steps[i:i+1], entry.IsDir), defaultMatcher().Match(steps[i:i+1], entry.IsDir),
+			}
 		})
 		if match.always || match.byDefault && (f.defaultsOnly || !f.hasPatterns()) {
 			return true
@@ -132,8 +134,12 @@ func (f *filtered) ignores(patterns []gitignore.Pattern, steps []string, isDir b
 type builtInMatch struct{ always, byDefault bool }
 
 var (
-	vcsMatcher     = sync.OnceValue(func() gitignore.Matcher { return gitignore.NewMatcher(sourceignore.VCSPatterns(nil)) })
-	defaultMatcher = sync.OnceValue(func() gitignore.Matcher { return gitignore.NewMatcher(sourceignore.DefaultPatterns(nil)) })
+	vcsMatcher = sync.OnceValue(func() gitignore.Matcher {
+		return gitignore.NewMatcher(sourceignore.VCSPatterns(nil))
+	})
+	defaultMatcher = sync.OnceValue(func() gitignore.Matcher {
+		return gitignore.NewMatcher(sourceignore.DefaultPatterns(nil))
+	})
 )
 
 // patterns returns those that apply in dir, weakest first, less spec.ignore.

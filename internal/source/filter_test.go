@@ -17,7 +17,8 @@ func keptByFlux(t *testing.T, all files, ignore string) files {
 	dir := t.TempDir()
 	testserver.OpenRepository(t, dir).Write(all)
 	domain := strings.Split(dir, string(filepath.Separator))
-	patterns := append(must(sourceignore.LoadIgnorePatterns(dir, domain)), sourceignore.ReadPatterns(strings.NewReader(ignore), domain)...)
+	patterns := append(must(sourceignore.LoadIgnorePatterns(dir, domain)),
+		sourceignore.ReadPatterns(strings.NewReader(ignore), domain)...)
 	matcher := sourceignore.NewDefaultMatcher(nil, domain)
 	if len(patterns) > 0 {
 		matcher = sourceignore.NewMatcher(append(sourceignore.VCSPatterns(domain), patterns...))
@@ -41,7 +42,8 @@ func TestFilterAgreesWithFlux(t *testing.T) {
 		return picked
 	}
 	patterns := func() string {
-		return strings.Join(some(3, "/*", "*.md", "!*.md", "a", "/a/", "!/a", "b/", "!b/x.yaml", "a/**/x.yaml", "**/b", "!.gitignore", "# note", "x.*\r", ""), "\n")
+		return strings.Join(some(3, "/*", "*.md", "!*.md", "a", "/a/", "!/a", "b/", "!b/x.yaml", "a/**/x.yaml", "**/b",
+			"!.gitignore", "# note", "x.*\r", ""), "\n")
 	}
 	for range 200 {
 		all := files{}

@@ -28,7 +28,8 @@ func TestMain(m *testing.M) {
 	for _, setting := range os.Environ() {
 		name, _, _ := strings.Cut(setting, "=")
 		prefix, _, _ := strings.Cut(name, "_")
-		if strings.HasSuffix(strings.ToUpper(name), "_PROXY") || slices.Contains([]string{"AWS", "DOCKER", "GIT", "HELM", "SSH", "XDG"}, prefix) {
+		if strings.HasSuffix(strings.ToUpper(name), "_PROXY") ||
+			slices.Contains([]string{"AWS", "DOCKER", "GIT", "HELM", "SSH", "XDG"}, prefix) {
 			_ = os.Unsetenv(name)
 		}
 	}
@@ -102,7 +103,8 @@ func (w *world) wantNoCredentialAt(host string) {
 	for _, request := range w.Requests() {
 		if request.Host == host {
 			asked = true
-			if headers := fmt.Sprint(request.Header); request.Header.Get("Authorization") != "" || strings.Contains(headers, password) {
+			if headers := fmt.Sprint(request.Header); request.Header.Get("Authorization") != "" ||
+				strings.Contains(headers, password) {
 				w.t.Errorf("%s got %s", host, headers)
 			}
 		}
@@ -166,7 +168,8 @@ func (w *world) outcome(artifact *Artifact, err error) outcome {
 	o := outcome{Artifact: artifact, t: w.t, err: err}
 	if err == nil {
 		var content tree.Tree
-		if content, o.err = artifact.Tree(); o.err == nil {
+		content, o.err = artifact.Tree()
+		if o.err == nil {
 			o.files, o.err = readTree(content)
 		}
 	}
@@ -215,7 +218,8 @@ func (o outcome) at(revision string) outcome {
 func (o outcome) fails(field string, words ...string) {
 	o.t.Helper()
 	if failure := o.failure(words); failure.Unreachable || strings.Join(failure.Field, ".") != field {
-		o.t.Errorf("%v: unreachable is %t and the field %v, want false and %s", failure, failure.Unreachable, failure.Field, field)
+		o.t.Errorf("%v: unreachable is %t and the field %v, want false and %s", failure, failure.Unreachable,
+			failure.Field, field)
 	}
 }
 
@@ -261,7 +265,8 @@ func chartFiles(name, version string) files {
 }
 
 func dockerConfig(host, user string) string {
-	return fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
+	return fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host,
+		base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
 }
 
 // redirectTo sends the requests whose path holds part to another server.

@@ -29,7 +29,9 @@ type Generated struct {
 // Unless an artifact takes a source's revision, its own is "latest@" and a
 // digest. That changes whenever Flux's would, but is not the same number: Flux
 // hashes an archive, file modes included.
-func Generate(generator *swapi.ArtifactGenerator, sources map[string]*Artifact, limits limit.Limits) ([]Generated, error) {
+func Generate(
+	generator *swapi.ArtifactGenerator, sources map[string]*Artifact, limits limit.Limits,
+) ([]Generated, error) {
 	matches, err := matchPaths(generator.Spec.PathPattern, sources)
 	if err != nil {
 		return nil, err
@@ -38,7 +40,10 @@ func Generate(generator *swapi.ArtifactGenerator, sources map[string]*Artifact, 
 	taken := map[[2]string]bool{}
 	for _, captured := range matches {
 		for i, output := range generator.Spec.OutputArtifacts {
-			g := generation{sources: sources, captured: captured, field: "artifacts." + strconv.Itoa(i), files: newLayout(limits.OrDefault())}
+			g := generation{
+				sources: sources, captured: captured, field: "artifacts." + strconv.Itoa(i),
+				files: newLayout(limits.OrDefault()),
+			}
 			generated, err := g.run(generator, output)
 			if err != nil {
 				return nil, err
@@ -70,7 +75,8 @@ func (g *generation) run(generator *swapi.ArtifactGenerator, output swapi.Output
 	}
 	maps.Copy(generated.Labels, lower)
 	var err error
-	if generated.Name, err = lower.expand(output.Name); err == nil && len(validation.IsDNS1123Subdomain(generated.Name)) > 0 {
+	if generated.Name, err = lower.expand(output.Name); err == nil &&
+		len(validation.IsDNS1123Subdomain(generated.Name)) > 0 {
 		err = fmt.Errorf("%q is not a valid name for an ExternalArtifact", generated.Name)
 	}
 	if err != nil {
@@ -85,7 +91,8 @@ func (g *generation) run(generator *swapi.ArtifactGenerator, output swapi.Output
 			return Generated{}, err
 		}
 		if err != nil {
-			return Generated{}, mistake(fmt.Sprintf("%s.copy.%d.from", g.field, i), "artifact %s: copying %s: %w", generated.Name, operation.From, err)
+			return Generated{}, mistake(fmt.Sprintf("%s.copy.%d.from", g.field, i), "artifact %s: copying %s: %w",
+				generated.Name, operation.From, err)
 		}
 	}
 	files := withoutDefaults(g.files) // See Build in source-watcher's internal/builder.
@@ -95,7 +102,9 @@ func (g *generation) run(generator *swapi.ArtifactGenerator, output swapi.Output
 	}
 	artifact := FromTree(files, "latest@"+digestOf(content))
 	artifact.digest = digestOf(content)
-	artifact.origin = func(name string) (*Artifact, string) { return g.files.files[name].from, g.files.files[name].original }
+	artifact.origin = func(name string) (*Artifact, string) {
+		return g.files.files[name].from, g.files.files[name].original
+	}
 	if output.Revision != "" {
 		from := g.sources[strings.TrimPrefix(output.Revision, "@")]
 		if from == nil {
@@ -142,7 +151,9 @@ func (c captures) expand(template string) (string, error) {
 	})
 }
 
-func replacePlaceholders(template string, literal func(string) string, placeholder func(name string) (string, error)) (string, error) {
+func replacePlaceholders(
+	template string, literal func(string) string, placeholder func(name string) (string, error),
+) (string, error) {
 	var result strings.Builder
 	for rest := template; rest != ""; {
 		before, after, opened := strings.Cut(rest, "{")
@@ -151,7 +162,8 @@ func replacePlaceholders(template string, literal func(string) string, placehold
 			return "", fmt.Errorf("the braces in %q do not pair up", template)
 		}
 		result.WriteString(literal(before))
-		if rest = after; opened {
+		rest = after
+		if opened {
 			text, err := placeholder(name)
 			if err != nil {
 				return "", err
@@ -197,8 +209,10 @@ func matchPaths(pattern string, sources map[string]*Artifact) ([]captures, error
 		if match := matcher.FindStringSubmatch(dir); match != nil {
 			captured := captures{}
 			for i, name := range matcher.SubexpNames()[1:] {
-				if captured[name] = match[i+1]; len(validation.IsValidLabelValue(strings.ToLower(match[i+1]))) > 0 {
-					return mistake("pathPattern", "{%s} matches %q in %s, which is not a valid label value", name, match[i+1], dir)
+				captured[name] = match[i+1]
+				if len(validation.IsValidLabelValue(strings.ToLower(match[i+1]))) > 0 {
+					return mistake("pathPattern", "{%s} matches %q in %s, which is not a valid label value", name,
+						match[i+1], dir)
 				}
 			}
 			all = append(all, captured)

@@ -81,7 +81,8 @@ func (c copying) matches(pattern, target string) error {
 	}
 	// The last directory before any wildcard, which exclusions may start from.
 	base := path.Dir(pattern[:strings.IndexAny(pattern, wildcards)] + "x")
-	if names = slices.DeleteFunc(names, func(name string) bool { return c.excludes(name, base) }); len(names) == 0 {
+	names = slices.DeleteFunc(names, func(name string) bool { return c.excludes(name, base) })
+	if len(names) == 0 {
 		return c.nothing(errors.New("nothing matches, or all that does is excluded"))
 	}
 	for _, name := range names {
@@ -176,7 +177,9 @@ func (c copying) entry(name, target, base string) error {
 }
 
 func (c copying) file(name, target string) error {
-	return c.files.put(target, file{read: func() ([]byte, error) { return c.source.ReadFile(name) }, from: c.from, original: name})
+	return c.files.put(target, file{read: func() ([]byte, error) {
+		return c.source.ReadFile(name)
+	}, from: c.from, original: name})
 }
 
 func isTarball(name string) bool {

@@ -21,9 +21,12 @@ func generate(spec string, repo files) ([]Generated, error) {
 func TestGeneratorCopies(t *testing.T) {
 	repo := files{
 		"app/a.yaml": "a", "app/doc.md": "doc", "app/sub/b.yaml": "b", "app/sub/deep/c.yaml": "c",
-		"values/base.yaml": "image: {name: web, tag: v1}\nports: [1, 2]\n", "values/prod.yaml": "image: {tag: v2}\n---\nports: [3]\n",
-		"dist/app.tgz": string(testserver.Archive("", files{"x/y.yaml": "y"})), "dist/up.tar.gz": string(testserver.Archive("../", files{"y": ""})),
-		"odd/.sourceignore": "*.yaml", "odd/logo.png": "", "odd/.sops.yaml": "", "odd/.gitignore": "", "odd/a.yaml": "a",
+		"values/base.yaml":  "image: {name: web, tag: v1}\nports: [1, 2]\n",
+		"values/prod.yaml":  "image: {tag: v2}\n---\nports: [3]\n",
+		"dist/app.tgz":      string(testserver.Archive("", files{"x/y.yaml": "y"})),
+		"dist/up.tar.gz":    string(testserver.Archive("../", files{"y": ""})),
+		"odd/.sourceignore": "*.yaml", "odd/logo.png": "", "odd/.sops.yaml": "", "odd/.gitignore": "",
+		"odd/a.yaml": "a",
 	}
 	w := newWorld(t)
 	copies := func(operations string) outcome {
@@ -43,7 +46,8 @@ func TestGeneratorCopies(t *testing.T) {
 		`{from: "@repo/odd/**", to: "@artifact/"}`:             {".sourceignore": "*.yaml", "a.yaml": "a"},
 		`{from: "@repo/no", to: "@artifact/", optional: true}`: {},
 
-		`{from: "@repo/app/**", to: "@artifact/", exclude: ["*.md", "sub/deep"]}`:                      {"a.yaml": "a", "sub/b.yaml": "b"},
+		`{from: "@repo/app/**", to: "@artifact/", exclude: ["*.md", "sub/deep"]}`: {"a.yaml": "a",
+			"sub/b.yaml": "b"},
 		`{from: "@repo/**/app.tgz", to: "@artifact/in", strategy: Extract}`:                            {"in/x/y.yaml": "y"},
 		`{from: "@repo/app/a.yaml", to: "@artifact/f"}, {from: "@repo/app/doc.md", to: "@artifact/f"}`: {"f": "doc"},
 		`{from: "@repo/values/base.yaml", to: "@artifact/v"}, {from: "@repo/values/prod.yaml", to: "@artifact/v", strategy: Merge}`: {
@@ -64,14 +68,18 @@ func TestGeneratorCopies(t *testing.T) {
 	}) {
 		copies(operations).fails("spec.artifacts.0.copy.0.from", want)
 	}
-	if from, name := copies(`{from: "@repo/app/sub/**", to: "@artifact/"}`).Origin("b.yaml"); from.Revision != "main@sha1:abc" || name != "app/sub/b.yaml" {
+	if from, name := copies(`{from: "@repo/app/sub/**", to: "@artifact/"}`).
+		Origin("b.yaml"); from.Revision != "main@sha1:abc" || name != "app/sub/b.yaml" {
 		t.Errorf("the origin is %s at %s", name, from.Revision)
 	}
 }
 
 func TestGeneratorPathPattern(t *testing.T) {
 	const spec = `pathPattern: "@repo/apps/{app}/envs/{env}", artifacts: [{name: "{app}-{env}", copy: [{from: "@repo/apps/{app}/envs/{env}/**", to: "@artifact/"}]}]`
-	w, repo := newWorld(t), files{"apps/Web/envs/dev/a": "dev", "apps/Web/envs/prod/a": "prod", "apps/Web/envs/file": "", "apps/db/a": ""}
+	w := newWorld(t)
+	repo := files{
+		"apps/Web/envs/dev/a": "dev", "apps/Web/envs/prod/a": "prod", "apps/Web/envs/file": "", "apps/db/a": "",
+	}
 	made := must(generate(spec, repo))
 	equal(t, 2, len(made))
 	for i, env := range []string{"dev", "prod"} {
@@ -82,10 +90,12 @@ func TestGeneratorPathPattern(t *testing.T) {
 
 	repo["apps/Web/envs/prod/a"] = "changed"
 	changed := must(generate(spec, repo))
-	if changed[0].Artifact.Revision != made[0].Artifact.Revision || changed[1].Artifact.Revision == made[1].Artifact.Revision {
+	if changed[0].Artifact.Revision != made[0].Artifact.Revision ||
+		changed[1].Artifact.Revision == made[1].Artifact.Revision {
 		t.Error("a revision must change exactly when the artifact's own files do")
 	}
-	own := must(generate(`artifacts: [{name: a, revision: "@repo", copy: [{from: "@repo/**", to: "@artifact/"}]}]`, repo))
+	own := must(generate(`artifacts: [{name: a, revision: "@repo", copy: [{from: "@repo/**", to: "@artifact/"}]}]`,
+		repo))
 	equal(t, "main@sha1:abc", own[0].Artifact.Revision)
 
 	repo["apps/web/envs/dev/a"] = ""

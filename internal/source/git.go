@@ -25,18 +25,24 @@ type checkout struct {
 
 // Git returns the artifact of a GitRepository, given that of each entry of
 // spec.include. Signatures are not verified.
-func (f *Fetcher) Git(ctx context.Context, repository *sourcev1.GitRepository, secrets Secrets, includes []*Artifact) (*Artifact, error) {
+func (f *Fetcher) Git(
+	ctx context.Context, repository *sourcev1.GitRepository, secrets Secrets, includes []*Artifact,
+) (*Artifact, error) {
 	s := &repository.Spec
-	a, err := f.open(ctx, s.URL, spec("url"), references{secret: s.SecretRef, proxy: s.ProxySecretRef, provider: s.Provider}, secrets, gitSchemes...)
+	a, err := f.open(ctx, s.URL, spec("url"),
+		references{secret: s.SecretRef, proxy: s.ProxySecretRef, provider: s.Provider}, secrets, gitSchemes...)
 	if err != nil {
 		return nil, err
 	}
-	a.login.token, a.login.sshKey, a.login.knownHosts = value(a.secret, "bearerToken"), value(a.secret, "identity"), value(a.secret, "known_hosts")
+	a.login.token = value(a.secret, "bearerToken")
+	a.login.sshKey = value(a.secret, "identity")
+	a.login.knownHosts = value(a.secret, "known_hosts")
 	if value(a.secret, "githubAppID") != "" { // We do not sign in as a GitHub App.
 		a.known, a.hidden = false, true
 	}
 	if a.known && a.url.Scheme == "ssh" && (a.login.sshKey == "" || a.login.knownHosts == "") {
-		return nil, mistake("secretRef", "Secret %s needs both identity and known_hosts for an SSH URL", s.SecretRef.Name)
+		return nil, mistake("secretRef", "Secret %s needs both identity and known_hosts for an SSH URL",
+			s.SecretRef.Name)
 	}
 
 	ref := *cmp.Or(s.Reference, &sourcev1.GitRepositoryRef{})
@@ -56,7 +62,8 @@ func (f *Fetcher) Git(ctx context.Context, repository *sourcev1.GitRepository, s
 		if err != nil {
 			return checkout{}, err
 		}
-		if _, found.Hosts, err = a.checkOut(found.Commit, options); errors.Is(err, gitremote.ErrNoCommit) && ref.Commit != "" {
+		if _, found.Hosts, err = a.checkOut(found.Commit, options); errors.Is(err, gitremote.ErrNoCommit) &&
+			ref.Commit != "" {
 			return checkout{}, mistake("ref.commit", "%w", err)
 		}
 		return found, err
@@ -146,7 +153,8 @@ func (a *access) selectRef(refs map[string]string, ref sourcev1.GitRepositoryRef
 	find := func(noun, prefix, name, field string) (checkout, error) {
 		commit, found := refs[prefix+strings.TrimSuffix(name, "^{}")]
 		if !found {
-			return checkout{}, mistake(field, "%s has no %s %s", a, noun, name).withHint(nearest(noun, name, names(prefix)))
+			return checkout{}, mistake(field, "%s has no %s %s", a, noun, name).
+				withHint(nearest(noun, name, names(prefix)))
 		}
 		return checkout{Revision: name + "@sha1:" + commit, Commit: commit}, nil
 	}
@@ -154,7 +162,8 @@ func (a *access) selectRef(refs map[string]string, ref sourcev1.GitRepositoryRef
 	case ref.Commit != "":
 		commit := strings.ToLower(ref.Commit)
 		if !gitremote.IsCommit(commit) {
-			return checkout{}, mistake("ref.commit", "%q is not a full commit id", ref.Commit).withHint("give all 40 hexadecimal digits")
+			return checkout{}, mistake("ref.commit", "%q is not a full commit id", ref.Commit).
+				withHint("give all 40 hexadecimal digits")
 		}
 		found := checkout{Revision: "sha1:" + commit, Commit: commit}
 		if name := cmp.Or(ref.Name, ref.Branch); name != "" {

@@ -71,7 +71,9 @@ func TestGitReferences(t *testing.T) {
 func TestGitRepositoryThatIsEmptyOrNone(t *testing.T) {
 	t.Parallel()
 	w, _, _ := newGit(t)
-	w.HTTP("site.test:80", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("<html>")) }))
+	w.HTTP("site.test:80", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte("<html>"))
+	}))
 	w.run().git(appGit).fails("spec.ref.branch", "no branch master")
 	w.run().git(`url: "http://site.test/app"`).fails("spec.url", "not a Git repository")
 }
@@ -143,7 +145,8 @@ func TestGitSubmodules(t *testing.T) {
 	t.Parallel()
 	w, root, app := newGit(t)
 	w.HTTP("private.test:80", testserver.BasicAuth("me", password, testserver.Git(root)))
-	leaf, library := testserver.NewRepository(t, filepath.Join(root, "leaf.git")), testserver.NewRepository(t, filepath.Join(root, "lib.git"))
+	leaf := testserver.NewRepository(t, filepath.Join(root, "leaf.git"))
+	library := testserver.NewRepository(t, filepath.Join(root, "lib.git"))
 	pinned := leaf.Commit(files{"c": "pinned"})
 	leaf.Commit(files{"c": "later"})
 	addSubmodule(library, "leaf", "http://git.test/leaf.git", pinned)
@@ -153,7 +156,9 @@ func TestGitSubmodules(t *testing.T) {
 	w.secrets["login"] = files{"username": "me", "password": password}
 	const private = `url: "http://private.test/app.git", ref: {branch: main}, secretRef: {name: login}, `
 	w.run().git(private).has(files{"a": "a"})
-	w.run().git(private + "recurseSubmodules: true").has(files{"a": "a", "vendor/lib/b": "b", "vendor/lib/leaf/c": "pinned"})
+	w.run().git(private + "recurseSubmodules: true").has(files{
+		"a": "a", "vendor/lib/b": "b", "vendor/lib/leaf/c": "pinned",
+	})
 	w.wantNoCredentialAt("git.test")
 
 	// The cache is no way round a host that is not allowed.
@@ -162,7 +167,8 @@ func TestGitSubmodules(t *testing.T) {
 
 	w.AllowHost = nil
 	addSubmodule(app, "vendor/lib", "file://"+filepath.ToSlash(leaf.Dir), pinned)
-	w.run().git(appGit+"ref: {branch: main}, recurseSubmodules: true").fails("spec.recurseSubmodules", "vendor/lib", "must be https://")
+	w.run().git(appGit+"ref: {branch: main}, recurseSubmodules: true").
+		fails("spec.recurseSubmodules", "vendor/lib", "must be https://")
 }
 
 func TestGitLimits(t *testing.T) {
@@ -172,7 +178,8 @@ func TestGitLimits(t *testing.T) {
 	w.Limits = limit.Limits{ArchiveSize: 64 << 10}
 	w.run().git(appGit+"ref: {branch: main}").fails("", "--max-archive-size")
 	w.Limits = limit.Limits{FileSize: 64 << 10}
-	if err := w.run().git(appGit + "ref: {branch: main}").err; !errors.As(err, new(*limit.Error)) || !strings.Contains(err.Error(), "zeros") {
+	if err := w.run().git(appGit + "ref: {branch: main}").err; !errors.As(err, new(*limit.Error)) ||
+		!strings.Contains(err.Error(), "zeros") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -182,14 +189,18 @@ func TestRemoteBase(t *testing.T) {
 	w, _, app := newGit(t)
 	first := app.Commit(files{"base/a": "first"})
 	app.Git("tag", "v1", "--message=annotated")
-	for link, target := range (files{"inside": "base", "chained": "inside/a", "outside": "../..", "absolute": app.Dir, "loop": "."}) {
+	for link, target := range (files{
+		"inside": "base", "chained": "inside/a", "outside": "../..", "absolute": app.Dir, "loop": ".",
+	}) {
 		if err := os.Symlink(target, filepath.Join(app.Dir, link)); err != nil {
 			t.Skip(err)
 		}
 		app.Git("add", link)
 	}
 	app.Commit(files{"base/a": "second", "logo.png": "kept"})
-	w.run().base("http://git.test/app.git//base").has(files{"base/a": "second", "inside/a": "second", "chained": "second", "logo.png": "kept"})
+	w.run().base("http://git.test/app.git//base").has(files{
+		"base/a": "second", "inside/a": "second", "chained": "second", "logo.png": "kept",
+	})
 	for _, query := range []string{"ref=v1", "version=v1", "ref=refs/tags/v1", "ref=" + first} {
 		w.run().base("http://git.test/app.git//base?" + query).has(files{"base/a": "first"}).at("sha1:" + first)
 	}

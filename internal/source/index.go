@@ -17,7 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/preflux/preflux/internal/cache"
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/source/web"
 )
 
@@ -33,7 +33,7 @@ type indexEntry struct {
 // tens of megabytes, so once the cache has it, it is left to the collector
 // whenever no chart is being looked up.
 type index struct {
-	charts once.Map[string, []indexEntry]
+	charts memo.Map[string, []indexEntry]
 
 	mu   sync.Mutex
 	text weak.Pointer[indexText]
@@ -97,7 +97,8 @@ func (x *index) load(h helmRepository, key cache.Key) (*indexText, error) {
 		}
 	}
 	text := cutIndex(data)
-	if x.text, x.read = weak.Make(text), true; !found {
+	x.text, x.read = weak.Make(text), true
+	if !found {
 		x.held = text
 	}
 	return text, nil
@@ -169,7 +170,8 @@ func cutYAML(data []byte) map[string][]byte {
 			continue
 		}
 		key, isKey := bytes.CutSuffix(bytes.TrimSuffix(content, []byte(" []")), []byte(":"))
-		if name = strings.Trim(string(key), `"'`); !isKey || indent != 0 && depth != indent {
+		name = strings.Trim(string(key), `"'`)
+		if !isKey || indent != 0 && depth != indent {
 			return nil
 		}
 		indent, start = depth, offset

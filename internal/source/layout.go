@@ -1,20 +1,14 @@
 package source
 
 import (
-	"archive/tar"
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/tree"
 )
 
@@ -29,11 +23,11 @@ const (
 // has empty directories, which Flux builds without complaint, and files that
 // are read only when asked for. Nothing may be added once it has been listed.
 type layout struct {
-	limits limit.Limits
-	size   int64
-	files  map[string]file
-	dirs   map[string][]tree.Entry
-	sorted once.Map[string, []tree.Entry]
+	limits    limit.Limits
+	unpacking limit.Unpacking
+	files     map[string]file
+	dirs      map[string][]tree.Entry
+	sorted    memo.Map[string, []tree.Entry]
 }
 
 // A file has its data at hand, or a way to read it.
@@ -46,7 +40,12 @@ type file struct {
 }
 
 func newLayout(limits limit.Limits) *layout {
-	return &layout{limits: limits, files: map[string]file{}, dirs: map[string][]tree.Entry{".": nil}}
+	return &layout{
+		limits:    limits,
+		unpacking: limit.Unpacking{What: "the artifact", Limits: limits},
+		files:     map[string]file{},
+		dirs:      map[string][]tree.Entry{".": nil},
+	}
 }
 
 func (l *layout) ReadFile(name string) ([]byte, error) {
@@ -126,13 +125,7 @@ func (l *layout) enter(name string, isDir bool) error {
 	return l.charge(entryCost)
 }
 
-func (l *layout) charge(size int64) error {
-	if size > l.limits.ArchiveSize-l.size {
-		return &limit.Error{What: "the artifact unpacks to more than " + limit.Bytes(l.limits.ArchiveSize), Flag: "max-archive-size"}
-	}
-	l.size += size
-	return nil
-}
+func (l *layout) charge(size int64) error { return l.unpacking.Charge(size) }
 
 // A linkRule says what becomes of a symbolic link in an archive.
 type linkRule int
@@ -145,45 +138,27 @@ const (
 // untar unpacks a .tgz below dir. It refuses the names and kinds of entry that
 // Untar in fluxcd/pkg/tar does.
 func (l *layout) untar(archive []byte, dir string, links linkRule) error {
-	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
-	if err != nil {
-		return fmt.Errorf("the archive is not a .tar.gz file: %w", err)
-	}
-	// Headers are not all charged for, so they need a bound of their own.
-	stream := &io.LimitedReader{R: unzipped, N: 4 * l.limits.ArchiveSize}
-	for entries := tar.NewReader(stream); ; {
-		header, err := entries.Next()
-		switch {
-		case stream.N == 0:
-			return l.charge(l.limits.ArchiveSize + 1)
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return fmt.Errorf("the archive is damaged: %w", err)
-		}
-		if path.IsAbs(header.Name) || strings.Contains(header.Name+"/", "../") || strings.Contains(header.Name, `\`) {
-			return fmt.Errorf("the archive's entry %q could lead outside it", header.Name)
-		}
-		if err := l.charge(max(header.Size, 0)); err != nil {
+	for entry, err := range l.unpacking.Entries(archive) {
+		if err != nil {
 			return err
 		}
-		name, mode := path.Join(dir, header.Name), header.FileInfo().Mode()
+		if path.IsAbs(entry.Name) || strings.Contains(entry.Name+"/", "../") || strings.Contains(entry.Name, `\`) {
+			return fmt.Errorf("the archive's entry %q could lead outside it", entry.Name)
+		}
+		name, mode := path.Join(dir, entry.Name), entry.FileInfo().Mode()
 		switch {
 		case mode.IsDir():
 			err = l.mkdir(name)
 		case mode.IsRegular():
-			data := make([]byte, max(header.Size, 0))
-			if _, err := io.ReadFull(entries, data); err != nil {
-				return fmt.Errorf("the archive is damaged: %w", err)
-			}
-			err = l.put(name, file{data: data})
+			err = l.put(name, file{data: entry.Data})
 		case mode&fs.ModeSymlink == 0:
-			err = fmt.Errorf("the archive's entry %q is neither a file nor a directory", header.Name)
+			err = fmt.Errorf("the archive's entry %q is neither a file nor a directory", entry.Name)
 		case links == refuseLinks:
-			err = fmt.Errorf("the archive's entry %q is a symbolic link, which Flux does not extract", header.Name)
+			err = fmt.Errorf("the archive's entry %q is a symbolic link, which Flux does not extract", entry.Name)
 		}
 		if err != nil {
 			return err
 		}
 	}
+	return nil
 }

@@ -50,9 +50,11 @@ func FuzzUntar(f *testing.F) {
 	const most = 64 << 10
 	f.Add(withLink)
 	f.Add(withLink[:600])
-	f.Add(tarOf(tar.Header{Name: "./", Typeflag: tar.TypeDir}, tar.Header{Name: "./a//b/./c", Size: 3}, tar.Header{Name: "a/b/c"}))
+	f.Add(tarOf(tar.Header{Name: "./", Typeflag: tar.TypeDir}, tar.Header{Name: "./a//b/./c", Size: 3},
+		tar.Header{Name: "a/b/c"}))
 	f.Add(tarOf(tar.Header{Name: "a"}, tar.Header{Name: "a/b"}))
-	f.Add(tarOf(tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "../a"}, tar.Header{Name: "pipe", Typeflag: tar.TypeFifo}))
+	f.Add(tarOf(tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: "../a"},
+		tar.Header{Name: "pipe", Typeflag: tar.TypeFifo}))
 	for _, name := range []string{"..", "a/../../b", "/a", `a\b`, ".", strings.Repeat("long/", 60) + "é"} {
 		f.Add(tarOf(tar.Header{Name: name}))
 	}

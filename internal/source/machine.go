@@ -34,14 +34,18 @@ func (a *access) machineLogin(subject string, find func(context.Context) login) 
 // configuration or Docker's, and the helpers that they name.
 func (a *access) registryLogin(host string) login {
 	return a.machineLogin("registry "+host, func(ctx context.Context) login {
-		helm, _ := credentials.NewStore(helmConfig("HELM_REGISTRY_CONFIG", "registry/config.json"), credentials.StoreOptions{})
+		helm, _ := credentials.NewStore(helmConfig("HELM_REGISTRY_CONFIG", "registry/config.json"),
+			credentials.StoreOptions{})
 		docker, _ := credentials.NewStoreFromDocker(credentials.StoreOptions{})
 		for _, store := range []*credentials.DynamicStore{helm, docker} {
 			if store == nil {
 				continue
 			}
 			if found, err := credentials.Credential(store)(ctx, host); err == nil && found != auth.EmptyCredential {
-				return login{user: found.Username, password: found.Password, token: found.AccessToken, refreshToken: found.RefreshToken}
+				return login{
+					user: found.Username, password: found.Password, token: found.AccessToken,
+					refreshToken: found.RefreshToken,
+				}
 			}
 		}
 		return login{}
@@ -77,7 +81,8 @@ func helmConfig(variable, name string) string {
 		base = os.Getenv("APPDATA")
 	}
 	dir := cmp.Or(os.Getenv("HELM_CONFIG_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), base), "helm"))
-	if file := cmp.Or(os.Getenv(variable), filepath.Join(dir, name)); filepath.IsAbs(file) || os.Getenv(variable) != "" {
+	if file := cmp.Or(os.Getenv(variable), filepath.Join(dir, name)); filepath.IsAbs(file) ||
+		os.Getenv(variable) != "" {
 		return file
 	}
 	return os.DevNull // With no home, the name would lead into the checkout.

@@ -29,7 +29,8 @@ type release struct {
 // OCI returns the artifact of an OCIRepository. Signatures are not verified.
 func (f *Fetcher) OCI(ctx context.Context, repository *sourcev1.OCIRepository, secrets Secrets) (*Artifact, error) {
 	s := &repository.Spec
-	a, err := f.open(ctx, s.URL, spec("url"), references{s.SecretRef, s.CertSecretRef, s.ProxySecretRef, s.Provider, s.ServiceAccountName}, secrets, "oci")
+	a, err := f.open(ctx, s.URL, spec("url"),
+		references{s.SecretRef, s.CertSecretRef, s.ProxySecretRef, s.Provider, s.ServiceAccountName}, secrets, "oci")
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +45,8 @@ func (f *Fetcher) OCI(ctx context.Context, repository *sourcev1.OCIRepository, s
 	if s.Insecure || isLocal(a.url.Hostname()) {
 		// Flux takes whichever answers. A plain server may wait for ever on a
 		// TLS greeting, so on a port that could be either, HTTP goes first.
-		if r.schemes = []string{"https", "http"}; a.url.Port() != "" {
+		r.schemes = []string{"https", "http"}
+		if a.url.Port() != "" {
 			slices.Reverse(r.schemes)
 		}
 	}
@@ -85,7 +87,8 @@ func (r *registry) release(ref sourcev1.OCIRepositoryRef, mediaType string) (rel
 	name, field := cmp.Or(ref.Tag, "latest"), "ref.tag"
 	switch {
 	case ref.Digest != "":
-		if name, field = ref.Digest, "ref.digest"; digest.Digest(name).Validate() != nil {
+		name, field = ref.Digest, "ref.digest"
+		if digest.Digest(name).Validate() != nil {
 			return release{}, mistake(field, "%q is not a digest, such as sha256: and 64 hexadecimal digits", name)
 		}
 	case ref.SemVer != "":

@@ -47,7 +47,8 @@ func TestOCIReferences(t *testing.T) {
 		w.run().oci(appOCI + "ref: {" + ref + "}").has(files{"a": want}).at(want + "@" + digests[want])
 	}
 	r := w.run()
-	r.oci(appOCI + "ref: {semver: 1.x, digest: '" + digests["1.0.0"] + "'}").has(files{"a": "1.0.0"}).at(digests["1.0.0"])
+	r.oci(appOCI + "ref: {semver: 1.x, digest: '" + digests["1.0.0"] + "'}").has(files{"a": "1.0.0"}).
+		at(digests["1.0.0"])
 	r.oci(appOCI+"ref: {tag: 1.9.1}").fails("spec.ref.tag", "no tag 1.9.1", "nearest tag is 1.9.0")
 	r.oci(appOCI+"ref: {tag: ../../x}").fails("spec.ref.tag", "no tag")
 	r.oci(appOCI+"ref: {semver: 5.x}").fails("spec.ref.semver", "5.x")
@@ -62,18 +63,22 @@ func TestOCILayers(t *testing.T) {
 	t.Parallel()
 	w, registry := newRegistry(t)
 	chart := newChart("app", "1.0.0+build.1")
-	manifest := registry.Push("org/app", chart.Tag(), append(testserver.FluxImage(files{"a": "a", "b.png": "b"}), chart.Image()[1]))
+	manifest := registry.Push("org/app", chart.Tag(),
+		append(testserver.FluxImage(files{"a": "a", "b.png": "b"}), chart.Image()[1]))
 	const tagged = appOCI + "ref: {tag: 1.0.0_build.1}, "
 	r := w.run()
 	r.oci(tagged).has(files{"a": "a"})
 	r.oci(tagged + "ignore: a").has(files{"b.png": "b"})
 	r.oci(tagged + "layerSelector: {operation: copy}").has(files{"a": "a", "b.png": "b"})
-	copied := r.oci(appOCI + "ref: {semver: 1.x}, layerSelector: {operation: copy, mediaType: " + testserver.ChartLayer + "}")
+	copied := r.oci(appOCI + "ref: {semver: 1.x}, layerSelector: {operation: copy, mediaType: " +
+		testserver.ChartLayer + "}")
 	equal(t, chart.Archive, must(copied.at("1.0.0_build.1@"+manifest).Archive()))
 	r.oci(tagged+"layerSelector: {mediaType: other}").fails("spec.layerSelector.mediaType", testserver.ChartLayer)
 
-	index := registry.PushManifest("org/app", "index", testserver.File{ContentType: ocispec.MediaTypeImageIndex, Body: fmt.Appendf(nil,
-		`{"schemaVersion": 2, "manifests": [{"mediaType": %q, "digest": %q, "size": 1}]}`, ocispec.MediaTypeImageManifest, manifest)})
+	index := registry.PushManifest("org/app", "index",
+		testserver.File{ContentType: ocispec.MediaTypeImageIndex, Body: fmt.Appendf(nil,
+			`{"schemaVersion": 2, "manifests": [{"mediaType": %q, "digest": %q, "size": 1}]}`,
+			ocispec.MediaTypeImageManifest, manifest)})
 	r.oci(appOCI + "ref: {tag: index}").has(files{"a": "a"}).at("index@" + index)
 }
 
@@ -104,7 +109,8 @@ func fetchCharts(w *world, count int) {
 	defer r.Close()
 	for i := range 2 * count {
 		group.Go(func() {
-			if err := r.oci(fmt.Sprintf(`url: "oci://registry.test/app%d", certSecretRef: {name: ca}`, i/2)).err; err != nil {
+			if err := r.oci(fmt.Sprintf(`url: "oci://registry.test/app%d", certSecretRef: {name: ca}`,
+				i/2)).err; err != nil {
 				w.t.Error(err)
 			}
 		})
@@ -158,7 +164,8 @@ func TestArchivesThatAreRefused(t *testing.T) {
 	}
 	var many, repeated []tar.Header
 	for i := range 3000 {
-		many, repeated = append(many, tar.Header{Name: fmt.Sprint(i)}), append(repeated, tar.Header{Name: "same"})
+		many = append(many, tar.Header{Name: fmt.Sprint(i)})
+		repeated = append(repeated, tar.Header{Name: "same"})
 	}
 	whole := testserver.Archive("", files{"a": fmt.Sprint(many)[:100_000]})
 	for _, test := range []struct {
@@ -181,5 +188,6 @@ func TestArchivesThatAreRefused(t *testing.T) {
 	} {
 		fetch(test.layer).fails("", test.want)
 	}
-	fetch(archiveOf(tar.Header{Name: "link", Typeflag: tar.TypeSymlink, Linkname: "/"}, tar.Header{Name: "./link/a"})).has(files{"link/a": ""})
+	fetch(archiveOf(tar.Header{Name: "link", Typeflag: tar.TypeSymlink, Linkname: "/"}, tar.Header{Name: "./link/a"})).
+		has(files{"link/a": ""})
 }

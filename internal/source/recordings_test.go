@@ -34,7 +34,9 @@ func replaySource(r *run, c *testserver.Case, sent map[string]any) {
 	spec, _ := sent["spec"].(map[string]any)
 	namespace, _ := metadata["namespace"].(string)
 	id := sent["kind"].(string) + "/" + namespace + "/" + metadata["name"].(string)
-	fetch := map[any]func(string) outcome{"OCIRepository": r.oci, "GitRepository": func(spec string) outcome { return r.git(spec) }}[sent["kind"]]
+	fetch := map[any]func(string) outcome{"OCIRepository": r.oci, "GitRepository": func(spec string) outcome {
+		return r.git(spec)
+	}}[sent["kind"]]
 	if fetch == nil {
 		return
 	}

@@ -48,12 +48,14 @@ type session struct {
 func (a *access) registry() (*registry, error) {
 	r := &registry{access: a, host: a.url.Host, repository: strings.Trim(a.url.Path, "/"), schemes: []string{"https"}}
 	if r.host == "docker.io" || r.host == "index.docker.io" {
-		if r.host = dockerHub; !strings.Contains(r.repository, "/") {
+		r.host = dockerHub
+		if !strings.Contains(r.repository, "/") {
 			r.repository = "library/" + r.repository
 		}
 	}
 	if r.repository == "" || strings.Trim(r.repository, "abcdefghijklmnopqrstuvwxyz0123456789._-/") != "" {
-		return nil, mistake("url", "%s does not name a repository, which has only lower-case letters, digits and . _ - /", a)
+		return nil, mistake("url", "%s does not name a repository, which has only lower-case letters, digits "+
+			"and . _ - /", a)
 	}
 	if config := value(a.secret, ".dockerconfigjson"); config != "" {
 		var err error
@@ -73,7 +75,8 @@ func (r *registry) get(ref *url.URL, accept string) (response *web.Response, err
 	for i := first; i < len(r.schemes); i++ {
 		base := &url.URL{Scheme: r.schemes[i], Host: r.host, Path: "/v2/" + r.repository + "/"}
 		var failure error
-		if response, failure = r.getAsAnyone(s, base.ResolveReference(ref), accept); !wrongScheme(failure) {
+		response, failure = r.getAsAnyone(s, base.ResolveReference(ref), accept)
+		if !wrongScheme(failure) {
 			s.scheme.Store(int32(i)) //nolint:gosec // there are at most two
 			return response, failure
 		}
@@ -110,13 +113,16 @@ func (r *registry) getAs(tokens auth.Cache, u *url.URL, accept string, who func(
 	if err != nil {
 		return nil, err
 	}
-	client := &auth.Client{Client: plain, Cache: tokens, Credential: func(_ context.Context, host string) (auth.Credential, error) {
-		if host != r.host {
-			return auth.EmptyCredential, nil
-		}
-		l := who()
-		return auth.Credential{Username: l.user, Password: l.password, AccessToken: l.token, RefreshToken: l.refreshToken}, nil
-	}}
+	client := &auth.Client{Client: plain, Cache: tokens,
+		Credential: func(_ context.Context, host string) (auth.Credential, error) {
+			if host != r.host {
+				return auth.EmptyCredential, nil
+			}
+			l := who()
+			return auth.Credential{
+				Username: l.user, Password: l.password, AccessToken: l.token, RefreshToken: l.refreshToken,
+			}, nil
+		}}
 	ctx := auth.WithScopes(r.ctx, auth.ScopeRepository(r.repository, auth.ActionPull))
 	response, err := web.Get(ctx, client, u, http.Header{"Accept": {accept}})
 
@@ -126,7 +132,8 @@ func (r *registry) getAs(tokens auth.Cache, u *url.URL, accept string, who func(
 	case errors.Is(err, auth.ErrBasicCredentialNotFound), refused && refusal.StatusCode < http.StatusRequestTimeout:
 		return nil, fmt.Errorf("%s: %w", r, errRegistryDenied)
 	case refused:
-		return nil, fmt.Errorf("%s: the token service answers %d %s", r, refusal.StatusCode, http.StatusText(refusal.StatusCode))
+		return nil, fmt.Errorf("%s: the token service answers %d %s", r, refusal.StatusCode,
+			http.StatusText(refusal.StatusCode))
 	}
 	return response, err
 }
@@ -146,10 +153,12 @@ func (r *registry) tags() ([]string, error) {
 				return nil, fmt.Errorf("%s: the list of tags is not JSON: %w", r, err)
 			}
 			// A page counts for at least 16 KiB, so that an endless list ends soon.
-			if size += max(int64(len(response.Body)), 16<<10); size > r.fetcher.options.Limits.ArchiveSize {
+			size += max(int64(len(response.Body)), 16<<10)
+			if size > r.fetcher.options.Limits.ArchiveSize {
 				return nil, fmt.Errorf("%s: the list of tags: %w", r, web.TooLarge(r.fetcher.options.Limits))
 			}
-			all, next = append(all, page.Tags...), nextPage(response)
+			all = append(all, page.Tags...)
+			next = nextPage(response)
 		}
 		return all, nil
 	})
@@ -185,7 +194,8 @@ func (r *registry) manifest(ref string) (manifest, error) {
 			}
 			want := digest.Digest(ref)
 			if !strings.Contains(ref, ":") {
-				if want = digest.Digest(response.Header.Get("Docker-Content-Digest")); want == "" {
+				want = digest.Digest(response.Header.Get("Docker-Content-Digest"))
+				if want == "" {
 					want = digest.FromBytes(response.Body)
 				}
 			}
@@ -199,7 +209,8 @@ func (r *registry) manifest(ref string) (manifest, error) {
 			if m.digest == "" {
 				m.digest = want
 			}
-			if m.layers, ref = body.Layers, defaultEntry(body.Manifests); ref == "" {
+			m.layers, ref = body.Layers, defaultEntry(body.Manifests)
+			if ref == "" {
 				break
 			}
 		}
@@ -211,7 +222,8 @@ func (r *registry) manifest(ref string) (manifest, error) {
 
 func defaultEntry(index []ocispec.Descriptor) string {
 	for _, entry := range index {
-		if p := entry.Platform; entry.Digest.Validate() == nil && (p == nil || p.OS == "linux" && p.Architecture == "amd64") {
+		if p := entry.Platform; entry.Digest.Validate() == nil &&
+			(p == nil || p.OS == "linux" && p.Architecture == "amd64") {
 			return entry.Digest.String()
 		}
 	}
@@ -236,5 +248,6 @@ func (r *registry) blob(layer digest.Digest) ([]byte, error) {
 // isLocal reports whether Flux tries plain HTTP on a registry unasked.
 func isLocal(hostname string) bool {
 	ip := net.ParseIP(hostname)
-	return hostname == "localhost" || strings.HasSuffix(hostname, ".localhost") || ip.IsLoopback() || ip.To4().IsPrivate()
+	return hostname == "localhost" || strings.HasSuffix(hostname, ".localhost") || ip.IsLoopback() ||
+		ip.To4().IsPrivate()
 }

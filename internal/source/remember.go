@@ -1,9 +1,7 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/gob"
 	"fmt"
 	"math"
 	"time"
@@ -23,7 +21,7 @@ const (
 
 	// format changes with the meaning of any entry. Downloads outlive the build
 	// that made them, so that --offline still works after an upgrade.
-	format = "source 1"
+	format = "source 2"
 )
 
 // A question is something to ask a server. Within a run, it is asked once for
@@ -49,7 +47,7 @@ func resolve[T any](a *access, q question, what string, interval time.Duration, 
 	options := &a.fetcher.options
 	answer, err := a.fetcher.resolutions.Do(q, func() (any, error) {
 		var kept entry
-		if data, found := options.Cache.Get(cache.Revisions, q.key); found && decode(data, &kept) == nil {
+		if data, _ := options.Cache.Get(cache.Revisions, q.key); len(data) > 0 && cache.Decode(data, &kept) == nil {
 			age := time.Since(kept.Time)
 			if options.Offline || interval == forever || 0 <= age && age < cmp.Or(interval, defaultInterval) {
 				return kept.Answer, nil
@@ -63,7 +61,7 @@ func resolve[T any](a *access, q question, what string, interval time.Duration, 
 		if err != nil {
 			return nil, a.explain(err)
 		}
-		options.Cache.Put(cache.Revisions, q.key, encode(entry{asked, answer}))
+		options.Cache.Put(cache.Revisions, q.key, cache.Encode(entry{asked, answer}))
 		return answer, nil
 	})
 	typed, _ := answer.(T)
@@ -123,7 +121,10 @@ func orForget[T any](f *Fetcher, q question, load func() (T, error)) func() (T, 
 }
 
 func offline(what string) error {
-	return &Error{Err: fmt.Errorf("%s: %w", what, ErrOffline), Unreachable: true, Hint: "run once without --offline to download it"}
+	return &Error{
+		Err: fmt.Errorf("%s: %w", what, ErrOffline), Unreachable: true,
+		Hint: "run once without --offline to download it",
+	}
 }
 
 // verify checks a download against the digest that it was asked for by.
@@ -136,13 +137,3 @@ func verify(what string, data []byte, want digest.Digest) error {
 	}
 	return nil
 }
-
-func encode(value any) []byte {
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(value); err != nil {
-		panic("source: " + err.Error()) // The type cannot be stored, whatever the input.
-	}
-	return data.Bytes()
-}
-
-func decode(data []byte, into any) error { return gob.NewDecoder(bytes.NewReader(data)).Decode(into) }

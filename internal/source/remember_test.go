@@ -16,7 +16,8 @@ func TestOfflineUsesTheCacheAlone(t *testing.T) {
 	forEveryKind(t, allKinds, nil, func(e *everyKind, kind string) {
 		e.Offline = true
 		missing := e.fetches[kind](e.run())
-		if missing.unreachable("all.test", "without --offline"); !errors.Is(missing.err, ErrOffline) || e.Connections() > 0 {
+		missing.unreachable("all.test", "without --offline")
+		if !errors.Is(missing.err, ErrOffline) || e.Connections() > 0 {
 			e.t.Errorf("got %v after %d connections", missing.err, e.Connections())
 		}
 		e.Offline = false
@@ -74,7 +75,8 @@ func TestATagIsAskedAboutOnceAnInterval(t *testing.T) {
 	t.Parallel()
 	w, registry := newRegistry(t)
 	const hourly, always = appOCI + "interval: 1h", appOCI + "interval: 1ns"
-	pinned := always + ", ref: {digest: '" + registry.Push("org/app", "latest", testserver.FluxImage(files{"a": "old"})) + "'}"
+	pinned := always + ", ref: {digest: '" +
+		registry.Push("org/app", "latest", testserver.FluxImage(files{"a": "old"})) + "'}"
 	first := w.run()
 	first.oci(always).has(files{"a": "old"})
 	first.oci(pinned).has(files{"a": "old"})

@@ -130,7 +130,8 @@ func cutServer(ref string) (server, rest string, ok bool) {
 	}
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	var user string
-	if name, _, found := strings.Cut(ref, "@"); found && strings.IndexAny(name, letters) == 0 && strings.Trim(name, letters+"0123456789-") == "" {
+	if name, _, found := strings.Cut(ref, "@"); found && strings.IndexAny(name, letters) == 0 &&
+		strings.Trim(name, letters+"0123456789-") == "" {
 		user = cut(name + "@")
 	}
 	if cut("github.com/", "github.com:") != "" {

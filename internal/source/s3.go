@@ -44,18 +44,24 @@ func (f *Fetcher) openBucket(ctx context.Context, s *sourcev1.BucketSpec, secret
 		return nil, mistake("bucketName", "%q is not a valid name for a bucket", s.BucketName)
 	}
 	address := scheme + strings.TrimSuffix(s.Endpoint, "/") + "/" + s.BucketName
-	a, err := f.open(ctx, address, spec("endpoint"), references{s.SecretRef, s.CertSecretRef, s.ProxySecretRef, s.Provider, s.ServiceAccountName}, secrets, "https", "http")
+	a, err := f.open(ctx, address, spec("endpoint"),
+		references{s.SecretRef, s.CertSecretRef, s.ProxySecretRef, s.Provider, s.ServiceAccountName}, secrets, "https",
+		"http")
 	if err != nil {
 		return nil, err
 	}
 	a.login = login{user: value(a.secret, "accesskey"), password: value(a.secret, "secretkey")}
 	switch {
-	case s.Provider == sourcev1.BucketProviderGoogle || s.STS != nil: // These exchange their credentials for others, which we do not.
+	// These exchange their credentials for others, which we do not.
+	case s.Provider == sourcev1.BucketProviderGoogle || s.STS != nil:
 		a.known, a.hidden = false, true
 	case a.known && (a.login.user == "" || a.login.password == ""):
 		return nil, mistake("secretRef", "Secret %s needs both accesskey and secretkey", s.SecretRef.Name)
 	case a.mayUseMachine() && !s.Insecure && s3utils.IsAmazonEndpoint(*a.url):
-		a.login = login{user: os.Getenv("AWS_ACCESS_KEY_ID"), password: os.Getenv("AWS_SECRET_ACCESS_KEY"), token: os.Getenv("AWS_SESSION_TOKEN")}
+		a.login = login{
+			user: os.Getenv("AWS_ACCESS_KEY_ID"), password: os.Getenv("AWS_SECRET_ACCESS_KEY"),
+			token: os.Getenv("AWS_SESSION_TOKEN"),
+		}
 	}
 	b := &s3Bucket{access: a, name: s.BucketName}
 	b.region.Store(new(cmp.Or(s.Region, s3utils.GetRegionFromURL(*a.url), "us-east-1")))
@@ -83,7 +89,8 @@ func (b *s3Bucket) list(prefix string) (objects []s3Object, err error) {
 		if err != nil || page.IsTruncated && page.NextContinuationToken == "" {
 			return nil, fmt.Errorf("%s does not answer with an S3 listing", b)
 		}
-		if objects = append(objects, page.Contents...); !page.IsTruncated {
+		objects = append(objects, page.Contents...)
+		if !page.IsTruncated {
 			return objects, nil
 		}
 		query.Set("continuation-token", page.NextContinuationToken)
@@ -112,8 +119,12 @@ func (b *s3Bucket) get(ctx context.Context, key string, query url.Values, etag s
 	return response.Body, nil
 }
 
-func (b *s3Bucket) getIn(ctx context.Context, region, key string, query url.Values, etag string) (*web.Response, error) {
-	u := &url.URL{Scheme: b.url.Scheme, Host: b.url.Host, Path: "/" + b.name + "/" + key, RawQuery: s3utils.QueryEncode(query)}
+func (b *s3Bucket) getIn(
+	ctx context.Context, region, key string, query url.Values, etag string,
+) (*web.Response, error) {
+	u := &url.URL{
+		Scheme: b.url.Scheme, Host: b.url.Host, Path: "/" + b.name + "/" + key, RawQuery: s3utils.QueryEncode(query),
+	}
 	if u.Host == "s3.amazonaws.com" {
 		u.Host = "s3." + region + ".amazonaws.com"
 	}

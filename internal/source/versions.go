@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"github.com/agnivade/levenshtein"
+
+	"github.com/preflux/preflux/internal/near"
 )
 
 // parseVersion returns nil for what Flux does not take for a version, which
@@ -24,16 +25,19 @@ func parseVersion(text string) *semver.Version {
 func highest(versions []string, within, subject, field string) (string, error) {
 	constraint, err := semver.NewConstraint(within)
 	if err != nil {
-		return "", mistake(field, "%s: %q is neither a version nor a range of versions", subject, within).withHint(nearest("version", within, versions))
+		return "", mistake(field, "%s: %q is neither a version nor a range of versions", subject, within).
+			withHint(nearest("version", within, versions))
 	}
 	var best *semver.Version
 	for _, text := range versions {
-		if version := parseVersion(text); version != nil && constraint.Check(version) && (best == nil || !version.LessThan(best)) {
+		if version := parseVersion(text); version != nil && constraint.Check(version) &&
+			(best == nil || !version.LessThan(best)) {
 			best = version
 		}
 	}
 	if best == nil {
-		return "", mistake(field, "%s has no version that matches %s", subject, within).withHint(nearest("version", within, versions))
+		return "", mistake(field, "%s has no version that matches %s", subject, within).
+			withHint(nearest("version", within, versions))
 	}
 	return best.Original(), nil
 }
@@ -44,17 +48,11 @@ func nearest(noun, want string, candidates []string) string {
 	if version := nearestVersion(want, candidates); version != "" {
 		return fmt.Sprintf("the nearest %s is %s", noun, version)
 	}
-	best, least := "", 0
-	for _, candidate := range slices.Sorted(slices.Values(candidates)) {
-		if distance := levenshtein.ComputeDistance(want, candidate); best == "" || distance < least {
-			best, least = candidate, distance
-		}
+	if len(candidates) == 1 {
+		return fmt.Sprintf("the only %s is %s", noun, candidates[0])
 	}
-	switch {
-	case len(candidates) == 1:
-		return fmt.Sprintf("the only %s is %s", noun, best)
-	case best != "" && least <= max(2, len(want)/2):
-		return fmt.Sprintf("the nearest %s is %s", noun, best)
+	if meant := near.Typo(want, slices.Sorted(slices.Values(candidates))); meant != "" {
+		return fmt.Sprintf("the nearest %s is %s", noun, meant)
 	}
 	if version := nearestVersion("999999999", candidates); version != "" {
 		return fmt.Sprintf("the highest %s is %s", noun, version)
@@ -70,7 +68,8 @@ func nearestVersion(want string, candidates []string) string {
 	}
 	var versions []*semver.Version
 	for _, candidate := range candidates {
-		if version := parseVersion(candidate); version != nil && (version.Prerelease() == "" || target.Prerelease() != "") {
+		if version := parseVersion(candidate); version != nil &&
+			(version.Prerelease() == "" || target.Prerelease() != "") {
 			versions = append(versions, version)
 		}
 	}

@@ -112,11 +112,13 @@ func LoadCase(dir string) (*Case, error) {
 		Sources                      map[string]Source
 		RecordedWith                 struct{ Kubernetes string }
 	}
-	err = errors.Join(readJSON(dir, "expected.json", &recorded), readJSON(dir, "flags.json", &c.Flags), readJSON(dir, "findings.json", &c.Findings))
+	err = errors.Join(readJSON(dir, "expected.json", &recorded), readJSON(dir, "flags.json", &c.Flags),
+		readJSON(dir, "findings.json", &c.Findings))
 	if err != nil {
 		return nil, err
 	}
-	c.Sources, c.KubeVersion = recorded.Sources, strings.TrimPrefix(recorded.RecordedWith.Kubernetes, "v")
+	c.Sources = recorded.Sources
+	c.KubeVersion = strings.TrimPrefix(recorded.RecordedWith.Kubernetes, "v")
 	for name, unit := range recorded.Kustomizations {
 		c.Units["Kustomization/"+name] = unit
 	}

@@ -82,7 +82,9 @@ func HelmRepository(path string, charts ...Chart) Files {
 	for _, chart := range charts {
 		name := chart.Name + "-" + chart.Version + ".tgz"
 		files[path+"/"+name] = File{chart.Archive, "application/gzip"}
-		entries[chart.Name] = append(entries[chart.Name], entry{chart, []string{name}, digest.FromBytes(chart.Archive).Encoded()})
+		entries[chart.Name] = append(entries[chart.Name], entry{
+			chart, []string{name}, digest.FromBytes(chart.Archive).Encoded(),
+		})
 	}
 	files[path+"/index.yaml"] = File{toJSON(map[string]any{"apiVersion": "v1", "entries": entries}), "application/yaml"}
 	return files

@@ -23,7 +23,8 @@ func gitEnvironment() []string {
 }
 
 func git(dir string, args ...string) (string, error) {
-	command := exec.Command("git", append([]string{"-c", "maintenance.auto=false"}, args...)...) //nolint:noctx // It is local and brief.
+	//nolint:noctx // It is local and brief.
+	command := exec.Command("git", append([]string{"-c", "maintenance.auto=false"}, args...)...)
 	var stderr strings.Builder
 	command.Dir, command.Env, command.Stderr = dir, gitEnvironment(), &stderr
 	out, err := command.Output()

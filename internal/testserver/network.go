@@ -95,7 +95,9 @@ func (n *Network) HTTPS(address string, handler http.Handler, clients ...Certifi
 	check(n.t, err)
 	pair, err := tls.X509KeyPair(certificate.Cert, certificate.Key)
 	check(n.t, err)
-	config := &tls.Config{Certificates: []tls.Certificate{pair}, NextProtos: []string{"h2", "http/1.1"}, ClientCAs: x509.NewCertPool()}
+	config := &tls.Config{
+		Certificates: []tls.Certificate{pair}, NextProtos: []string{"h2", "http/1.1"}, ClientCAs: x509.NewCertPool(),
+	}
 	for _, client := range clients {
 		config.ClientAuth = tls.RequireAndVerifyClientCert
 		config.ClientCAs.AppendCertsFromPEM(client.Cert)
@@ -126,8 +128,9 @@ func NewCertificate(host string) (Certificate, error) {
 		return Certificate{}, err
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: host}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
-		IsCA: true, BasicConstraintsValid: true,
+		Subject: pkix.Name{CommonName: host}, NotBefore: time.Now().Add(-time.Hour),
+		NotAfter: time.Now().Add(24 * time.Hour),
+		IsCA:     true, BasicConstraintsValid: true,
 	}
 	if ip := net.ParseIP(host); ip != nil {
 		template.IPAddresses = []net.IP{ip}

@@ -45,9 +45,13 @@ func (c Chart) Tag() string { return strings.ReplaceAll(c.Version, "+", "_") }
 func (image Image) manifest() File {
 	var blobs []ocispec.Descriptor
 	for _, blob := range image {
-		blobs = append(blobs, ocispec.Descriptor{MediaType: blob.ContentType, Digest: digest.FromBytes(blob.Body), Size: int64(len(blob.Body))})
+		blobs = append(blobs, ocispec.Descriptor{
+			MediaType: blob.ContentType, Digest: digest.FromBytes(blob.Body), Size: int64(len(blob.Body)),
+		})
 	}
-	manifest := map[string]any{"schemaVersion": 2, "mediaType": ocispec.MediaTypeImageManifest, "config": blobs[0], "layers": blobs[1:]}
+	manifest := map[string]any{
+		"schemaVersion": 2, "mediaType": ocispec.MediaTypeImageManifest, "config": blobs[0], "layers": blobs[1:],
+	}
 	return File{toJSON(manifest), ocispec.MediaTypeImageManifest}
 }
 
@@ -101,7 +105,8 @@ func (r *Registry) PushManifest(repository, tag string, manifest File) string {
 }
 
 func (r *Registry) call(method, target string, body File) *httptest.ResponseRecorder {
-	request, answer := httptest.NewRequestWithContext(r.t.Context(), method, target, bytes.NewReader(body.Body)), httptest.NewRecorder()
+	request := httptest.NewRequestWithContext(r.t.Context(), method, target, bytes.NewReader(body.Body))
+	answer := httptest.NewRecorder()
 	request.Header.Set("Content-Type", body.ContentType)
 	r.inner.ServeHTTP(answer, request)
 	return answer
@@ -119,7 +124,8 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	page.Tags = page.Tags[slices.Index(page.Tags, request.URL.Query().Get("last"))+1:]
 	if len(page.Tags) > r.PageSize {
 		page.Tags = page.Tags[:r.PageSize]
-		w.Header().Set("Link", fmt.Sprintf(`<%s?last=%s>; rel="next"`, request.URL.Path, url.QueryEscape(page.Tags[r.PageSize-1])))
+		w.Header().Set("Link", fmt.Sprintf(`<%s?last=%s>; rel="next"`, request.URL.Path,
+			url.QueryEscape(page.Tags[r.PageSize-1])))
 	}
 	_, _ = w.Write(toJSON(page))
 }
@@ -128,7 +134,8 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 // from /token on the same host, and are good only for the repositories that they
 // were asked for. With no user, anyone who claims no name gets one.
 func TokenAuth(user, password string, next http.Handler) http.Handler {
-	secret, repositoryOf := rand.Text(), regexp.MustCompile(`^/v2/(.+)/(?:manifests|blobs|tags)/[^/]+$`)
+	secret := rand.Text()
+	repositoryOf := regexp.MustCompile(`^/v2/(.+)/(?:manifests|blobs|tags)/[^/]+$`)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		given := r.Header.Get("Authorization")
 		if r.URL.Path == "/token" {
@@ -145,7 +152,8 @@ func TokenAuth(user, password string, next http.Handler) http.Handler {
 			if r.TLS != nil {
 				scheme = "https"
 			}
-			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="%s://%s/token",service="test",scope=%q`, scheme, r.Host, scope))
+			w.Header().Set("WWW-Authenticate",
+				fmt.Sprintf(`Bearer realm="%s://%s/token",service="test",scope=%q`, scheme, r.Host, scope))
 			http.Error(w, `{"errors":[{"code":"UNAUTHORIZED"}]}`, http.StatusUnauthorized)
 			return
 		}

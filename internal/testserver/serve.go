@@ -14,7 +14,9 @@ import (
 
 // ServeCase makes a checkout of a case's repository, and serves its sources with
 // the digests and revisions that were recorded. Dial reaches nothing else.
-func ServeCase(t testing.TB, caseDir string) (checkout string, dial func(ctx context.Context, network, address string) (net.Conn, error)) {
+func ServeCase(
+	t testing.TB, caseDir string,
+) (checkout string, dial func(ctx context.Context, network, address string) (net.Conn, error)) {
 	t.Helper()
 	files, err := RecordedFiles(caseDir)
 	check(t, err)
@@ -81,7 +83,10 @@ func commit(from, dir string, more ...[]string) error {
 		}
 		return os.Remove(name)
 	})
-	steps := [][]string{{"init", "--quiet", "--template=", "--initial-branch=main"}, {"add", "--all", "--force"}, {"commit", "--quiet", "--message=case"}}
+	steps := [][]string{
+		{"init", "--quiet", "--template=", "--initial-branch=main"}, {"add", "--all", "--force"},
+		{"commit", "--quiet", "--message=case"},
+	}
 	for _, args := range append(steps, more...) {
 		if err == nil {
 			_, err = git(dir, args...)

@@ -76,7 +76,8 @@ func contents(t *testing.T, files Files) (all []string) {
 func TestServeCaseReachesOnlyItsSources(t *testing.T) {
 	_, dial := ServeCase(t, filepath.Join("../../testdata/cases", "source-second-git"))
 	client := &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, CaseURL+"/info/refs?service=git-upload-pack", nil)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet,
+		CaseURL+"/info/refs?service=git-upload-pack", nil)
 	check(t, err)
 	response, err := client.Do(request)
 	check(t, err)
@@ -84,7 +85,8 @@ func TestServeCaseReachesOnlyItsSources(t *testing.T) {
 	if refs, _ := io.ReadAll(response.Body); !bytes.Contains(refs, []byte("refs/heads/main")) {
 		t.Errorf("the repository advertises %q", refs)
 	}
-	if _, err := dial(t.Context(), "tcp", "other.test:80"); err == nil || !strings.Contains(err.Error(), "nothing is served") {
+	if _, err := dial(t.Context(), "tcp", "other.test:80"); err == nil ||
+		!strings.Contains(err.Error(), "nothing is served") {
 		t.Errorf("dialing another address: %v", err)
 	}
 }

@@ -41,7 +41,9 @@ func (n *Network) SSH(address, root string) SSHLogin {
 	n.t.Cleanup(func() { _ = server.Close() })
 	identity, err := ssh.MarshalPrivateKey(key, "")
 	check(n.t, err)
-	return SSHLogin{key, string(pem.EncodeToMemory(identity)), knownhosts.Line([]string{address}, host.PublicKey()) + "\n"}
+	return SSHLogin{
+		key, string(pem.EncodeToMemory(identity)), knownhosts.Line([]string{address}, host.PublicKey()) + "\n",
+	}
 }
 
 func uploadPack(session sshserver.Session, root string) (status int) {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/kustomize"
-	"github.com/preflux/preflux/internal/object"
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // A build is a Kustomization's kustomize build, which can be run again with only
@@ -23,7 +23,7 @@ type build struct {
 	unit      *engine.Unit
 	whole     func() *outcome
 	filesWith func() map[kindAndName][]string
-	partial   once.Map[int, *outcome]
+	partial   memo.Map[int, *outcome]
 }
 
 // An outcome is one run of a build.
@@ -62,8 +62,10 @@ func (e edit) path() object.Path {
 
 // editFields are in the order that kustomize applies them.
 var editFields = []struct{ key, field string }{
-	{"patchesStrategicMerge", "PatchesStrategicMerge"}, {"patches", "Patches"}, {"labels", "Labels"}, {"commonLabels", "CommonLabels"},
-	{"commonAnnotations", "CommonAnnotations"}, {"patchesJson6902", "PatchesJson6902"}, {"replicas", "Replicas"}, {"images", "Images"},
+	{"patchesStrategicMerge", "PatchesStrategicMerge"}, {"patches", "Patches"}, {"labels", "Labels"},
+	{"commonLabels", "CommonLabels"},
+	{"commonAnnotations", "CommonAnnotations"}, {"patchesJson6902", "PatchesJson6902"}, {"replicas", "Replicas"},
+	{"images", "Images"},
 	{"replacements", "Replacements"}, {"transformers", "Transformers"},
 }
 
@@ -85,7 +87,9 @@ func (t *Tracer) build(u *engine.Unit) *build {
 func (o *outcome) order(layer *kustomize.Layer, seen map[*kustomize.Layer]bool) {
 	seen[layer] = true
 	for _, ref := range layer.References() {
-		i := slices.IndexFunc(o.Layers, func(l *kustomize.Layer) bool { return path.Dir(l.File) == layer.Resolve(ref.Target) })
+		i := slices.IndexFunc(o.Layers, func(l *kustomize.Layer) bool {
+			return path.Dir(l.File) == layer.Resolve(ref.Target)
+		})
 		if ref.Base && i >= 0 && !seen[o.Layers[i]] {
 			o.order(o.Layers[i], seen)
 		}
@@ -127,7 +131,9 @@ func (b *build) run(without []edit) *outcome {
 			if e.layer.File != file {
 				continue
 			}
-			f := editFields[slices.IndexFunc(editFields, func(f struct{ key, field string }) bool { return f.key == e.field })]
+			f := editFields[slices.IndexFunc(editFields, func(f struct{ key, field string }) bool {
+				return f.key == e.field
+			})]
 			if entries := reflect.ValueOf(k).Elem().FieldByName(f.field); e.index < 0 {
 				entries.SetZero()
 			} else {
@@ -140,16 +146,23 @@ func (b *build) run(without []edit) *outcome {
 		return result
 	}
 	for _, resource := range out.Resources.Resources() {
-		m := made{id: object.ID{Group: object.GroupOf(resource.GetApiVersion()), Kind: resource.GetKind(), Namespace: resource.GetNamespace(), Name: resource.GetName()}}
+		m := made{
+			id: object.ID{
+				Group: object.GroupOf(resource.GetApiVersion()), Kind: resource.GetKind(),
+				Namespace: resource.GetNamespace(), Name: resource.GetName(),
+			},
+		}
 		if origin, _ := resource.GetOrigin(); origin != nil {
 			m.generated = origin.ConfiguredIn != ""
 			m.origin = path.Join(root, origin.Path+origin.ConfiguredIn)
 		}
-		if m.fields, result.err = kustomize.Fields(&resource.RNode); result.err != nil {
+		m.fields, result.err = kustomize.Fields(&resource.RNode)
+		if result.err != nil {
 			break
 		}
 		annotations := object.Map(m.fields, "metadata", "annotations")
-		if delete(annotations, originAnnotation); len(annotations) == 0 {
+		delete(annotations, originAnnotation)
+		if len(annotations) == 0 {
 			delete(object.Map(m.fields, "metadata"), "annotations")
 		}
 		result.index[m.id] = len(result.objects)
@@ -161,7 +174,7 @@ func (b *build) run(without []edit) *outcome {
 
 // builtID returns the identity that an object had before substitution.
 func (b *build) builtID(o *object.Object) object.ID {
-	if id, renamed := b.unit.Built[o.ID()]; renamed {
+	if id, renamed := b.unit.Result.Build.BuiltAs[o.ID()]; renamed {
 		return id
 	}
 	return o.ID()
@@ -182,7 +195,8 @@ func (o *outcome) counterpart(other *made) *made {
 	}
 	var best *made
 	for i, m := range o.objects {
-		if m.id.Kind == other.id.Kind && m.origin == other.origin && (best == nil || engine.Unhashed(m.id.Name) == engine.Unhashed(other.id.Name)) {
+		if m.id.Kind == other.id.Kind && m.origin == other.origin &&
+			(best == nil || engine.Unhashed(m.id.Name) == engine.Unhashed(other.id.Name)) {
 			best = &o.objects[i]
 		}
 	}
@@ -210,9 +224,13 @@ func valueAt(m *made, at object.Path, guide any) (value any, found bool) {
 		items, _ := value.([]any)
 		wanted := object.String(guide, "name")
 		same := object.String(value, step, "name")
-		if j := slices.IndexFunc(items, func(item any) bool { return object.String(item, "name") == wanted }); wanted != "" && same != wanted && j >= 0 {
+		if j := slices.IndexFunc(items, func(item any) bool {
+			return object.String(item, "name") == wanted
+		}); wanted != "" && same != wanted && j >= 0 {
 			value = items[j]
-		} else if value, found = object.Get(value, step); !found || len(items) > 0 && wanted != "" && !strings.Contains(same, "$") && !strings.Contains(wanted, same) && len(at) > i+1 && at[i+1] != "name" {
+		} else if value, found = object.Get(value, step); !found ||
+			len(items) > 0 && wanted != "" && !strings.Contains(same, "$") && !strings.Contains(wanted, same) &&
+				len(at) > i+1 && at[i+1] != "name" {
 			return nil, false
 		}
 	}

@@ -7,16 +7,18 @@ import (
 	"strings"
 
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/postbuild"
-	"github.com/preflux/preflux/internal/result"
 	"github.com/preflux/preflux/internal/secrecy"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // Explain says where an object came from or, given a path, one of its fields.
 // Its values are as they may be shown. Its names and messages are not yet scrubbed.
 func (t *Tracer) Explain(u *engine.Unit, o *object.Object, at object.Path) result.Explanation {
-	e := result.Explanation{Cluster: t.cluster.Name, APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+	e := result.Explanation{
+		Cluster: t.cluster.Name, APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name,
+	}
 	for _, link := range slices.Backward(append([]*engine.Unit{u}, u.Ancestors()...)) {
 		e.Chain = append(e.Chain, result.Link{Unit: link.ID.String(), Pos: t.Unit(link, name).Pos})
 	}
@@ -61,7 +63,8 @@ func (s *story) final(u *engine.Unit, o *object.Object, at object.Path) string {
 }
 
 func isSecretData(o *object.Object, at object.Path) bool {
-	return o.Is("", "Secret") && !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, at[0])
+	return o.Is("", "Secret") && !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"},
+		at[0])
 }
 
 // show returns how to write the value that a field has at some step of a build.
@@ -123,7 +126,8 @@ func (s *story) kustomization(u *engine.Unit, o *object.Object, at object.Path, 
 		found = !found
 	}
 	if layer := b.namespacer(final); layer != nil && (len(at) == 0 || !found && value == layer.Namespace) {
-		s.add("transformer", s.resolve(u, b.inLayer(layer, At("namespace")), 0), show(value, true), "sets the namespace")
+		s.add("transformer", s.resolve(u, b.inLayer(layer, At("namespace")), 0), show(value, true),
+			"sets the namespace")
 	} else if !found && value != nil {
 		s.renamed(b, show(value, true))
 	}
@@ -135,14 +139,16 @@ func (s *story) kustomization(u *engine.Unit, o *object.Object, at object.Path, 
 		if !c.found {
 			verb = "removes"
 		}
-		s.add(kind, s.resolve(u, b.inEdit(c.edit, final, q), 0), show(c.value, c.found), "an entry of %s %s it", c.field, verb)
+		s.add(kind, s.resolve(u, b.inEdit(c.edit, final, q), 0), show(c.value, c.found), "an entry of %s %s it",
+			c.field, verb)
 	}
 	built, _ := valueAt(final, at, final.fields)
 	sent, _ := object.Get(o.Fields(), at...)
 	switch substituted := s.variables(u, built, depth); {
 	case len(at) == 0:
 	case substituted:
-		s.add("flux", s.Unit(u, At("spec", "postBuild")), s.final(u, o, at), "%s substitutes, and reads the result as YAML", u.ID)
+		s.add("flux", s.Unit(u, At("spec", "postBuild")), s.final(u, o, at),
+			"%s substitutes, and reads the result as YAML", u.ID)
 	case !reflect.DeepEqual(built, sent):
 		s.add("flux", s.Unit(u, name), s.final(u, o, at), "%s decrypts, labels and normalises the object", u.ID)
 	}
@@ -154,7 +160,8 @@ func (s *story) renamed(b *build, value string) {
 	for _, layer := range b.whole().layers {
 		for _, affix := range [][2]string{{"namePrefix", layer.NamePrefix}, {"nameSuffix", layer.NameSuffix}} {
 			if affix[1] != "" && strings.Contains(value, affix[1]) {
-				s.add("transformer", s.resolve(b.unit, b.inLayer(layer, At(affix[0])), 0), value, "%s changes the name", affix[0])
+				s.add("transformer", s.resolve(b.unit, b.inLayer(layer, At(affix[0])), 0), value, "%s changes the name",
+					affix[0])
 				told = true
 			}
 		}
@@ -166,20 +173,23 @@ func (s *story) renamed(b *build, value string) {
 
 // variables tells where each variable in a built value is set and overridden.
 func (s *story) variables(u *engine.Unit, built any, depth int) (some bool) {
-	if u.Variables == nil {
+	if u.Result.Variables == nil {
 		return false
 	}
 	var names []string
 	object.Leaves(built, func(_ object.Path, leaf any) {
 		for _, e := range postbuild.Expressions(object.String(leaf)) {
-			if some = true; !e.Escaped {
-				names = append(names, slices.DeleteFunc(e.Names(), func(n string) bool { return slices.Contains(names, n) })...)
+			some = true
+			if !e.Escaped {
+				names = append(names, slices.DeleteFunc(e.Names(), func(n string) bool {
+					return slices.Contains(names, n)
+				})...)
 			}
 		}
 	})
 	for _, variable := range names {
 		verb := "is set"
-		for _, source := range u.Variables.Sources {
+		for _, source := range u.Result.Variables.Sources {
 			if _, found := source.Values[variable]; !found {
 				continue
 			}
@@ -196,7 +206,8 @@ func (s *story) variables(u *engine.Unit, built any, depth int) (some bool) {
 			verb = "is overridden"
 		}
 		if verb == "is set" && variable != postbuild.QuoteVariable {
-			s.add("variable", s.Unit(u, At("spec", "postBuild")), "", "%s is in no source that the repository shows, so a default or a placeholder is used", variable)
+			s.add("variable", s.Unit(u, At("spec", "postBuild")), "",
+				"%s is in no source that the repository shows, so a default or a placeholder is used", variable)
 		}
 	}
 	return some
@@ -213,7 +224,7 @@ func (s *story) release(u *engine.Unit, o *object.Object, at object.Path, depth 
 	}
 	value := s.final(u, o, at)
 	patch, patched := s.postRenderer(u, o, at)
-	if file := u.Chart.Templates[o.ID()]; file != "" {
+	if file := u.Result.Release.Chart.Templates[o.ID()]; file != "" {
 		pos, _ := s.ChartFile(u, file, 0, false)
 		rendered := value
 		if patched {
@@ -224,7 +235,7 @@ func (s *story) release(u *engine.Unit, o *object.Object, at object.Path, depth 
 	} else {
 		s.add("flux", s.Unit(u, name), value, "%s installs it", u.ID)
 	}
-	if len(at) == 0 && u.Chart.PostRendered[o.ID()] {
+	if len(at) == 0 && u.Result.Release.Chart.PostRendered[o.ID()] {
 		patch, patched = s.Unit(u, At("spec", "postRenderers")), true
 	}
 	if patched {

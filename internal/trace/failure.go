@@ -15,9 +15,9 @@ import (
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/near"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/source"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
 )
 
 // A Diagnosis says why a build failed, in the user's terms.
@@ -47,7 +47,9 @@ type fault struct {
 func (t *Tracer) Diagnose(u *engine.Unit) Diagnosis {
 	b := t.build(u)
 	var found *fault
-	for _, suspect := range []func() *fault{b.placedError, b.badLayer, b.badReference, b.badFile, b.duplicate, b.badEdit, b.unexplained} {
+	for _, suspect := range []func() *fault{
+		b.placedError, b.badLayer, b.badReference, b.badFile, b.duplicate, b.badEdit, b.unexplained,
+	} {
 		if found = suspect(); found != nil {
 			break
 		}
@@ -68,7 +70,10 @@ func (t *Tracer) Diagnose(u *engine.Unit) Diagnosis {
 func (b *build) placedError() *fault {
 	err := b.whole().err
 	if failure, ok := errors.AsType[*kustomize.SpecError](err); ok {
-		f := &fault{at: place{Spec: &Query{Path: failure.Field}}, message: failure.Message, hint: "give a directory of the source, from its top"}
+		f := &fault{
+			at: place{Spec: &Query{Path: failure.Field}}, message: failure.Message,
+			hint: "give a directory of the source, from its top",
+		}
 		if failure.Missing != "" {
 			f.message, f.hint = b.whyMissing(failure.Missing)
 		}
@@ -98,20 +103,24 @@ func (b *build) placedError() *fault {
 }
 
 func (b *build) syntaxFault(file string) *fault {
-	cause, line := SyntaxError(read(b.unit.Files, file))
+	cause, line := SyntaxError(read(b.unit.Result.Files, file))
 	if cause == "" {
 		return nil
 	}
 	hint := "check the indentation, quotes and brackets here"
 	switch {
 	case strings.Contains(cause, "unknown anchor"):
-		cause, hint = "an alias names an anchor that is not defined", "define the anchor above its first use, or put quotes around a value that begins with *"
+		cause = "an alias names an anchor that is not defined"
+		hint = "define the anchor above its first use, or put quotes around a value that begins with *"
 	case strings.Contains(cause, "tab character"):
 		hint = "indent with spaces"
 	case strings.Contains(cause, "UTF-8") || strings.Contains(cause, "control characters"):
 		hint = "save the file as UTF-8 text"
 	}
-	return &fault{at: place{File: file, Line: line}, message: fmt.Sprintf("%s is not valid YAML: %s", file, cause), hint: hint, unparsed: true}
+	return &fault{
+		at: place{File: file, Line: line}, message: fmt.Sprintf("%s is not valid YAML: %s", file, cause), hint: hint,
+		unparsed: true,
+	}
 }
 
 var fieldInError = regexp.MustCompile(`unknown field "([^"]*)"|key "([^"]*)" already set|struct field \S*?(\w+) of type`)
@@ -140,7 +149,7 @@ func (b *build) badLayer() *fault {
 }
 
 func (b *build) badReference() *fault {
-	files, err := b.unit.Files.Tree()
+	files, err := b.unit.Result.Files.Tree()
 	if err != nil {
 		return nil
 	}
@@ -149,24 +158,31 @@ func (b *build) badReference() *fault {
 		for _, ref := range layer.References() {
 			target := layer.Resolve(ref.Target)
 			f := &fault{at: b.inLayer(layer, Query{Path: ref.Field})}
-			loaded := slices.IndexFunc(whole.Layers, func(l *kustomize.Layer) bool { return path.Dir(l.File) == target })
+			loaded := slices.IndexFunc(whole.Layers, func(l *kustomize.Layer) bool {
+				return path.Dir(l.File) == target
+			})
 			switch kind := tree.KindOf(files, target); {
 			case ref.IsRemote():
 				continue
 			case target == ".." || strings.HasPrefix(target, "../") || path.IsAbs(ref.Target):
-				f.message, f.hint = ref.Target+" is outside the source, where Flux does not read", "move it into the repository"
+				f.message = ref.Target + " is outside the source, where Flux does not read"
+				f.hint = "move it into the repository"
 			case kind == tree.Missing:
 				f.message, f.hint = b.whyMissing(target)
 			case kind == tree.Directory && !ref.Base:
 				f.message, f.hint = target+" is a directory, but a file is wanted here", "name the file"
 			case kind == tree.Directory && kustomize.FindFile(files, target) == "":
-				f.message, f.hint = target+" has no kustomization.yaml", "add one, or list the directory's files"
-			case kind == tree.Directory && strings.HasPrefix(path.Dir(layer.File)+"/", target+"/") && strings.Contains(whole.err.Error(), "cycle"):
+				f.message = target + " has no kustomization.yaml"
+				f.hint = "add one, or list the directory's files"
+			case kind == tree.Directory && strings.HasPrefix(path.Dir(layer.File)+"/", target+"/") &&
+				strings.Contains(whole.err.Error(), "cycle"):
 				f.message, f.hint = layer.File+" includes itself through "+ref.Target, "remove the entry"
 			case loaded >= 0 && ref.Field[0] == "components" && whole.Layers[loaded].Kind != "Component":
-				f.message, f.hint = target+" is listed as a component, but is not one", "list it under resources, or give it kind: Component"
+				f.message = target + " is listed as a component, but is not one"
+				f.hint = "list it under resources, or give it kind: Component"
 			case loaded >= 0 && ref.Field[0] == "resources" && whole.Layers[loaded].Kind == "Component":
-				f.message, f.hint = target+" is a component, but is taken as a resource", "list it under components, in a kustomization.yaml"
+				f.message = target + " is a component, but is taken as a resource"
+				f.hint = "list it under components, in a kustomization.yaml"
 			default:
 				continue
 			}
@@ -178,12 +194,15 @@ func (b *build) badReference() *fault {
 
 // whyMissing explains a name that is not in the artifact.
 func (b *build) whyMissing(missing string) (message, hint string) {
-	if files := b.unit.Files; files.Own && tree.KindOf(b.cluster.Repository, path.Join(files.Top, missing)) != tree.Missing {
+	if files := b.unit.Result.Files; files.Own &&
+		tree.KindOf(b.cluster.Repository, path.Join(files.Top, missing)) != tree.Missing {
 		return missing + " is in the repository, but the source's ignore rules leave it out of the artifact",
-			fmt.Sprintf("add the line !%s to .sourceignore; any such file also turns off Flux's default ignore rules", path.Base(missing))
+			fmt.Sprintf("add the line !%s to .sourceignore; any such file also turns off Flux's default ignore rules",
+				path.Base(missing))
 	}
-	message, hint = missing+" does not exist", "correct the path; to Flux, a symbolic link does not exist either"
-	files, _ := b.unit.Files.Tree()
+	message = missing + " does not exist"
+	hint = "correct the path; to Flux, a symbolic link does not exist either"
+	files, _ := b.unit.Result.Files.Tree()
 	for missing != "." && tree.KindOf(files, path.Dir(missing)) == tree.Missing {
 		missing = path.Dir(missing)
 	}
@@ -202,7 +221,8 @@ func (b *build) whyMissing(missing string) (message, hint string) {
 func (b *build) manifests(visit func(layer *kustomize.Layer, file string, isResource bool) *fault) *fault {
 	for _, layer := range b.whole().layers {
 		for _, ref := range layer.References() {
-			if file := layer.Resolve(ref.Target); !strings.HasSuffix(ref.Field[0], "Generator") && slices.Contains(b.whole().Files, file) {
+			if file := layer.Resolve(ref.Target); !strings.HasSuffix(ref.Field[0], "Generator") &&
+				slices.Contains(b.whole().Files, file) {
 				if f := visit(layer, file, ref.Field[0] == "resources" || ref.Field[0] == "bases"); f != nil {
 					return f
 				}
@@ -220,15 +240,20 @@ func (b *build) badFile() *fault {
 		for _, document := range b.file(file).documents {
 			if first, again := repeatedKey(document); again != nil {
 				return &fault{
-					at: place{File: file, Line: again.Line, Column: again.Column}, other: place{File: file, Line: first.Line, Column: first.Column},
+					at:      place{File: file, Line: again.Line, Column: again.Column},
+					other:   place{File: file, Line: first.Line, Column: first.Column},
 					message: fmt.Sprintf("the key %s is given twice", again.Value), hint: "remove one of them",
 				}
 			}
 			for _, field := range []object.Path{{"kind"}, {"metadata", "name"}, {"apiVersion"}} {
 				if isResource && text(document, field...) == "" {
-					f := &fault{at: place{File: file, Line: document.Line}, message: fmt.Sprintf("%s holds a document without %s", file, field), hint: "add the field"}
+					f := &fault{
+						at:      place{File: file, Line: document.Line},
+						message: fmt.Sprintf("%s holds a document without %s", file, field), hint: "add the field",
+					}
 					if layer.Generated {
-						f.hint = "if it is no manifest, add a kustomization.yaml that lists the others: without one, Flux applies every YAML file below the path"
+						f.hint = "if it is no manifest, add a kustomization.yaml that lists the others: without " +
+							"one, Flux applies every YAML file below the path"
 					}
 					return f
 				}
@@ -247,7 +272,8 @@ func repeatedKey(n *node) (first, again *node) {
 			}
 			seen[inner.Value] = inner
 		}
-		if first, again = repeatedKey(inner); again != nil {
+		first, again = repeatedKey(inner)
+		if again != nil {
 			return first, again
 		}
 	}
@@ -271,7 +297,10 @@ func (b *build) duplicate() *fault {
 			here := b.walk(document, name.Path, nil).place(nil, name)
 			here.File = file
 			if first, found := seen[id]; found {
-				return &fault{at: here, other: first, message: id + " is in this build twice, in one namespace", hint: "remove or rename one, or make it a patch"}
+				return &fault{
+					at: here, other: first, message: id + " is in this build twice, in one namespace",
+					hint: "remove or rename one, or make it a patch",
+				}
 			}
 			seen[id] = here
 		}
@@ -290,7 +319,10 @@ func (b *build) badEdit() *fault {
 	if strings.Contains(message, "in var '") {
 		return nil
 	}
-	f := &fault{message: "this entry of " + edits[n].field + " cannot be applied: " + message, hint: "check that what it names exists, and is spelt as in the base"}
+	f := &fault{
+		message: "this entry of " + edits[n].field + " cannot be applied: " + message,
+		hint:    "check that what it names exists, and is spelt as in the base",
+	}
 	if patch, _, isPatch := edits[n].patch(); isPatch {
 		_, err := parse([]byte(patch.Patch))
 		f.unparsed = err != nil
@@ -301,8 +333,10 @@ func (b *build) badEdit() *fault {
 				h = b.walk(document, name.Path, nil)
 			}
 			for _, operation := range document.Content {
-				if pointer := text(operation, "path"); document.Kind == yaml.SequenceNode && pointer != "" && strings.Contains(message, pointer) {
-					f.hint = "the field's parent must exist, and for replace or remove the field too: add it first, or use a strategic merge patch"
+				if pointer := text(operation, "path"); document.Kind == yaml.SequenceNode && pointer != "" &&
+					strings.Contains(message, pointer) {
+					f.hint = "the field's parent must exist, and for replace or remove the field too: add it first, " +
+						"or use a strategic merge patch"
 					return b.walk(operation, object.Path{"path"}, nil)
 				}
 			}
@@ -314,7 +348,10 @@ func (b *build) badEdit() *fault {
 
 func (b *build) unexplained() *fault {
 	whole := b.whole()
-	f := &fault{at: place{Spec: &Query{Path: object.Path{"spec", "path"}}}, message: "kustomize fails", hint: "correct what kustomize names"}
+	f := &fault{
+		at: place{Spec: &Query{Path: object.Path{"spec", "path"}}}, message: "kustomize fails",
+		hint: "correct what kustomize names",
+	}
 	if whole.err != nil {
 		f.message += ": " + brief(whole.err)
 	}
@@ -322,7 +359,8 @@ func (b *build) unexplained() *fault {
 		if field := suspectField(layer, f.message); field != "" || i == 0 {
 			f.at = b.inLayer(layer, At(field))
 			if field == "secretGenerator" {
-				f.message, f.hint = "a secretGenerator's inputs do not load", "each literal and each line of an env file must be KEY=VALUE, with no key twice"
+				f.message = "a secretGenerator's inputs do not load"
+				f.hint = "each literal and each line of an env file must be KEY=VALUE, with no key twice"
 			}
 		}
 	}
@@ -330,7 +368,8 @@ func (b *build) unexplained() *fault {
 }
 
 func suspectField(layer *kustomize.Layer, message string) string {
-	generating := strings.Contains(message, "KV pairs") || strings.Contains(message, "key ") || strings.Contains(message, "merge or replace")
+	generating := strings.Contains(message, "KV pairs") || strings.Contains(message, "key ") ||
+		strings.Contains(message, "merge or replace")
 	switch {
 	case len(layer.Vars) > 0 && strings.Contains(message, "var"): //nolint:staticcheck // deprecated, but still built
 		return "vars"

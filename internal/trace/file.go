@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 type fileKey struct {
@@ -36,8 +36,8 @@ func read(files *engine.Files, name string) []byte {
 }
 
 func (b *build) file(name string) *file {
-	return b.artifactFiles.Get(fileKey{b.unit.Files, name}, func() *file {
-		data := read(b.unit.Files, name)
+	return b.artifactFiles.Get(fileKey{b.unit.Result.Files, name}, func() *file {
+		data := read(b.unit.Result.Files, name)
 		f := &file{lines: lines(data), named: map[kindAndName][]*node{}}
 		documents, _ := parse(data)
 		for _, document := range documents {

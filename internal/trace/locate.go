@@ -13,8 +13,8 @@ import (
 
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/kustomize"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/secrecy"
+	"github.com/preflux/preflux/object"
 )
 
 // locate returns the place that last set a field of one of the build's objects.
@@ -89,8 +89,8 @@ func (b *build) obvious(o *object.Object, q Query) (found place, ok bool) {
 // indexFiles returns the files that have a document of each kind and name.
 func (b *build) indexFiles() map[kindAndName][]string {
 	index := map[kindAndName][]string{}
-	for _, name := range b.unit.Read() {
-		if !bytes.Contains(read(b.unit.Files, name), []byte("kind")) {
+	for _, name := range b.unit.Result.Read() {
+		if !bytes.Contains(read(b.unit.Result.Files, name), []byte("kind")) {
 			continue
 		}
 		for key := range b.file(name).named {
@@ -177,7 +177,7 @@ func (b *build) inGenerated(layer *kustomize.Layer, generator kustomize.DataGene
 			as, file = path.Base(source), source
 		}
 		if as == key {
-			data := read(b.unit.Files, layer.Resolve(file))
+			data := read(b.unit.Result.Files, layer.Resolve(file))
 			found := place{File: layer.Resolve(file), Line: max(q.Line, 1), Exact: true, Text: string(data)}
 			if q.Needle != "" {
 				found.seek(lines(data), q.Needle)
@@ -201,7 +201,8 @@ func (e edit) patch() (patch types.Patch, textAt object.Path, ok bool) {
 	case "patches":
 		return e.layer.Patches[e.index], e.path().Child("patch"), true
 	case "patchesJson6902":
-		return e.layer.PatchesJson6902[e.index], e.path().Child("patch"), true //nolint:staticcheck // deprecated, but still built
+		//nolint:staticcheck // deprecated, but still built
+		return e.layer.PatchesJson6902[e.index], e.path().Child("patch"), true
 	case "patchesStrategicMerge":
 		entry := string(e.layer.PatchesStrategicMerge[e.index]) //nolint:staticcheck // deprecated, but still built
 		if strings.Contains(entry, "\n") {
@@ -223,12 +224,16 @@ func (b *build) inPatch(e edit, q Query, find func(documents []*node) hit) place
 	if patch.Path != "" {
 		file := e.layer.Resolve(patch.Path)
 		found := find(b.file(file).documents).place(b.file(file).lines, q)
-		found.File, found.Secret, found.InPatch = file, mayPatchSecret(patch), patch.Target != nil
+		found.File = file
+		found.Secret = mayPatchSecret(patch)
+		found.InPatch = patch.Target != nil
 		return found
 	}
 	inner := find(b.parseText(patch.Patch)).place(lines([]byte(patch.Patch)), q)
 	found := b.inLayer(e.layer, Query{Path: textAt, Line: inner.Line, Needle: inner.Token})
-	found.Exact, found.Text, found.Secret = found.Exact && inner.Exact, inner.Text, mayPatchSecret(patch)
+	found.Exact = found.Exact && inner.Exact
+	found.Text = inner.Text
+	found.Secret = mayPatchSecret(patch)
 	return found
 }
 
@@ -247,7 +252,8 @@ func (b *build) inEdit(e edit, m *made, q Query) place {
 			if document.Kind == yaml.SequenceNode {
 				h = b.inOperations(document, q.Path, m.fields)
 			}
-			named := text(document, "kind") == m.id.Kind && strings.Contains(m.id.Name, text(document, "metadata", "name"))
+			named := text(document, "kind") == m.id.Kind &&
+				strings.Contains(m.id.Name, text(document, "metadata", "name"))
 			if best.value == nil || named && (h.exact || !best.exact) {
 				best = h
 			}
@@ -272,7 +278,8 @@ func (b *build) inTransformer(e edit, m *made, q Query) place {
 	}
 	for _, field := range fields {
 		found := b.inLayer(e.layer, Query{Path: e.path().Child(field...), Needle: q.Needle})
-		if value, _ := scalarText(valueAt(m, q.Path, m.fields)); found.Exact && strings.Contains(value, found.Text) && (found.Spec != nil || strings.Contains(found.Text, q.Needle)) {
+		if value, _ := scalarText(valueAt(m, q.Path, m.fields)); found.Exact && strings.Contains(value, found.Text) &&
+			(found.Spec != nil || strings.Contains(found.Text, q.Needle)) {
 			return found
 		}
 	}
@@ -287,7 +294,8 @@ func (t *Tracer) inOperations(operations *node, at object.Path, guide any) hit {
 		shared := min(len(steps), len(at))
 		if !slices.EqualFunc(steps[:shared], at[:shared], func(written, step string) bool {
 			_, notIndex := strconv.Atoi(step)
-			return strings.NewReplacer("~1", "/", "~0", "~").Replace(written) == step || written == "-" && notIndex == nil
+			return strings.NewReplacer("~1", "/", "~0", "~").Replace(written) == step ||
+				written == "-" && notIndex == nil
 		}) {
 			continue
 		}

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 type node = yaml.Node
@@ -47,7 +47,8 @@ func SyntaxError(data []byte) (cause string, line int) {
 		}
 		return ""
 	}
-	if cause = causeOf(data); cause == "" {
+	cause = causeOf(data)
+	if cause == "" {
 		return "", 0
 	}
 	all := bytes.SplitAfter(bytes.TrimRight(data, "\r\n"), []byte("\n"))
@@ -65,7 +66,8 @@ func unalias(n *node) *node {
 func child(n *node, name string) (key, value *node) { return childWithin(n, name, 8) }
 
 func childWithin(n *node, name string, merges int) (key, value *node) {
-	if n = unalias(n); n == nil || n.Kind != yaml.MappingNode {
+	n = unalias(n)
+	if n == nil || n.Kind != yaml.MappingNode {
 		return nil, nil
 	}
 	var merged []*node
@@ -89,7 +91,8 @@ func text(n *node, steps ...string) string {
 	for _, step := range steps {
 		_, n = child(n, step)
 	}
-	if n = unalias(n); n == nil {
+	n = unalias(n)
+	if n == nil {
 		return ""
 	}
 	return n.Value
@@ -136,7 +139,8 @@ func item(items []*node, step string, guide any) *node {
 	if named := slices.IndexFunc(items, isWanted); named >= 0 {
 		return unalias(items[named])
 	}
-	if inRange && (wanted == "" || text(items[i], "name") == "" || strings.Contains(text(items[i], "name"), "$") || strings.Contains(wanted, text(items[i], "name"))) {
+	if inRange && (wanted == "" || text(items[i], "name") == "" || strings.Contains(text(items[i], "name"), "$") ||
+		strings.Contains(wanted, text(items[i], "name"))) {
 		return unalias(items[i])
 	}
 	return nil
@@ -154,10 +158,12 @@ func (h hit) place(all []string, q Query) place {
 		n = h.key
 	}
 	p := place{Line: n.Line, Column: n.Column, Exact: h.exact}
-	if p.Token, _, _ = strings.Cut(n.Value, "\n"); !scalar {
+	p.Token, _, _ = strings.Cut(n.Value, "\n")
+	if !scalar {
 		return p
 	}
-	if p.Text = n.Value; aliased && q.Needle == "" {
+	p.Text = n.Value
+	if aliased && q.Needle == "" {
 		p.Line, p.Column, p.Token = h.key.Line, h.key.Column, h.key.Value
 	}
 	if n.Style&yaml.LiteralStyle != 0 && q.Line > 0 {

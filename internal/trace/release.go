@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/object"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // inRelease returns the post-renderer or the value that is responsible for a
@@ -26,7 +26,7 @@ func (t *Tracer) inRelease(u *engine.Unit, o *object.Object, q Query) Spot {
 }
 
 func (t *Tracer) postRenderer(u *engine.Unit, o *object.Object, at object.Path) (spot Spot, found bool) {
-	if u.Chart == nil || !u.Chart.PostRendered[o.ID()] {
+	if u.Result.Release.Chart == nil || !u.Result.Release.Chart.PostRendered[o.ID()] {
 		return Spot{}, false
 	}
 	fields := t.Outline(o)
@@ -35,7 +35,8 @@ func (t *Tracer) postRenderer(u *engine.Unit, o *object.Object, at object.Path) 
 	object.Leaves(object.List(t.Outline(u.Manifest), "spec", "postRenderers"), func(field object.Path, leaf any) {
 		written, key := object.String(leaf), field[len(field)-1]
 		here := Query{Path: object.Path{"spec", "postRenderers"}.Child(field...)}
-		if (key == "newTag" || key == "newName" || key == "digest") && len(at) > 0 && at[len(at)-1] == "image" && strings.Contains(final, written) {
+		if (key == "newTag" || key == "newName" || key == "digest") && len(at) > 0 && at[len(at)-1] == "image" &&
+			strings.Contains(final, written) {
 			last = here
 		}
 		if key != "patch" || slices.Equal(at, name.Path) {
@@ -59,13 +60,13 @@ func (t *Tracer) postRenderer(u *engine.Unit, o *object.Object, at object.Path) 
 // responsibleValue returns the value that a field is evidently a copy of, or is
 // made from, or nil.
 func (t *Tracer) responsibleValue(u *engine.Unit, o *object.Object, at object.Path) (best object.Path) {
-	if u.Values == nil || len(at) == 0 {
+	if u.Result.Values == nil || len(at) == 0 {
 		return nil
 	}
 	value, exists := object.Get(t.Outline(o), at...)
 	final, isScalar := scalarText(value, exists)
 	most := 0
-	object.Leaves(u.Values.Merged, func(field object.Path, leaf any) {
+	object.Leaves(u.Result.Values.Merged, func(field object.Path, leaf any) {
 		written, _ := scalarText(leaf, true)
 		if number, isFloat := leaf.(float64); isFloat && number == float64(int64(number)) {
 			written, _ = scalarText(int64(number), true)
@@ -73,7 +74,8 @@ func (t *Tracer) responsibleValue(u *engine.Unit, o *object.Object, at object.Pa
 		points, end := 0, len(field)
 		switch _, isBoolean := leaf.(bool); {
 		case !isScalar: // A map is copied whole, under the same keys.
-			if end = slices.Index(field, at[len(at)-1]) + 1; end > 0 && exists {
+			end = slices.Index(field, at[len(at)-1]) + 1
+			if end > 0 && exists {
 				points = 1 + sharedEnd(field[:end], at)
 			}
 		case written == final && (sharedEnd(field, at) > 0 || len(final) > 2 && !isBoolean):
@@ -114,7 +116,7 @@ type setting struct {
 // valueSettings returns the places that set a value, the winner last.
 func (t *Tracer) valueSettings(u *engine.Unit, at object.Path) (all []setting) {
 	var targeted []setting
-	for i, source := range u.Values.Sources {
+	for i, source := range u.Result.Values.Sources {
 		data, found := source.Values[source.Key]
 		if !found {
 			continue
@@ -127,7 +129,8 @@ func (t *Tracer) valueSettings(u *engine.Unit, at object.Path) (all []setting) {
 			}
 			inner := t.walk(documents[0], at, nil).place(nil, Query{})
 			q.Line, q.Needle, into = inner.Line, inner.Token, &all
-		} else if target := source.TargetPath + "."; !strings.HasPrefix(target, at.String()+".") || slices.Contains(u.Values.Shadowed, i) {
+		} else if target := source.TargetPath + "."; !strings.HasPrefix(target, at.String()+".") ||
+			slices.Contains(u.Result.Values.Shadowed, i) {
 			continue
 		}
 		if source.ID.Kind == "Secret" {
@@ -149,30 +152,31 @@ func (t *Tracer) valueSettings(u *engine.Unit, at object.Path) (all []setting) {
 
 // ChartFile returns a position in a release's chart, if that is in the
 // repository.
-func (t *Tracer) ChartFile(u *engine.Unit, file string, line int, inTree bool) (diag.Pos, bool) {
+func (t *Tracer) ChartFile(u *engine.Unit, file string, line int, inTree bool) (result.Pos, bool) {
 	if template := u.Release.Spec.Chart; template != nil && !inTree {
 		file = path.Join(tree.Clean(template.Spec.Chart), file)
 	}
-	found := t.InRepository(u.Files, file)
-	return diag.Pos{File: found, Line: line}, found != "" && tree.KindOf(t.cluster.Repository, found) == tree.File
+	found := t.InRepository(u.Result.Files, file)
+	return result.Pos{File: found, Line: line}, found != "" && tree.KindOf(t.cluster.Repository, found) == tree.File
 }
 
 // inResourceSet finds a field in the template that an object came from.
 func (t *Tracer) inResourceSet(u *engine.Unit, o *object.Object, q Query) Spot {
-	i := slices.Index(u.Objects, o)
+	i := slices.Index(u.Result.Objects, o)
 	if i < 0 {
 		return t.Unit(u, name)
 	}
-	template := object.String(t.Outline(u.Manifest), u.Origins[i]...)
+	template := object.String(t.Outline(u.Manifest), u.Result.Set.Origins[i]...)
 	if template == "" {
-		return t.Unit(u, Query{Path: u.Origins[i].Child(q.Path...)})
+		return t.Unit(u, Query{Path: u.Result.Set.Origins[i].Child(q.Path...)})
 	}
-	best, most := Query{Path: u.Origins[i], Needle: "kind: " + o.Kind}, -1
+	best, most := Query{Path: u.Result.Set.Origins[i], Needle: "kind: " + o.Kind}, -1
 	// A template need not be YAML until it is rendered.
 	for _, document := range t.parseText(template) {
 		written, _, _ := strings.Cut(text(document, "metadata", "name"), "<<")
 		if text(document, "kind") == o.Kind && strings.HasPrefix(o.Name, written) && len(written) > most {
-			best, most = Query{Path: best.Path, Line: t.walk(document, q.Path, t.Outline(o)).place(nil, Query{}).Line}, len(written)
+			best = Query{Path: best.Path, Line: t.walk(document, q.Path, t.Outline(o)).place(nil, Query{}).Line}
+			most = len(written)
 		}
 	}
 	return t.Unit(u, best)

@@ -31,7 +31,7 @@ func (b *build) filesForSecrets() (patches, inputs map[string]bool) {
 func (b *build) writtenSecrets(patches, inputs map[string]bool) []string {
 	var secrets []string
 	for _, name := range b.whole().Files {
-		text := string(read(b.unit.Files, name))
+		text := string(read(b.unit.Result.Files, name))
 		if inputs[name] {
 			secrets = append(secrets, text)
 		} else {
@@ -50,7 +50,7 @@ func (b *build) isWritten(value any) bool {
 	}
 	patches, inputs := b.filesForSecrets()
 	return slices.ContainsFunc(b.whole().Files, func(name string) bool {
-		if patches[name] || inputs[name] || !bytes.Contains(read(b.unit.Files, name), []byte(text)) {
+		if patches[name] || inputs[name] || !bytes.Contains(read(b.unit.Result.Files, name), []byte(text)) {
 			return false
 		}
 		lines := b.file(name).lines

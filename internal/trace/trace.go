@@ -11,24 +11,24 @@ import (
 	"path"
 	"strings"
 
-	"github.com/preflux/preflux/internal/diag"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/kustomize"
-	"github.com/preflux/preflux/internal/object"
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // A Tracer is safe for concurrent use.
 type Tracer struct {
 	cluster *engine.Cluster
-	builds  once.Map[*engine.Unit, *build]
+	builds  memo.Map[*engine.Unit, *build]
 	// These keep the work for a finding from growing with the number of findings.
-	artifactFiles   once.Map[fileKey, *file]
-	repositoryLines once.Map[string, []string]
-	outlines        once.Map[*object.Object, map[string]any]
-	texts           once.Map[string, []*node]
-	keys            once.Map[*node, map[string]int]
+	artifactFiles   memo.Map[fileKey, *file]
+	repositoryLines memo.Map[string, []string]
+	outlines        memo.Map[*object.Object, map[string]any]
+	texts           memo.Map[string, []*node]
+	keys            memo.Map[*node, map[string]int]
 }
 
 // New returns a tracer for a converged cluster.
@@ -36,7 +36,7 @@ func New(cluster *engine.Cluster) *Tracer { return &Tracer{cluster: cluster} }
 
 // A Spot is a place that the user can edit.
 type Spot struct {
-	diag.Pos
+	result.Pos
 	// Exact says that the place is the field itself, and Text is then the field's
 	// value as it is written there.
 	Exact bool
@@ -87,9 +87,9 @@ func (t *Tracer) Unit(u *engine.Unit, q Query) Spot {
 	if u.Root && u.Parent == nil {
 		entry := t.cluster.Path()
 		if file := kustomize.FindFile(t.cluster.Repository, entry); file != "" {
-			return Spot{Pos: diag.Pos{File: file, Line: 1}}
+			return Spot{Pos: result.Pos{File: file, Line: 1}}
 		}
-		return Spot{Pos: diag.Pos{File: entry}}
+		return Spot{Pos: result.Pos{File: entry}}
 	}
 	if u.Parent == u && u.Failed() {
 		return t.lostRoot(u, q)
@@ -100,14 +100,14 @@ func (t *Tracer) Unit(u *engine.Unit, q Query) Spot {
 // lostRoot finds the definition of a root that fails once it has applied itself,
 // and so has no build that could say where that is.
 func (t *Tracer) lostRoot(u *engine.Unit, q Query) Spot {
-	spot := Spot{Pos: diag.Pos{File: t.cluster.Path()}}
+	spot := Spot{Pos: result.Pos{File: t.cluster.Path()}}
 	_ = tree.Walk(t.cluster.Repository, t.cluster.Path(), func(file string, _ bool) error {
 		data, _ := t.cluster.Repository.ReadFile(file)
 		documents, _ := parse(data)
 		for _, document := range documents {
 			if text(document, "kind") == u.ID.Kind && text(document, "metadata", "name") == u.ID.Name {
 				found := t.walk(document, q.Path, nil).place(lines(data), q)
-				spot.Pos = diag.Pos{File: file, Line: found.Line, Column: found.Column}
+				spot.Pos = result.Pos{File: file, Line: found.Line, Column: found.Column}
 			}
 		}
 		return nil
@@ -148,16 +148,18 @@ func (t *Tracer) field(u *engine.Unit, o *object.Object, q Query, depth int) Spo
 	switch {
 	case u == nil || depth > hops:
 		return Spot{}
-	case len(q.Path) == 3 && q.Path[0] == "metadata" && object.String(t.Outline(u.Manifest), "spec", "commonMetadata", q.Path[1], q.Path[2]) != "" && u.Parent != u:
+	case len(q.Path) == 3 && q.Path[0] == "metadata" &&
+		object.String(t.Outline(u.Manifest), "spec", "commonMetadata", q.Path[1], q.Path[2]) != "" && u.Parent != u:
 		return t.Unit(u, At("spec", "commonMetadata", q.Path[1], q.Path[2]))
 	case u.Release != nil:
 		return t.inRelease(u, o, q)
 	case u.Kustomization == nil:
 		return t.inResourceSet(u, o, q)
 	}
-	found, _ := engine.Remember(t.cluster.Engine, u, fmt.Sprintf("place %v %q %d %q", o.ID(), q.Path, q.Line, q.Needle), func() (place, error) {
-		return t.build(u).locate(o, q), nil
-	})
+	found, _ := engine.Remember(t.cluster.Run, u, fmt.Sprintf("place %v %q %d %q", o.ID(), q.Path, q.Line, q.Needle),
+		func() (place, error) {
+			return t.build(u).locate(o, q), nil
+		})
 	spot := t.resolve(u, found, depth)
 	spot.Via, spot.Secret = u, spot.Secret || o.Is("", "Secret")
 	return spot
@@ -170,23 +172,29 @@ func (t *Tracer) resolve(u *engine.Unit, p place, depth int) Spot {
 	}
 	if p.Spec != nil && u.Parent != nil {
 		spot := t.field(u.Parent, u.Manifest, *p.Spec, depth+1)
-		spot.Exact, spot.Text, spot.Secret = spot.Exact && p.Exact, p.Text, spot.Secret || p.Secret
+		spot.Exact = spot.Exact && p.Exact
+		spot.Text = p.Text
+		spot.Secret = spot.Secret || p.Secret
 		return spot
 	}
-	file := t.InRepository(u.Files, p.File)
+	file := t.InRepository(u.Result.Files, p.File)
 	if file == "" {
 		var spot Spot
 		if u.Release != nil || !u.Root {
 			spot = t.field(u.Parent, u.Manifest, name, depth+1)
 		} else {
-			spot.Pos = diag.Pos{File: t.cluster.Path()}
+			spot.Pos = result.Pos{File: t.cluster.Path()}
 		}
-		if spot.Exact = false; p.File != "" {
-			spot.Remote = diag.Pos{File: p.File, Line: p.Line}.String()
+		spot.Exact = false
+		if p.File != "" {
+			spot.Remote = result.Pos{File: p.File, Line: p.Line}.String()
 		}
 		return spot
 	}
-	spot := Spot{Pos: diag.Pos{File: file, Line: p.Line, Column: p.Column}, Exact: p.Exact, Text: p.Text, Secret: p.Secret, InPatch: p.InPatch}
+	spot := Spot{
+		Pos: result.Pos{File: file, Line: p.Line, Column: p.Column}, Exact: p.Exact, Text: p.Text, Secret: p.Secret,
+		InPatch: p.InPatch,
+	}
 	if line := t.Line(spot.Pos); p.Column == 0 && p.Line > 0 {
 		at := strings.Index(line, p.Token)
 		if p.Token == "" || at < 0 {
@@ -211,7 +219,8 @@ func (t *Tracer) InRepository(files *engine.Files, file string) string {
 		}
 		top, file = t.cluster.Top, original
 	}
-	if file = path.Join(top, file); top == "" || tree.KindOf(t.cluster.Repository, file) == tree.Missing {
+	file = path.Join(top, file)
+	if top == "" || tree.KindOf(t.cluster.Repository, file) == tree.Missing {
 		return ""
 	}
 	return file
@@ -226,7 +235,7 @@ func (t *Tracer) Lines(file string) []string {
 }
 
 // Line returns the text at a position.
-func (t *Tracer) Line(pos diag.Pos) string {
+func (t *Tracer) Line(pos result.Pos) string {
 	if all := t.Lines(pos.File); pos.Line > 0 && pos.Line <= len(all) {
 		return all[pos.Line-1]
 	}

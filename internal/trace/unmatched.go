@@ -23,10 +23,12 @@ type Unmatched struct {
 // Unmatched returns the patches of a Kustomization whose target selects nothing.
 // It builds once more, with a patch before each that marks what it selects.
 func (t *Tracer) Unmatched(u *engine.Unit) []Unmatched {
-	if !u.Doubtful {
+	if !u.Result.Build.Summary.TargetMissing {
 		return nil
 	}
-	found, _ := engine.Remember(t.cluster.Engine, u, "unmatched", func() ([]Unmatched, error) { return t.build(u).unmatched() })
+	found, _ := engine.Remember(t.cluster.Run, u, "unmatched", func() ([]Unmatched, error) {
+		return t.build(u).unmatched()
+	})
 	return found
 }
 
@@ -43,10 +45,12 @@ func (b *build) unmatched() (all []Unmatched, err error) {
 			var marking []types.Patch
 			for _, patch := range *patches {
 				if engine.SelectsByName(patch) {
-					marking = append(marking, types.Patch{Target: patch.Target, Patch: `[{"op": "add", "path": "/` + marker(patch) + `", "value": true}]`})
+					marking = append(marking, types.Patch{
+						Target: patch.Target, Patch: `[{"op": "add", "path": "/` + marker(patch) + `", "value": true}]`,
+					})
 				}
 				// A deleted object would take its marks with it.
-				content := patch.Patch + string(read(b.unit.Files, path.Join(path.Dir(file), patch.Path)))
+				content := patch.Patch + string(read(b.unit.Result.Files, path.Join(path.Dir(file), patch.Path)))
 				if !deletes.MatchString(content) {
 					marking = append(marking, patch)
 				}
@@ -60,14 +64,18 @@ func (b *build) unmatched() (all []Unmatched, err error) {
 	var marks []string
 	for _, resource := range out.Resources.Resources() {
 		fields, _ := resource.Fields()
-		marks = append(marks, slices.DeleteFunc(fields, func(field string) bool { return !strings.HasPrefix(field, "marker") })...)
+		marks = append(marks, slices.DeleteFunc(fields, func(field string) bool {
+			return !strings.HasPrefix(field, "marker")
+		})...)
 	}
 	whole := &outcome{Output: out}
 	whole.order(out.Layers[0], map[*kustomize.Layer]bool{})
 	for _, e := range whole.edits {
 		if patch, _, _ := e.patch(); engine.SelectsByName(patch) && !slices.Contains(marks, marker(patch)) {
 			at := b.inLayer(e.layer, Query{Path: e.path().Child("target", "name")})
-			all = append(all, Unmatched{Key: engine.PatchKey(patch), Kind: patch.Target.Kind, Name: patch.Target.Name, Place: at})
+			all = append(all, Unmatched{
+				Key: engine.PatchKey(patch), Kind: patch.Target.Kind, Name: patch.Target.Name, Place: at,
+			})
 		}
 	}
 	return all, nil

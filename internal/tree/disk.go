@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 )
 
 // Dir returns the files below a directory on disk. Each is read at most once,
@@ -25,8 +25,8 @@ type disk struct {
 	linked   bool
 	root     string
 	limits   limit.Limits
-	files    once.Map[string, []byte]
-	listings once.Map[string, []Entry]
+	files    memo.Map[string, []byte]
+	listings memo.Map[string, []Entry]
 }
 
 func (d *disk) ReadFile(name string) ([]byte, error) {

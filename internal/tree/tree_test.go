@@ -33,20 +33,27 @@ func TestLinksNeverLeadOutside(t *testing.T) {
 	}
 	root := filepath.Join(top, "in")
 	for name, target := range map[string]string{
-		"file": "dir/a", "folder": "dir", "up": "../out", "upfile": "../out/secret", "absolute": filepath.Join(top, "out"),
-		"chain": "upfile", "dangling": "gone", "loop": "loop",
+		"file": "dir/a", "folder": "dir", "up": "../out", "upfile": "../out/secret",
+		"absolute": filepath.Join(top, "out"),
+		"chain":    "upfile", "dangling": "gone", "loop": "loop",
 	} {
 		if err := os.Symlink(target, filepath.Join(root, name)); err != nil {
 			t.Skip(err)
 		}
 	}
-	for files, want := range map[Tree][]string{Dir(root, limit.Default()): {"dir/a"}, Linked(root, limit.Default()): {"dir/a", "file", "folder/a"}} {
+	for files, want := range map[Tree][]string{
+		Dir(root, limit.Default()): {"dir/a"}, Linked(root, limit.Default()): {"dir/a", "file", "folder/a"},
+	} {
 		if got := names(t, files); !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
-		for _, name := range []string{"dir/a", "file", "folder/a", "up/secret", "upfile", "absolute/secret", "chain", "dangling", "loop", "../out/secret", ".git/config", "DIR/a"} {
+		for _, name := range []string{
+			"dir/a", "file", "folder/a", "up/secret", "upfile", "absolute/secret", "chain", "dangling", "loop",
+			"../out/secret", ".git/config", "DIR/a",
+		} {
 			_, err := files.ReadFile(name)
-			if exists := slices.Contains(want, name); exists && err != nil || !exists && !errors.Is(err, fs.ErrNotExist) {
+			if exists := slices.Contains(want, name); exists && err != nil ||
+				!exists && !errors.Is(err, fs.ErrNotExist) {
 				t.Errorf("%s: got %v", name, err)
 			}
 		}
@@ -67,7 +74,8 @@ func TestDirRefusesLargeFiles(t *testing.T) {
 }
 
 func TestOverlayAndSub(t *testing.T) {
-	files := Overlay(Files(map[string][]byte{"a/b": []byte("old"), "a/c/d": nil, "e": nil}), map[string][]byte{"a/b": []byte("new"), "a/a": nil})
+	files := Overlay(Files(map[string][]byte{"a/b": []byte("old"), "a/c/d": nil, "e": nil}),
+		map[string][]byte{"a/b": []byte("new"), "a/a": nil})
 	sub := Sub(files, "a")
 	if got := names(t, sub); !slices.Equal(got, []string{"a", "b", "c/d"}) {
 		t.Errorf("got %q", got)

@@ -9,7 +9,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/preflux/preflux/internal/object"
+	"github.com/preflux/preflux/object"
 )
 
 const controllerGen = "sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0"
@@ -86,13 +86,17 @@ func writeDefinition(file string, table *bytes.Buffer) error {
 	if err := yaml.Unmarshal(data, &crd); err != nil {
 		return err
 	}
-	group, kind := object.String(crd, "spec", "group"), object.String(crd, "spec", "names", "kind")
+	group := object.String(crd, "spec", "group")
+	kind := object.String(crd, "spec", "names", "kind")
 	for _, version := range object.List(crd, "spec", "versions") {
 		if object.Bool(version, "served") {
-			fmt.Fprintf(table, "{%q, %q, %t},\n", group+"/"+object.String(version, "name"), kind, object.String(crd, "spec", "scope") == "Namespaced")
+			fmt.Fprintf(table, "{%q, %q, %t},\n", group+"/"+object.String(version, "name"), kind,
+				object.String(crd, "spec", "scope") == "Namespaced")
 		}
 	}
-	if data, err = json.Marshal(map[string]any{"spec": map[string]any{"versions": object.List(crd, "spec", "versions")}}); err != nil {
+	if data, err = json.Marshal(map[string]any{
+		"spec": map[string]any{"versions": object.List(crd, "spec", "versions")},
+	}); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join("schemas", group+"_"+kind+".json"), append(data, '\n'), 0o644)

@@ -48,7 +48,8 @@ func writeKubernetes() error {
 		return err
 	}
 	var body bytes.Buffer
-	fmt.Fprintf(&body, "// DefaultVersion is the version of Kubernetes whose types are linked.\nconst DefaultVersion = \"1.%s.0\"\n\n", strings.Split(version, ".")[1])
+	fmt.Fprintf(&body, "// DefaultVersion is the version of Kubernetes whose types are linked.\nconst "+
+		"DefaultVersion = \"1.%s.0\"\n\n", strings.Split(version, ".")[1])
 	fmt.Fprintf(&body, "var generatedKinds = []builtinKind{\n%s}\n\n", strings.Join(t.kinds, ""))
 	fmt.Fprintf(&body, "var listMarkers = []listMarker{\n%s}\n\n", strings.Join(t.lists, ""))
 	fmt.Fprintf(&body, "var enumMarkers = []enumMarker{\n%s}\n", strings.Join(t.enums, ""))
@@ -109,7 +110,9 @@ func (t *tables) readPackage(dir string) error {
 					enums[spec.Name.Name] = marks["enum"] != nil
 					t.readLists(prefix, spec)
 					if marks["genclient"] != nil && marks["genclient:noVerbs"] == nil {
-						kinds = append(kinds, func() { t.addKind(strings.TrimPrefix(group+"/"+version, "/"), spec.Name.Name, marks) })
+						kinds = append(kinds, func() {
+							t.addKind(strings.TrimPrefix(group+"/"+version, "/"), spec.Name.Name, marks)
+						})
 					}
 				}
 				return true
@@ -120,7 +123,8 @@ func (t *tables) readPackage(dir string) error {
 		add()
 	}
 	for _, name := range slices.Sorted(maps.Keys(enums)) {
-		if enums[name] && !partial[name] && constants[name] != nil && !strings.Contains(version, "alpha") && !strings.Contains(version, "beta") {
+		if enums[name] && !partial[name] && constants[name] != nil && !strings.Contains(version, "alpha") &&
+			!strings.Contains(version, "beta") {
 			t.enums = append(t.enums, fmt.Sprintf("{%q, %#v},\n", prefix+name, constants[name]))
 		}
 	}
@@ -162,7 +166,8 @@ func (t *tables) addKind(apiVersion, kind string, marks map[string][]string) {
 		// Unless stated, deprecation and removal each follow after three releases.
 		removed = cmp.Or(removed, cmp.Or(minor("deprecated"), introduced+3)+3)
 	}
-	t.kinds = append(t.kinds, fmt.Sprintf("{API{%q, %q, %t}, %d, %d},\n", apiVersion, kind, marks["genclient:nonNamespaced"] == nil, introduced, removed))
+	t.kinds = append(t.kinds, fmt.Sprintf("{API{%q, %q, %t}, %d, %d},\n", apiVersion, kind,
+		marks["genclient:nonNamespaced"] == nil, introduced, removed))
 }
 
 // readLists notes the lists in which server-side apply refuses duplicates.
@@ -182,7 +187,8 @@ func (t *tables) readLists(prefix string, spec *ast.TypeSpec) {
 			listType, keys = "map", []string{tag.Get("patchMergeKey")}
 		}
 		if listType == "map" || listType == "set" {
-			t.lists = append(t.lists, fmt.Sprintf("{%q, %q},\n", prefix+spec.Name.Name+"."+name, strings.Join(keys, " ")))
+			t.lists = append(t.lists,
+				fmt.Sprintf("{%q, %q},\n", prefix+spec.Name.Name+"."+name, strings.Join(keys, " ")))
 		}
 	}
 }

@@ -178,8 +178,12 @@ func (x *packIndex) charge(size int64) error {
 	if size > most || size < 0 {
 		return &limit.Error{What: "the commit holds a file larger than " + limit.Bytes(most), Flag: "max-archive-size"}
 	}
-	if x.size += size; x.size/expansion > most {
-		return &limit.Error{What: fmt.Sprintf("the commit unpacks to more than %d times %s", expansion, limit.Bytes(most)), Flag: "max-archive-size"}
+	x.size += size
+	if x.size/expansion > most {
+		return &limit.Error{
+			What: fmt.Sprintf("the commit unpacks to more than %d times %s", expansion, limit.Bytes(most)),
+			Flag: "max-archive-size",
+		}
 	}
 	return nil
 }

@@ -104,7 +104,8 @@ func (r *Remote) Fetch(ctx context.Context, commit string) (*Snapshot, error) {
 		return nil, missing
 	}
 	var message bytes.Buffer
-	if err := errors.Join(request.UploadRequest.Encode(&message), pktline.NewEncoder(&message).EncodeString("done\n")); err != nil {
+	if err := errors.Join(request.UploadRequest.Encode(&message),
+		pktline.NewEncoder(&message).EncodeString("done\n")); err != nil {
 		return nil, err
 	}
 	answer, err := r.transport.uploadPack(ctx, message.Bytes())

@@ -60,7 +60,8 @@ func (s *Snapshot) list(x *packIndex, id plumbing.Hash, prefix string) error {
 	for err == nil && len(data) > 0 {
 		head, rest, _ := bytes.Cut(data, []byte{0})
 		mode, name, _ := strings.Cut(string(head), " ")
-		if len(rest) < len(id) || name == "" || name == "." || name == ".." || strings.Contains(name, "/") || len(prefix) > 4096 {
+		if len(rest) < len(id) || name == "" || name == "." || name == ".." || strings.Contains(name, "/") ||
+			len(prefix) > 4096 {
 			return fmt.Errorf("the commit has the invalid name %.100q", prefix+name)
 		}
 		id, data = plumbing.Hash(rest), rest[len(id):]
@@ -76,7 +77,9 @@ func (s *Snapshot) list(x *packIndex, id plumbing.Hash, prefix string) error {
 		case object.kind == plumbing.TreeObject:
 			err = s.list(x, id, prefix+name+"/")
 		default:
-			s.Entries = append(s.Entries, Entry{Name: prefix + name, IsLink: mode == "120000", Offset: object.offset, Size: object.size})
+			s.Entries = append(s.Entries, Entry{
+				Name: prefix + name, IsLink: mode == "120000", Offset: object.offset, Size: object.size,
+			})
 		}
 	}
 	return err

@@ -60,7 +60,9 @@ func (t *sshTransport) uploadPack(ctx context.Context, request []byte) ([]byte, 
 }
 
 // exchange runs git-upload-pack once.
-func (t *sshTransport) exchange(ctx context.Context, request []byte) (advertised *packp.AdvRefs, answer []byte, err error) {
+func (t *sshTransport) exchange(
+	ctx context.Context, request []byte,
+) (advertised *packp.AdvRefs, answer []byte, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	watch := web.NewWatch(ctx, t.limits)

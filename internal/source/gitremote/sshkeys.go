@@ -17,7 +17,9 @@ import (
 
 // config returns the keys to offer and to expect. Release must be called once
 // the handshake is over.
-func (t *sshTransport) config(ctx context.Context, address string) (config *ssh.ClientConfig, release func(), err error) {
+func (t *sshTransport) config(
+	ctx context.Context, address string,
+) (config *ssh.ClientConfig, release func(), err error) {
 	var signers []ssh.Signer
 	var hosts *knownhosts.HostKeyDB
 	release = func() {}

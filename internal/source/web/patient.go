@@ -146,7 +146,9 @@ var ErrStalled = errors.New("stalled")
 func NewWatch(ctx context.Context, limits limit.Limits) *Watch {
 	ctx, cancel := context.WithCancelCause(ctx)
 	timer := time.AfterFunc(limits.Stall, func() {
-		cancel(fmt.Errorf("%w: %w", ErrStalled, &limit.Error{What: fmt.Sprintf("nothing arrived for %v", limits.Stall), Flag: "max-stall"}))
+		cancel(fmt.Errorf("%w: %w", ErrStalled, &limit.Error{
+			What: fmt.Sprintf("nothing arrived for %v", limits.Stall), Flag: "max-stall",
+		}))
 	})
 	return &Watch{ctx, limits, timer, cancel}
 }
@@ -179,7 +181,9 @@ func (w *Watch) ReadAll(r io.Reader, size int64) ([]byte, error) {
 
 // TooLarge returns the error for a download that is past the limit.
 func TooLarge(limits limit.Limits) error {
-	return &limit.Error{What: "the download is larger than " + limit.Bytes(limits.ArchiveSize), Flag: "max-archive-size"}
+	return &limit.Error{
+		What: "the download is larger than " + limit.Bytes(limits.ArchiveSize), Flag: "max-archive-size",
+	}
 }
 
 type watched struct {
@@ -191,7 +195,8 @@ type watched struct {
 func (w *watched) Read(p []byte) (int, error) {
 	n, err := w.from.Read(p)
 	w.watch.Progress()
-	if w.left -= int64(n); w.left < 0 {
+	w.left -= int64(n)
+	if w.left < 0 {
 		return 0, TooLarge(w.watch.limits)
 	}
 	return n, err

@@ -16,7 +16,8 @@ import (
 )
 
 // ErrPrivateAddress is the refusal of a [Pool] that is confined.
-var ErrPrivateAddress = errors.New("a public server sends the request on to a private address, which an untrusted run does not follow")
+var ErrPrivateAddress = errors.New("a public server sends the request on to a private address, which an untrusted " +
+	"run does not follow")
 
 // A router chooses the connections for each request of one client.
 type router struct {
@@ -56,7 +57,9 @@ func (r *router) send(request *http.Request) (response *http.Response, private b
 		return nil, false, err
 	}
 	var reached atomic.Bool
-	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { reached.Store(isPrivate(info.Conn.RemoteAddr().String())) }}
+	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		reached.Store(isPrivate(info.Conn.RemoteAddr().String()))
+	}}
 	response, err = through.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
 	if err == nil {
 		r.pool.reached.Store(strings.ToLower(request.URL.Host), reached.Load())
@@ -84,7 +87,8 @@ func (r *router) mayBePrivate(request *http.Request, through *transport) bool {
 		return private.(bool)
 	}
 	// The index came from the cache.
-	conn, err := r.pool.dialer(false)(ctx, "tcp", net.JoinHostPort(r.named.Hostname(), cmp.Or(r.named.Port(), usualPort(r.named))))
+	conn, err := r.pool.dialer(false)(ctx, "tcp",
+		net.JoinHostPort(r.named.Hostname(), cmp.Or(r.named.Port(), usualPort(r.named))))
 	if err != nil {
 		return false
 	}
@@ -113,7 +117,9 @@ func (p *Pool) dialer(publicOnly bool) Dial {
 	case p.Dial == nil && !publicOnly:
 		return new(net.Dialer).DialContext
 	case p.Dial == nil:
-		return (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return checkPublic(address) }}).DialContext
+		return (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
+			return checkPublic(address)
+		}}).DialContext
 	case !publicOnly:
 		return p.Dial
 	}
@@ -158,7 +164,8 @@ var (
 	// reserved are the ranges that netip counts as global unicast, though they are
 	// not routed on the internet. Clouds keep services of their own in the second.
 	reserved = []netip.Prefix{
-		netip.MustParsePrefix("0.0.0.0/8"), netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("192.0.0.0/24"),
+		netip.MustParsePrefix("0.0.0.0/8"), netip.MustParsePrefix("100.64.0.0/10"),
+		netip.MustParsePrefix("192.0.0.0/24"),
 		netip.MustParsePrefix("198.18.0.0/15"), netip.MustParsePrefix("240.0.0.0/4"),
 		netip.MustParsePrefix("::/96"), netip.MustParsePrefix("64:ff9b:1::/48"), netip.MustParsePrefix("fec0::/10"),
 	}
@@ -170,5 +177,6 @@ func isPrivateIP(ip netip.Addr) bool {
 	if nat64.Contains(ip) {
 		ip = netip.AddrFrom4([4]byte(ip.AsSlice()[12:]))
 	}
-	return !ip.IsGlobalUnicast() || ip.IsPrivate() || slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(ip) })
+	return !ip.IsGlobalUnicast() || ip.IsPrivate() ||
+		slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(ip) })
 }

@@ -113,11 +113,13 @@ func TestOpenConnectionIsNoWayAround(t *testing.T) {
 
 func TestConfinedPoolBehindAProxy(t *testing.T) {
 	m := newMock(t)
-	pool, route := &Pool{Limits: limit.Default(), Dial: m.dial, Confined: true}, Route{Proxy: "http://proxy"}
+	pool := &Pool{Limits: limit.Default(), Dial: m.dial, Confined: true}
+	route := Route{Proxy: "http://proxy"}
 	if err := get(t, pool, route, "203.0.113.1", "203.0.113.1/203.0.113.2"); err != nil {
 		t.Error(err)
 	}
-	if err := get(t, pool, route, "203.0.113.1", "203.0.113.1/"+m.Listener.Addr().String()); !errors.Is(err, ErrPrivateAddress) {
+	if err := get(t, pool, route, "203.0.113.1", "203.0.113.1/"+m.Listener.Addr().String()); !errors.Is(err,
+		ErrPrivateAddress) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -131,7 +133,8 @@ func TestOwnDialerRefusesLoopback(t *testing.T) {
 
 func TestIsPrivateIP(t *testing.T) {
 	for private, addresses := range map[bool]string{
-		true:  "127.0.0.2 0.0.0.0 10.1.2.3 172.16.0.1 192.168.0.1 169.254.0.1 100.64.0.1 :: ::1 fd00::1 fe80::1%a ::ffff:10.0.0.1 64:ff9b::a00:1",
+		true: "127.0.0.2 0.0.0.0 10.1.2.3 172.16.0.1 192.168.0.1 169.254.0.1 100.64.0.1 :: ::1 fd00::1 fe80::1%a " +
+			"::ffff:10.0.0.1 64:ff9b::a00:1",
 		false: "203.0.113.1 2001:db8::1 ::ffff:203.0.113.1 64:ff9b::cb00:7101",
 	} {
 		for address := range strings.FieldsSeq(addresses) {

@@ -21,7 +21,7 @@ import (
 	"time"
 
 	"github.com/preflux/preflux/internal/limit"
-	"github.com/preflux/preflux/internal/once"
+	"github.com/preflux/preflux/internal/memo"
 )
 
 // A Dial opens a connection, as [net.Dialer.DialContext] does.
@@ -43,7 +43,7 @@ type Pool struct {
 	// private one, by a redirect or by a URL in its answer.
 	Confined bool
 
-	transports once.Map[transportKey, *transport]
+	transports memo.Map[transportKey, *transport]
 	reached    sync.Map // from a host to whether it was last reached at a private address
 	mu         sync.Mutex
 	opened     []*http.Transport
@@ -77,7 +77,8 @@ func (p *Pool) Close() {
 func (p *Pool) transport(key transportKey) (*transport, error) {
 	return p.transports.Do(key, func() (*transport, error) {
 		route := key.route
-		config := &tls.Config{InsecureSkipVerify: route.SkipVerify} //nolint:gosec // an OCIRepository's spec.insecure asks for it
+		//nolint:gosec // an OCIRepository's spec.insecure asks for it
+		config := &tls.Config{InsecureSkipVerify: route.SkipVerify}
 		if route.CA != "" {
 			config.RootCAs, _ = x509.SystemCertPool()
 			if config.RootCAs == nil {
@@ -190,7 +191,9 @@ func Get(ctx context.Context, client Client, u *url.URL, header http.Header) (*R
 }
 
 // Send makes a request and reads the answer.
-func Send(ctx context.Context, client Client, method string, u *url.URL, header http.Header, body []byte) (*Response, error) {
+func Send(
+	ctx context.Context, client Client, method string, u *url.URL, header http.Header, body []byte,
+) (*Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid URL", Public(u))
@@ -209,7 +212,9 @@ func Send(ctx context.Context, client Client, method string, u *url.URL, header 
 		return nil, fmt.Errorf("%s: %w", Public(u), err)
 	}
 	defer answer.Body.Close()
-	response := Response{Code: answer.StatusCode, URL: answer.Request.URL, Header: answer.Header, Body: answer.Body.(*received).data}
+	response := Response{
+		Code: answer.StatusCode, URL: answer.Request.URL, Header: answer.Header, Body: answer.Body.(*received).data,
+	}
 	if answer.StatusCode/100 != 2 {
 		return nil, &StatusError{Response: response, asked: Public(u)}
 	}

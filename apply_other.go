@@ -1,8 +1,0 @@
-//go:build !unix
-
-package preflux
-
-import "os"
-
-// giveToDirectoryOwner has nothing to do where a file inherits its directory's rights.
-func giveToDirectoryOwner(*os.File) {}

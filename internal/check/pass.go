@@ -1,0 +1,162 @@
+package check
+
+import (
+	"cmp"
+	"strings"
+	"sync"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/internal/postbuild"
+	"github.com/preflux/preflux/internal/ready"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
+)
+
+// A Pass is one rule's look at a cluster.
+type Pass struct {
+	*examination
+	rule *Rule
+}
+
+// An examination is what the rules share while they judge one cluster.
+type examination struct {
+	Options
+	*engine.Cluster
+	tracer *trace.Tracer
+	rules  []*Rule
+
+	// These are facts that several rules ask for. Each is worked out once.
+	remarks     memo.Map[*engine.Unit, map[site][]engine.Remark]
+	variables   memo.Map[*engine.Unit, []string]
+	diagnoses   memo.Map[*engine.Unit, trace.Diagnosis]
+	excuses     memo.Map[*engine.Unit, *engine.Excuse]
+	servings    memo.Map[*engine.Unit, *serving]
+	validations memo.Map[*engine.Unit, []refusal]
+
+	// plan is left by the dependency rule.
+	plan *ready.Plan
+
+	mutex   sync.Mutex
+	verdict Verdict
+	stops   map[*engine.Unit]ready.Stage // the earliest that an error keeps a unit from
+}
+
+// A site is a field of one object.
+type site struct {
+	id   object.ID
+	path string
+}
+
+// eachUnit calls check for every unit that is not suspended, in parallel.
+func (p *Pass) eachUnit(check func(*engine.Unit)) {
+	p.Run.InParallel(len(p.Units), func(i int) {
+		u := p.Units[i]
+		defer p.survive(u)
+		if !u.Result.Skipped {
+			check(u)
+		}
+	})
+}
+
+// survive turns a panic into a finding, so that the other units are still checked.
+func (p *Pass) survive(u *engine.Unit) {
+	if cause := recover(); cause != nil {
+		d := failure(trace.Spot{Pos: result.Pos{File: p.Path()}}, "checking %s gave up: %v", u.ID, cause)
+		d.Unreachable = true
+		p.report(u, d.hint("this is a fault in Preflux; please report it"))
+	}
+}
+
+// report completes and keeps a finding, unless it is silenced. It returns
+// whether an error stands.
+func (p *Pass) report(u *engine.Unit, d *draft) bool {
+	d.Rule = cmp.Or(d.Rule, p.rule.Name)
+	d.Severity = cmp.Or(d.Severity, p.rule.Severity)
+	if p.RenderOnly && d.Severity != result.Error {
+		return false
+	}
+	p.complete(u, d)
+	if d.Rule == assumedName && d.Severity == result.Warning {
+		a := d.assumption
+		if a.Kind == "" {
+			a = Assumption{Kind: result.AssumedOther, Finding: d.Finding}
+		}
+		a.Reported = true
+		p.assume(u, a)
+	}
+	// Silence cannot make a partial render pass for a whole one.
+	silenced := !p.RenderOnly && !d.Unreachable && p.silenced(d.Finding.Finding)
+
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if silenced {
+		p.verdict.Silenced[u]++
+		return false
+	}
+	p.verdict.Findings = append(p.verdict.Findings, d.Finding)
+	if earlier, found := p.stops[u]; d.Severity == result.Error && (!found || d.stops < earlier) {
+		p.stops[u] = d.stops
+	}
+	return d.Severity == result.Error
+}
+
+func (p *Pass) complete(u *engine.Unit, d *draft) {
+	if via := d.Spot.Via; via != nil && via.Result.Variables != nil {
+		p.noteVariables(d, via)
+	}
+	if d.Spot.Remote != "" {
+		d.note(result.Pos{}, "it is at %s, in a source outside this repository", d.Spot.Remote)
+	}
+	if d.File == "" {
+		d.Pos = p.tracer.Unit(u, trace.At()).Pos
+	}
+	d.Of, d.Unit = u, u.ID.String()
+	d.Cluster = p.Name
+	d.Fixable = d.Remedy != nil
+}
+
+// noteVariables says where the variables in a finding's field are set.
+func (p *Pass) noteVariables(d *draft, via *engine.Unit) {
+	expressions := postbuild.Expressions(d.Spot.Text)
+	if strings.Contains(d.Spot.Text, "\n") {
+		expressions = postbuild.Expressions(p.tracer.Line(d.Pos))
+	}
+	for _, e := range expressions {
+		for _, name := range e.Names() {
+			source, found := via.Result.Variables.Find(name)
+			if !found || e.Escaped {
+				continue
+			}
+			pos := p.tracer.Variable(via, source, name).Pos
+			value, isPublic := p.ShownVariable(via, source, name)
+			if source.IsSecret() || !isPublic || len(value) > 80 {
+				d.note(pos, "%s is set by %s", name, cmp.Or(source.ID.Name, "postBuild.substitute"))
+			} else {
+				d.note(pos, "%s is set to %q here", name, value)
+			}
+		}
+	}
+}
+
+// remarksAt returns a unit's remarks on one field of an object.
+func (p *Pass) remarksAt(u *engine.Unit, id object.ID, field object.Path) []engine.Remark {
+	return p.remarks.Get(u, func() map[site][]engine.Remark {
+		index := map[site][]engine.Remark{}
+		for _, remark := range u.Result.Build.Remarks {
+			at := site{remark.Object, remark.Path.String()}
+			index[at] = append(index[at], remark)
+		}
+		return index
+	})[site{id, field.String()}]
+}
+
+// fieldOf returns a field of one of a unit's objects, as a remark names them.
+func (p *Pass) fieldOf(u *engine.Unit, remark engine.Remark, needle string) trace.Spot {
+	o := u.Result.Object(remark.Object)
+	if o == nil {
+		return p.tracer.Unit(u, trace.At("spec", "path"))
+	}
+	return p.tracer.Field(u, o, trace.Query{Path: remark.Path, Needle: needle})
+}

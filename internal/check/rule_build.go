@@ -1,0 +1,73 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/ready"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
+)
+
+var buildRule = &Rule{
+	Name:     "build",
+	Severity: result.Error,
+	Summary:  "YAML, kustomize or a ResourceSet template fails",
+	Doc:      `YAML, kustomize or a ResourceSet's template fails.`,
+	Scope:    WhenRendering,
+	Run:      func(p *Pass) { p.eachUnit(p.checkBuild) },
+}
+
+func (p *Pass) checkBuild(u *engine.Unit) {
+	d := p.obstacle(u, engine.BadRender, "correct the template or the field that the message names")
+	if d != nil && !isAboutValuesFrom(u.Result.Obstacle) {
+		if u.ID.Kind == flux.ResourceSet {
+			d.Template = u.Result.Obstacle.Message
+		}
+		p.report(u, p.explainByCheckout(u, d))
+	}
+	if d, fetching := p.buildFailure(u); d != nil && !fetching {
+		p.report(u, p.explainByCheckout(u, d))
+	}
+	p.refusedObjects(u)
+	if !p.RenderOnly && !p.Plain {
+		p.instances(u)
+	}
+}
+
+// refusedObjects reports the objects that Flux gives up on before it sends any.
+func (p *Pass) refusedObjects(u *engine.Unit) {
+	for _, remark := range u.Result.Build.Remarks {
+		switch remark.Kind {
+		case engine.Duplicate:
+			p.report(u, finding(p.fieldOf(u, remark, ""), "after substitution, two objects are both %s", remark.Object).
+				hint("give them names that stay different"))
+		case engine.Undecryptable:
+			lacksKeys := func(n engine.Need) bool {
+				return !n.Found() && n.Field.HasPrefix(object.Path{"spec", "decryption"})
+			}
+			// In a closed world, the missing keys are the error.
+			if !p.ClosedWorld || !slices.ContainsFunc(u.Result.Needs, lacksKeys) {
+				p.report(u, finding(p.fieldOf(u, remark, ""), "%s cannot be decrypted: %s", remark.Object,
+					remark.Detail).
+					hint("supply the decryption Secret with --supply, set SOPS_AGE_KEY_FILE, or leave out --decrypt"))
+			}
+		}
+	}
+}
+
+func (p *Pass) instances(u *engine.Unit) {
+	for _, o := range u.Result.Objects {
+		if !flux.IsInstance(o) {
+			continue
+		}
+		if cause := p.Run.Instance(engine.Placed{Object: o, Owner: u}).Failure; cause != "" {
+			d := finding(p.tracer.Field(u, o, trace.At("spec", "kustomize")), "%s: %s", o.ID(), cause).
+				hint("correct the FluxInstance")
+			d.stops = ready.Ready
+			p.report(u, d)
+		}
+	}
+}

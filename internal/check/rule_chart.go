@@ -1,0 +1,102 @@
+package check
+
+import (
+	"fmt"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/helm"
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
+)
+
+var chartRule = &Rule{
+	Name:     "chart",
+	Severity: result.Error,
+	Summary:  "A chart, its templates or its values schema fails",
+	Doc: `A chart does not load, its templates fail, the values break its schema, or the release is too large
+for the Secret in which Helm stores it.`,
+	Scope: WhenRendering,
+	Run:   func(p *Pass) { p.eachUnit(p.checkChart) },
+}
+
+func (p *Pass) checkChart(u *engine.Unit) {
+	const hint = "without targetPath the key must hold a YAML map; " +
+		"with one, a value as for helm --set, or add literal: true"
+	if d := p.obstacle(u, engine.BadRender, hint); d != nil && isAboutValuesFrom(u.Result.Obstacle) {
+		p.report(u, d)
+	}
+	if !p.RenderOnly {
+		p.releaseRecord(u)
+	}
+
+	cause, excuse := p.chartFailure(u)
+	if cause == nil {
+		return
+	}
+	if excuse != nil {
+		d := p.chartError(u, cause).hint("%s", supplyHint(excuse.Unknown))
+		d.Rule = assumedName
+		d.Message = fmt.Sprintf("%s cannot be checked without a value that only the cluster has: %s", u.ID,
+			cause.Message)
+		if !p.RenderOnly || u.Result.Release.Chart != nil {
+			d.asAssumption()
+		}
+		p.report(u, d)
+	} else if _, isRetyped := retypedValue(u, cause); !isRetyped {
+		p.report(u, p.explainByCheckout(u, p.chartError(u, cause)))
+	}
+}
+
+func (p *Pass) chartError(u *engine.Unit, e *helm.Error) *draft {
+	at := valueAtFault(u, e)
+	spot := p.tracer.Unit(u, trace.Query{Path: e.Field})
+	inChart, local := p.tracer.ChartFile(u, e.File, e.Line, e.InTree)
+	_, isSet := object.Get(u.Result.Values.Merged, at...)
+	switch {
+	case at != nil && (isSet || !local):
+		spot = p.tracer.Value(u, at)
+	case local && e.Field == nil && e.Line > 0:
+		spot = trace.Spot{Pos: inChart}
+	}
+	d := finding(spot, "%s: %s", u.ID, e.Message)
+	d.Template = templateText(e)
+	switch {
+	case e.Hint != "":
+		d.Hint = e.Hint
+	case e.Stage == helm.Load:
+		d.Hint = "correct the chart, or the release's reference to it"
+	default:
+		d.hint("change the values that the message is about; preflux explain hr/%s spec.values shows what sets them",
+			u.ID.Name)
+	}
+	switch {
+	case local && spot.Pos != inChart && e.Stage != helm.Schema:
+		d.note(inChart, "the chart fails here")
+	case spot.Pos == inChart:
+		d.note(p.tracer.Unit(u, trace.At()).Pos, "the release is defined here")
+	case e.File != "" && e.Line > 0:
+		d.note(result.Pos{}, "in the chart, at %s:%d", e.File, e.Line)
+	}
+	return d
+}
+
+// releaseRecord reports a release that Helm cannot store.
+func (p *Pass) releaseRecord(u *engine.Unit) {
+	if u.Result.Release.Chart == nil {
+		return
+	}
+	// The estimate leaves out times and notes, and compresses its parts in another order.
+	const margin = helm.LargestRecord / 20
+	size := u.Result.Release.Chart.RecordSize
+	if size < helm.LargestRecord-margin {
+		return
+	}
+	d := finding(p.tracer.Unit(u, trace.At()),
+		"Helm stores %s in one Secret of about %s, but a Secret holds at most 1 MiB", u.ID, limit.Bytes(int64(size)))
+	if size < helm.LargestRecord+margin {
+		d.Severity = result.Warning
+	}
+	p.report(u, d.hint("leave large files out of the chart with .helmignore, or install its CRDs or dashboards apart"))
+}

@@ -1,0 +1,110 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/ready"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
+)
+
+var dependencyRule = &Rule{
+	Name:     "dependency",
+	Severity: result.Error,
+	Summary:  "Something that a unit needs is missing, or units wait for each other",
+	Doc: "A source, a `dependsOn` target, a `substituteFrom` or a `valuesFrom` is missing, units wait for each\n" +
+		"other, no controller watches a unit or its source, or a health check can never pass.",
+	Scope: WhenRendering,
+	Run:   checkDependencies,
+}
+
+func checkDependencies(p *Pass) {
+	p.eachUnit(func(u *engine.Unit) {
+		if d := p.obstacle(u, engine.BadReference, "correct the reference"); d != nil {
+			p.report(u, d)
+		}
+		if !p.RenderOnly && !p.Plain {
+			p.controllers(u)
+			p.suspendedSources(u)
+			p.healthExpressions(u)
+			p.healthChecks(u)
+		}
+	})
+	s := &search{Pass: p, told: map[object.ID]*engine.Unit{}, makers: map[*engine.Unit]*engine.Unit{}}
+	for _, u := range p.Units {
+		if !u.Result.Skipped {
+			s.needs(u)
+		}
+	}
+	if p.Plain {
+		return
+	}
+
+	uses := func(u *engine.Unit) []ready.Use { return p.serving(u).uses }
+	p.plan = ready.NewPlan(p.Cluster, ready.Options{RenderOnly: p.RenderOnly, Uses: uses, Makers: s.makers})
+	for _, stall := range p.plan.Stalls {
+		p.report(stall.Unit, p.stalled(stall))
+	}
+	for _, cycle := range p.plan.Cycles {
+		p.cycle(cycle)
+	}
+}
+
+func (p *Pass) stalled(stall ready.Stall) *draft {
+	u, other := stall.Unit.ID, stall.On.ID
+	if stall.Cause == ready.Suspended {
+		spot := p.tracer.Unit(stall.Unit, dependsOn(stall.Index))
+		d := finding(spot, "%s depends on %s, which is suspended and so never becomes ready", u, other)
+		if !p.ClosedWorld {
+			d.Message = fmt.Sprintf("%s depends on %s, which is suspended; it is taken to have been ready before", u,
+				other)
+			d.asAssumption()
+		}
+		return d.hint("resume it, or remove the dependency")
+	}
+	field := object.Path{"spec", "dependsOn"}.Index(stall.Index).Child("readyExpr")
+	spot := p.tracer.Unit(stall.Unit, trace.Query{Path: field})
+	if stall.Cause == ready.BadExpression {
+		return finding(spot, "readyExpr does not compile: %v", stall.Err).
+			hint("write a CEL expression over dep and self that gives a boolean")
+	}
+	return finding(spot, "readyExpr is false for %s, so %s waits for ever", other, u).
+		hint("change the expression, or what it reads")
+}
+
+func (p *Pass) cycle(cycle ready.Cycle) {
+	u := cycle.Unit
+	if cycle.IsUse && !p.ClosedWorld {
+		p.assume(u, assumption(result.AssumedOther, orderHint,
+			"%s is there already: %s needs it, but it comes from %s, which cannot go first", cycle.What, u.ID,
+			cycle.On.ID))
+		return
+	}
+	spot := p.tracer.Object(cycle.Of, trace.Query{Path: cycle.Field})
+	if cycle.Link < ready.ByNeed {
+		var names []string
+		for _, member := range cycle.Units {
+			names = append(names, member.ID.String())
+		}
+		d := finding(spot, "these wait for each other, so none is ever ready: %s", strings.Join(names, ", "))
+		p.report(u, d.hint("remove this dependency, or another in the cycle"))
+		return
+	}
+
+	why := fmt.Sprintf("that comes from %s, which cannot go first", cycle.On.ID)
+	if cycle.On == u {
+		why = "is itself what applies it"
+	}
+	d := finding(spot, "%s needs %s before it can apply anything, but %s", u.ID, cycle.What, why)
+	d.hint("move it to a Kustomization that goes first; if it is put there by hand when a cluster is set up, " +
+		"declare it under external in .preflux.yaml (preflux init does that)")
+	d.Missing = cycle.What
+	if cycle.Link == ready.ByBootstrap && !p.ClosedWorld {
+		d.Message += "; it is taken to be there already"
+		d.asAssumptionOf(assumedObject(cycle.What))
+	}
+	p.report(u, d)
+}

@@ -1,0 +1,92 @@
+package check
+
+import (
+	"slices"
+
+	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/ready"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+)
+
+// healthExpressions reports the healthCheckExprs that a controller stalls on. It
+// compiles them before it does anything else, whether or not it waits.
+func (p *Pass) healthExpressions(u *engine.Unit) {
+	var checks []fluxkustomize.CustomHealthCheck
+	switch {
+	case u.Kustomization != nil:
+		checks = u.Kustomization.Spec.HealthCheckExprs
+	case u.Release != nil:
+		checks = u.Release.Spec.HealthCheckExprs
+	}
+	seen := map[object.ID]bool{}
+	for i, check := range checks {
+		at := object.Path{"spec", "healthCheckExprs"}.Index(i)
+		kind := object.ID{Group: object.GroupOf(check.APIVersion), Kind: check.Kind}
+		if seen[kind] {
+			spot := p.tracer.Unit(u, trace.Query{Path: at.Child("kind")})
+			d := finding(spot, "healthCheckExprs of %s has a second entry for %s", u.ID, check.Kind)
+			p.report(u, d.hint("keep one entry for each group and kind, whatever its version"))
+		}
+		seen[kind] = true
+		for field, expression := range map[string]string{
+			"current": check.Current, "inProgress": check.InProgress, "failed": check.Failed,
+		} {
+			if expression == "" && field != "current" || u.Manifest.Placeholders.In(expression) {
+				continue
+			}
+			if err := ready.CheckHealthExpression(expression); err != nil {
+				spot := p.tracer.Unit(u, trace.Query{Path: at.Child(field)})
+				d := finding(spot, "%s of %s does not compile: %v", at.Child(field), u.ID, err)
+				p.report(u, d.hint("write a CEL expression over the object's fields that gives a boolean"))
+			}
+		}
+	}
+}
+
+// healthChecks reports a health check of an object that nothing makes. Flux waits
+// for that until its timeout.
+func (p *Pass) healthChecks(u *engine.Unit) {
+	if u.Kustomization == nil || u.Kustomization.Spec.Wait || u.Failed() {
+		return
+	}
+	for _, check := range u.HealthChecks() {
+		id := check.ID
+		if p.mayExist(u, id) {
+			continue
+		}
+		d := finding(p.tracer.Unit(u, trace.Query{Path: check.Field}),
+			"%s checks the health of %s, which does not exist", u.ID, id)
+		d.stops = ready.Ready
+		isNear := p.nearMiss(d.hint("correct the name, or remove the health check"), id, u)
+		allRendered := !slices.ContainsFunc(p.Units, func(other *engine.Unit) bool {
+			return other.Failed() || other.Result.Skipped
+		})
+		switch {
+		case allRendered && (p.ClosedWorld || p.existed(u.Target, id)):
+			p.report(u, d)
+		case isNear:
+			d.asAssumptionOf(assumedObject(id)).Message += " here; it is taken to be made in the cluster"
+			p.report(u, d)
+		default:
+			p.assume(u, assumedObject(id))
+		}
+	}
+}
+
+// mayExist reports whether an object is in the cluster, or is one that Flux makes.
+func (p *Pass) mayExist(u *engine.Unit, id object.ID) bool {
+	_, exists := p.Get(u.Target, id)
+	_, existsUnscoped := p.Get(u.Target, object.ID{Group: id.Group, Kind: id.Kind, Name: id.Name})
+	if exists || existsUnscoped || p.IsExternal(id) || u.Manifest.Placeholders.In(id.String()) {
+		return true
+	}
+	if u.Target != "" {
+		return false
+	}
+	isFlux := id.Kind == "Deployment" && slices.Contains(fluxControllers, id.Name) ||
+		id.Kind == "HelmChart" || id.Kind == "ExternalArtifact" || id == p.OwnSource()
+	return isFlux || p.Unit(id) != nil || p.Declared(id)
+}

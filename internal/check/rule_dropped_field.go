@@ -1,0 +1,75 @@
+package check
+
+import (
+	"bytes"
+	"path"
+	"slices"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/postbuild"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/result"
+)
+
+var droppedFieldRule = &Rule{
+	Name:     "dropped-field",
+	Severity: result.Warning,
+	Summary:  "Flux silently drops a field or labels",
+	Doc: `Flux silently drops a misspelt field of a built-in kind, all of an object's labels because one is not
+a string, or all but the first document of a file that is in UTF-16 or has bare carriage returns
+for line ends.`,
+	Run: func(p *Pass) {
+		p.eachUnit(p.droppedFields)
+		p.eachUnit(p.droppedDocuments)
+	},
+}
+
+func (p *Pass) droppedFields(u *engine.Unit) {
+	for _, remark := range u.Result.Build.Remarks {
+		switch remark.Kind {
+		case engine.DroppedField:
+			d := finding(p.fieldOf(u, remark, ""), "Flux silently drops %s of %s, because a %s has no such field",
+				remark.Path, remark.Object, remark.Object.Kind)
+			d.hint("remove it, or check its indentation")
+			if remark.Detail != "" {
+				d.hint("did you mean %s?", remark.Detail)
+			}
+			// What another project's manifest does is not the user's to fix.
+			if d.Spot.Remote == "" {
+				p.report(u, d)
+			}
+		case engine.DroppedLabels:
+			if !slices.ContainsFunc(p.remarksAt(u, remark.Object, remark.Path), func(r engine.Remark) bool {
+				return is(r, postbuild.Retyped)
+			}) {
+				p.report(u, finding(p.fieldOf(u, remark, ""),
+					"Flux silently drops all the %s of %s, because %s is not a string", remark.Path[1], remark.Object,
+					remark.Path[2]).
+					hint("put quotes around its value"))
+			}
+		case engine.DroppedObject:
+			p.report(u, finding(p.fieldOf(u, remark, ""),
+				"Flux silently drops %s, because substitution leaves it without a name", remark.Object).
+				hint("give the variable a value that is a string"))
+		}
+	}
+}
+
+// droppedDocuments reports a file that kustomize cannot split into documents, and
+// so reads only the first of.
+func (p *Pass) droppedDocuments(u *engine.Unit) {
+	if u.Kustomization == nil || u.Failed() || !u.Result.Files.Own {
+		return
+	}
+	for _, file := range u.Result.Read() {
+		file = path.Join(u.Result.Files.Top, file)
+		data, _ := p.Repository.ReadFile(file)
+		wide := bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
+		if (wide || bytes.IndexByte(data, '\n') < 0) && (path.Ext(file) == ".yaml" || path.Ext(file) == ".yml") &&
+			trace.Documents(data) > 1 {
+			p.report(u, finding(trace.Spot{Pos: result.Pos{File: file, Line: 1}, Secret: true},
+				"Flux silently drops all but the first document of %s", file).
+				hint("save the file as UTF-8, with LF or CRLF at the ends of lines"))
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package check
+
+import (
+	"strings"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/helm"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
+)
+
+var duplicateOwnerRule = &Rule{
+	Name:     "duplicate-owner",
+	Severity: result.Warning,
+	Summary:  "Two units apply one object",
+	Doc: "Several units apply one object. It is not reported if one is marked `ssa: IfNotPresent` or `Merge`, or\n" +
+		"for a Namespace that none can prune. It is an error if a release with `disableTakeOwnership` is\n" +
+		"installed after the other.",
+	Run: func(p *Pass) {
+		p.duplicateOwners()
+		p.eachUnit(p.takenOwnership)
+	},
+}
+
+// duplicateOwners reports once for all the objects that the same units share.
+func (p *Pass) duplicateOwners() {
+	type address struct {
+		target string
+		id     object.ID
+	}
+	owners := map[address][]engine.Placed{}
+	var shared []address
+	for _, u := range p.Units {
+		for _, o := range u.Result.Managed() {
+			at := address{u.Target, engine.Address(o)}
+			if earlier := owners[at]; len(earlier) > 0 &&
+				(earlier[len(earlier)-1].Owner == u || sharedOnPurpose(earlier[0].Object, o)) {
+				continue
+			}
+			owners[at] = append(owners[at], engine.Placed{Object: o, Owner: u})
+			if len(owners[at]) == 2 {
+				shared = append(shared, at)
+			}
+		}
+	}
+	names := func(at address) string {
+		var all []string
+		for _, placed := range owners[at] {
+			all = append(all, placed.Owner.ID.String())
+		}
+		return strings.Join(all[:len(all)-1], ", ") + " and " + all[len(all)-1]
+	}
+	count := map[string]int{}
+	for _, at := range shared {
+		count[names(at)]++
+	}
+	for _, at := range shared {
+		first, second, more := owners[at][0], owners[at][1], count[names(at)]-1
+		if more < 0 {
+			continue
+		}
+		count[names(at)] = 0
+		d := finding(p.tracer.Field(second.Owner, second.Object, trace.At()), "%s is applied by each of %s", at.id,
+			names(at))
+		if more > 0 {
+			d.note(result.Pos{}, "they have %d objects in common", more+1)
+		}
+		p.report(second.Owner, d.note(p.tracer.Unit(first.Owner, trace.At()).Pos, "%s is defined here", first.Owner.ID).
+			hint("keep it in one: they overwrite each other, and any of them may prune it"))
+	}
+}
+
+// sharedOnPurpose reports whether an object yields to other owners, or is a
+// namespace that neither owner can delete.
+func sharedOnPurpose(a, b *object.Object) bool {
+	yields := func(o *object.Object) bool {
+		return flux.IfNotPresent.IsOn(o) || flux.Merge.IsOn(o)
+	}
+	return a.Placeholders.In(a.ID().String()) || yields(a) || yields(b) ||
+		a.Is("", "Namespace") && flux.PruneDisabled.IsOn(a) && flux.PruneDisabled.IsOn(b)
+}
+
+// takenOwnership reports a release that is told not to take over an object which
+// is there before it is installed.
+func (p *Pass) takenOwnership(u *engine.Unit) {
+	if u.Result.Release.Chart == nil || !u.Release.GetInstall().DisableTakeOwnership {
+		return
+	}
+	for _, o := range u.Result.Managed() {
+		for _, other := range p.List(u.Target, o.Group(), o.Kind) {
+			isEarlier := other.Owner == nil || p.Follows(u, other.Owner)
+			if other.Owner == u || !isEarlier || engine.Address(other.Object) != engine.Address(o) ||
+				belongsTo(other.Object, u) {
+				continue
+			}
+			d := failure(p.tracer.Unit(u, trace.At("spec", "install", "disableTakeOwnership")),
+				"%s cannot be installed: %s exists already, and disableTakeOwnership keeps Helm from taking it over",
+				u.ID, o.ID())
+			if other.Owner != nil {
+				d.note(p.tracer.Field(other.Owner, other.Object, trace.At()).Pos, "%s applies it", other.Owner.ID)
+			}
+			p.report(u, d.hint("keep the object in one place, or remove disableTakeOwnership"))
+			return
+		}
+	}
+}
+
+// belongsTo reports whether an object has the metadata by which Helm knows it as a
+// release's. See checkOwnership in Helm's pkg/action.
+func belongsTo(o *object.Object, u *engine.Unit) bool {
+	metadata := object.Map(o.Outline(), "metadata")
+	return object.String(metadata, "labels", "app.kubernetes.io/managed-by") == "Helm" &&
+		object.String(metadata, "annotations", "meta.helm.sh/release-name") == helm.ReleaseName(u.Release) &&
+		object.String(metadata, "annotations", "meta.helm.sh/release-namespace") == u.Release.GetReleaseNamespace()
+}

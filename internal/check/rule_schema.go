@@ -1,0 +1,180 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/near"
+	"github.com/preflux/preflux/internal/ready"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
+)
+
+var schemaRule = &Rule{
+	Name:     "schema",
+	Severity: result.Error,
+	Summary:  "The API server refuses an object",
+	Doc: `The API server refuses an object: a type, a required or undeclared field, a name, a namespace, a CEL
+rule, or an API that it does not serve. Custom resources are checked against the CRDs that the
+repository and its charts render.`,
+	Run: checkSchemas,
+}
+
+func checkSchemas(p *Pass) {
+	p.eachUnit(func(u *engine.Unit) {
+		for i, found := range p.serving(u).objects {
+			p.checkServed(u, u.Result.Objects[i], found)
+		}
+		for _, r := range p.refusals(u) {
+			if r.cause == nil {
+				p.reportRefusal(u, r, p.refused(u, r))
+			}
+		}
+	})
+	p.surroundings()
+}
+
+func (p *Pass) refused(u *engine.Unit, r refusal) *draft {
+	d := finding(p.tracer.Field(u, r.object, trace.Query{Path: r.Path}), "%s: %s", r.object.ID(), r.Message)
+	d.hint("%s", cmp.Or(r.Hint, "make the field meet that rule of the API server"))
+	d.Computed, d.Uncomputed = r.Computed, r.Uncomputed
+	p.noteTemplate(d, u, r.object)
+	if u.ID.Kind == flux.ResourceSet && r.WrongType && strings.Contains(d.Spot.Text, "<<") {
+		d.hint("a template's result is read as YAML: pipe it through quote for a string, or int for a number")
+	}
+	return d
+}
+
+func (p *Pass) checkServed(u *engine.Unit, o *object.Object, found served) {
+	if found.unserved {
+		p.unserved(u, o, p.GroupAPIs(u.Target, o.Group()))
+	}
+	if found.meantGroup != "" {
+		d := finding(p.tracer.Field(u, o, trace.At("apiVersion")), "%s: nothing defines the API group %s", o.ID(),
+			o.Group())
+		d.hint("did you mean %s? Otherwise, say that it is served with --api-versions %s", found.meantGroup,
+			o.APIVersion)
+		d.stops = ready.StageOf(u, o)
+		p.report(u, d)
+	}
+	if found.lacksNamespace {
+		d := finding(p.tracer.Field(u, o, trace.At()), "%s has no namespace, and Flux gives it no default", o.ID())
+		d.hint("set metadata.namespace, namespace in kustomization.yaml, or the Kustomization's targetNamespace")
+		d.stops = ready.Applied
+		p.report(u, d)
+	}
+}
+
+const servedHint = "if the cluster does serve it, say so with --api-versions "
+
+func (p *Pass) unserved(u *engine.Unit, o *object.Object, group []engine.Served) {
+	var kinds []string
+	replacement, _ := p.Server().Replacement(o.APIVersion, o.Kind)
+	for _, api := range group {
+		kinds = append(kinds, api.Kind)
+		if api.Kind == o.Kind && api.CRD.Object != nil {
+			replacement = api.APIVersion
+		}
+	}
+	field, hint := "apiVersion", "use apiVersion: "+replacement
+	if replacement == "" {
+		field, hint = "kind", servedHint+o.APIVersion+"/"+o.Kind
+		slices.Sort(kinds)
+		if near.Typo(o.Kind, kinds) != "" {
+			hint = "did you mean " + near.Typo(o.Kind, kinds) + "?"
+		}
+	}
+	d := finding(p.tracer.Field(u, o, trace.At(field)), "%s: the cluster (Kubernetes %s) does not serve %s in %s",
+		o.ID(), p.KubeVersion, o.Kind, o.APIVersion)
+	_, oldFlux := lastServed[path.Base(o.APIVersion)]
+	oldFlux = oldFlux && strings.HasSuffix(o.Group(), ".toolkit.fluxcd.io")
+	if oldFlux {
+		d.Message = fmt.Sprintf("%s: Flux %s does not serve %s in %s", o.ID(),
+			cmp.Or(p.Settings().Version, fmt.Sprint("2.", flux.LatestMinor)), o.Kind, o.APIVersion)
+	}
+	// The repository does not say which Flux runs, or which APIs are turned on.
+	if oldFlux && replacement != "" && p.Settings().Version == "" || p.Server().Optional(o.APIVersion, o.Kind) {
+		d.API = o.APIVersion + "/" + o.Kind
+		hint = strings.TrimSuffix(hint, servedHint+d.API) + "; " + servedHint + d.API + " (preflux init declares it)"
+		hint = strings.TrimPrefix(hint, "; ")
+	}
+	p.noteTemplate(d, u, o)
+	d.stops = ready.StageOf(u, o)
+	p.report(u, d.hint("%s", hint))
+}
+
+// surroundings reports the namespaces and API groups that nothing provides: once
+// each where they are assumed, and for each unit where they are errors.
+func (p *Pass) surroundings() {
+	type key struct {
+		target string
+		what   object.ID
+	}
+	told := map[key]bool{}
+	for _, u := range p.Units {
+		for _, use := range p.serving(u).uses {
+			switch {
+			case use.From != nil:
+			case p.ClosedWorld || p.existed(u.Target, use.What) || !told[key{u.Target, use.What}]:
+				told[key{u.Target, use.What}] = true
+				p.report(u, p.unprovided(u, use))
+			case use.What.Group != "":
+				p.assume(u, assumedGroup(use.What.Group))
+			default:
+				p.assume(u, assumedObject(use.What))
+			}
+		}
+	}
+}
+
+func (p *Pass) unprovided(u *engine.Unit, use ready.Use) (d *draft) {
+	o, gone := use.By, p.existed(u.Target, use.What)
+	if use.What == (object.ID{Kind: "Namespace"}) {
+		return warning(p.tracer.Field(u, o, trace.At()),
+			"%s has no namespace; whatever applies this directory is taken to give it one", o.ID()).
+			asAssumption().hint("Flux refuses it unless the Kustomization has a targetNamespace: set namespace in " +
+			"kustomization.yaml, or test from the cluster's entry")
+	}
+	if group := use.What.Group; group != "" {
+		d = finding(p.tracer.Field(u, o, trace.At("apiVersion")), "%s: nothing defines the API group %s", o.ID(),
+			group).
+			hint("add its CRDs to the repository or give them with --supply; --api-versions %s takes them on trust",
+				o.APIVersion)
+		if !p.ClosedWorld && !gone {
+			d.asAssumptionOf(assumedGroup(group)).Message = "nothing here defines the API group " + group +
+				", so its objects are not validated"
+		}
+	} else {
+		var spot trace.Spot
+		if o == u.Manifest && u.Release != nil {
+			spot = p.tracer.Unit(u, trace.At("spec", "storageNamespace"))
+		} else {
+			spot = p.tracer.Field(u, o, trace.At("metadata", "namespace"))
+		}
+		d = finding(spot, "%s: nothing creates the namespace %s", o.ID(), use.What.Name).
+			hint("add a Namespace object; %s", declareHint)
+		var names []string
+		for _, placed := range p.List(u.Target, "", "Namespace") {
+			names = append(names, placed.Name)
+		}
+		d.Missing = use.What
+		if near.Typo(use.What.Name, names) != "" {
+			d.hint("did you mean %s?", near.Typo(use.What.Name, names)).Missing = object.ID{}
+		}
+		if !p.ClosedWorld && !gone {
+			d.asAssumptionOf(assumedObject(use.What)).Message = "nothing here creates the namespace " + use.What.Name +
+				"; it is taken to exist"
+		}
+	}
+	d.stops = ready.Applied
+	if gone {
+		d.hint("keep it, or remove what uses it too").Message += ", since this change removes it"
+	}
+	return d
+}

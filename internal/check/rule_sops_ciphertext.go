@@ -1,0 +1,32 @@
+package check
+
+import (
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/result"
+)
+
+var sopsCiphertextRule = &Rule{
+	Name:     "sops-ciphertext",
+	Severity: result.Warning,
+	Summary:  "SOPS ciphertext would be applied as it is",
+	Doc: "A Kustomization without `decryption` has an encrypted object. Flux refuses a Secret with encrypted\n" +
+		"`data`, but applies `stringData` as ciphertext.",
+	Run: func(p *Pass) { p.eachUnit(p.ciphertext) },
+}
+
+func (p *Pass) ciphertext(u *engine.Unit) {
+	for _, remark := range u.Result.Build.Remarks {
+		if remark.Kind != engine.Ciphertext && remark.Kind != engine.Undecrypted {
+			continue
+		}
+		d := finding(p.fieldOf(u, remark, ""), "%s is applied as SOPS ciphertext, because %s has no decryption",
+			remark.Object, u.ID)
+		if remark.Kind == engine.Undecrypted {
+			d = failure(d.Spot, "Flux refuses %s, which is encrypted with SOPS, because %s has no decryption",
+				remark.Object, u.ID)
+		}
+		p.report(u, d.note(p.tracer.Unit(u, trace.At()).Pos, "the Kustomization is defined here").
+			hint("add spec.decryption, with provider: sops and a secretRef to the keys"))
+	}
+}

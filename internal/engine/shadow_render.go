@@ -1,0 +1,490 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/helm"
+	"github.com/preflux/preflux/internal/secrecy"
+	"github.com/preflux/preflux/object"
+)
+
+// A shadowRenderer renders the shadow of one unit.
+type shadowRenderer struct {
+	unit   *Unit
+	known  shadows // those of the round before
+	result *unitShadow
+	// public are texts that hold no secret, and that the unit was rendered from or to.
+	public []func() []string
+}
+
+// rendererOf returns nil for a unit that no secret has reached.
+func (s shadows) rendererOf(u *Unit) *shadowRenderer {
+	c := &shadowRenderer{unit: u, known: s, result: &unitShadow{objects: map[object.ID]*object.Object{}}}
+	reached := s.reached(u.Parent, u.Manifest)
+	switch {
+	case u.Result.kustomization != nil:
+		reached = c.noteVariables() || reached || u.Result.Build.Summary.Copies || u.Result.kustomization.keys != nil
+	case u.Result.release != nil:
+		reached = c.noteValues() || reached
+		for _, placed := range u.lookedUp() {
+			reached = c.noteObject(placed) || reached
+		}
+	case u.Result.resourceSet != nil:
+		for _, placed := range u.Result.resourceSet.read {
+			reached = c.noteObject(placed) || reached
+		}
+	default:
+		return nil
+	}
+	if !reached {
+		return nil
+	}
+	return c
+}
+
+func (c *shadowRenderer) note(real, shadow string) bool {
+	_, secrets := secrecy.HideText(real, shadow)
+	c.result.inputs = append(c.result.inputs, secrets...)
+	return real != shadow
+}
+
+func (c *shadowRenderer) noteVariables() (reached bool) {
+	for _, q := range c.unit.Result.asked {
+		if q.Topic != aboutVariable {
+			continue
+		}
+		if source, found := c.unit.Result.Variables.Find(q.Subject); found {
+			reached = c.note(string(source.Values[q.Subject]), c.known.variable(c.unit, source, q.Subject)) || reached
+		}
+	}
+	return reached
+}
+
+func (c *shadowRenderer) noteValues() (reached bool) {
+	for _, source := range c.unit.Result.Values.Sources {
+		if !source.isSecretDocument() {
+			reached = c.note(string(source.Values[source.Key]), c.known.value(source.Data, source.Key)) || reached
+			continue
+		}
+		// Its keys are told from secrets later, since that takes the chart.
+		_, secrets := scrambleValues(source, func(string) bool { return true })
+		reached = reached || len(secrets) > 0
+	}
+	return reached
+}
+
+func (s ValuesSource) isSecretDocument() bool {
+	return s.isSecret && s.TargetPath == "" && !s.isUnknownDocument
+}
+
+func scrambleValues(source ValuesSource, isPublicKey func(string) bool) (document []byte, secrets []string) {
+	values, _ := object.DecodeYAMLFloats(source.Values[source.Key]) // They have been merged.
+	scrambled, secrets := secrecy.ScrambleDocument(values, source.Placeholders.Is, isPublicKey)
+	document, _ = object.EncodeJSON(scrambled)
+	return document, secrets
+}
+
+func (c *shadowRenderer) noteObject(placed Placed) (reached bool) {
+	if !isSecret(placed.Object) {
+		if shadow := c.known.of(placed.Owner, placed.Object); shadow != nil {
+			c.result.inputs = append(c.result.inputs, shadow.Hide(placed.Fields()).Secrets...)
+			return true
+		}
+		return false
+	}
+	real, shadow := placed.Object, c.known.input(placed)
+	if placed.Owner != nil {
+		real = placed.Owner.Result.Readable(real)
+	}
+	if shadow == nil {
+		shadow = scrambleSecret(real, real)
+	}
+	scrambled := Content(shadow)
+	for key, value := range Content(real) {
+		reached = c.note(string(value), string(scrambled[key])) || reached
+	}
+	return reached || c.known.reached(placed.Owner, placed.Object)
+}
+
+// scrambleSecret returns a Secret with the scrambled data of another.
+func scrambleSecret(secret, real *object.Object) *object.Object {
+	data := map[string]any{}
+	for key, value := range Content(real) {
+		if !real.Placeholders.Is(strings.TrimSpace(string(value))) {
+			value = []byte(secrecy.Scramble(string(value)))
+		}
+		data[key] = base64.StdEncoding.EncodeToString(value)
+	}
+	fields := secret.Fields()
+	delete(fields, "stringData")
+	delete(object.Map(fields, "metadata", "annotations"), secrecy.LastApplied)
+	fields["data"] = data
+	scrambled, _ := object.New(fields) // They were decoded from JSON.
+	return scrambled.Holding(real.Placeholders)
+}
+
+// renderSafely hides all that a unit has rendered if its shadow cannot be made.
+func (c *shadowRenderer) renderSafely() (result *unitShadow) {
+	c.result.isPublic = c.vocabulary()
+	defer func() {
+		if recover() != nil {
+			c.compare(&Rendering{})
+			c.hideFailure("")
+		}
+		result = c.result
+	}()
+	switch u := c.unit; {
+	case u.Result.kustomization != nil:
+		c.compare(c.kustomization())
+	case u.Result.release != nil:
+		u.Result.release.Busy(func() { c.compare(c.release()) })
+	default:
+		c.compare(c.resourceSet())
+	}
+	return c.result
+}
+
+// vocabulary returns a test for the keys and names that the shadow lacks.
+func (c *shadowRenderer) vocabulary() func(string) bool {
+	words := sync.OnceValue(func() secrecy.Vocabulary {
+		words := secrecy.Vocabulary{}
+		words.Learn("apiVersion kind metadata name namespace labels annotations spec data")
+		for _, texts := range c.public {
+			for _, text := range texts() {
+				words.Learn(text)
+			}
+		}
+		for _, secret := range c.result.inputs {
+			words.Forget(secret)
+		}
+		return words
+	})
+	return func(text string) bool { return words().Covers(text) }
+}
+
+func (c *shadowRenderer) learn(objects ...*object.Object) {
+	c.public = append(c.public, func() (texts []string) {
+		for _, o := range objects {
+			texts = append(texts, string(o.JSON()))
+		}
+		return texts
+	})
+}
+
+// compare notes the objects that differ from their shadows.
+func (c *shadowRenderer) compare(shadow *Rendering) {
+	others := slices.Concat(shadow.Objects, shadow.Build.Unsent)
+	c.learn(slices.DeleteFunc(slices.Clone(others), isSecret)...)
+	objects := slices.Concat(c.unit.Result.Objects, c.unit.Result.Build.Unsent)
+	pairs := pairObjects(objects, others)
+	for _, o := range objects {
+		other := pairs[o]
+		if o.SameAs(other) {
+			continue
+		}
+		c.result.objects[o.ID()] = other
+		if flux.IsInstance(o) {
+			c.compareInstances(o, other)
+		}
+	}
+}
+
+// compareInstances does the same for what Flux Operator makes of a FluxInstance.
+func (c *shadowRenderer) compareInstances(real, shadow *object.Object) {
+	run := c.unit.view().Run
+	var others []*object.Object
+	if shadow != nil {
+		others = run.Instance(Placed{shadow, c.unit}).Objects
+	}
+	for o, other := range pairObjects(run.Instance(Placed{real, c.unit}).Objects, others) {
+		if !o.SameAs(other) {
+			c.result.objects[o.ID()] = other
+		}
+	}
+}
+
+func (u *Unit) view() *view {
+	switch {
+	case u.Result.kustomization != nil:
+		return u.Result.kustomization.view
+	case u.Result.release != nil:
+		return u.Result.release.view
+	}
+	return u.Result.resourceSet.view
+}
+
+// definition returns the shadow of the unit's own definition. If there is none,
+// the unit gets one that says nothing.
+func (c *shadowRenderer) definition() *flux.Definition {
+	u := c.unit
+	manifest := c.known.input(Placed{u.Manifest, u.Parent})
+	if manifest == nil || manifest.Kind != u.ID.Kind {
+		manifest, _ = object.New(map[string]any{
+			"apiVersion": u.Manifest.APIVersion, "kind": u.ID.Kind,
+			"metadata": map[string]any{"name": "hidden", "namespace": "hidden"},
+		})
+	}
+	c.learn(manifest)
+	if shadow := c.known.of(u.Parent, u.Manifest); shadow != nil {
+		c.result.inputs = append(c.result.inputs, shadow.Hide(u.Manifest.Fields()).Secrets...)
+	}
+	return u.view().define(manifest)
+}
+
+func (c *shadowRenderer) kustomization() *Rendering {
+	u, real := c.unit, c.unit.Result.kustomization
+	definition := c.definition()
+	// The same files are read, whatever chose them.
+	spec := definition.Kustomization.Spec
+	spec.Path = real.spec.Path
+	spec.Components = real.spec.Components
+	spec.Decryption = real.spec.Decryption
+
+	v := *real.view
+	v.id, v.definition = definition.Manifest.ID(), definition
+	v.result = &Result{
+		Rendering: &Rendering{}, Files: u.Result.Files, Private: u.Result.Private, Variables: c.variables(),
+	}
+	run := *real
+	run.view = &v
+	run.spec = &spec
+	run.keys = nil
+	run.withoutCopies = u.Result.Build.Summary.Copies
+	if real.keys != nil {
+		run.keysIdentity = withoutKeys
+	}
+	c.result.inBuild = run.buildInputs() != real.buildInputs()
+	rendering, err := run.remembered()
+	if err != nil {
+		return &Rendering{}
+	}
+	c.result.failure = rendering.Build.Failure
+	return rendering
+}
+
+func (c *shadowRenderer) variables() *Variables {
+	real := c.unit.Result.Variables
+	if real == nil {
+		return nil
+	}
+	shadow := &Variables{Open: real.Open}
+	for _, source := range real.Sources {
+		values := make(map[string][]byte, len(source.Values))
+		for name := range source.Values {
+			values[name] = []byte(c.known.variable(c.unit, source, name))
+		}
+		source.Values = values
+		shadow.Sources = append(shadow.Sources, source)
+	}
+	return shadow
+}
+
+func (c *shadowRenderer) release() *Rendering {
+	u, run := c.unit, c.unit.Result.release
+	contents := run.contents()
+	chartTexts := func() []string {
+		texts := slices.Clone(contents().Texts)
+		for name, template := range contents().Templates {
+			texts = append(texts, name, template.Text)
+		}
+		return texts
+	}
+	c.public = append(c.public, chartTexts)
+
+	request := run.request
+	request.Release = c.definition().Release.DeepCopy()
+	request.Release.Spec.ValuesFrom = run.request.Release.Spec.ValuesFrom
+	request = withoutSchema(request)
+	request.Values = c.values(request, chartTexts)
+	rendering := run.variant(request, c.known.input)
+	if failure := u.Result.Release.Failure; failure != nil && failure.Stage != helm.Schema &&
+		failure.Stage != helm.Load {
+		c.hideFailure(cmp.Or(rendering.Release.Failure, &helm.Error{}).Message)
+	}
+	// A chart may refuse what is scrambled, and yet do without it.
+	if rendering.Release.Chart == nil && u.Result.Release.Chart != nil {
+		request.Values = object.Map(common(run.request.Values, request.Values))
+		rendering = run.variant(request, func(placed Placed) *object.Object {
+			if isSecret(placed.Object) {
+				return nil
+			}
+			return c.known.input(placed)
+		})
+	}
+	return c.withoutChartIdentity(rendering)
+}
+
+// values returns the shadow of a release's values.
+func (c *shadowRenderer) values(request helm.Request, chartTexts func() []string) map[string]any {
+	// A key in a Secret is public if the chart or the release spells it out.
+	keys := sync.OnceValue(func() secrecy.Vocabulary {
+		words := secrecy.Vocabulary{}
+		for _, text := range chartTexts() {
+			words.Learn(text)
+		}
+		if inline := request.Release.Spec.Values; inline != nil {
+			words.Learn(string(inline.Raw))
+		}
+		return words
+	})
+	run, values := c.unit.Result.release, c.unit.Result.Values
+	merged, _, err := run.mergeValues(request.Release, values.with(func(source ValuesSource) []byte {
+		if source.isSecretDocument() {
+			document, secrets := scrambleValues(source, func(key string) bool { return keys().Covers(key) })
+			c.result.inputs = append(c.result.inputs, secrets...)
+			return document
+		}
+		if _, known := source.Values[source.Key]; !known || source.isUnknownDocument {
+			return nil
+		}
+		return []byte(c.known.value(source.Data, source.Key))
+	}))
+	if err != nil {
+		inline := request.Release.DeepCopy()
+		inline.Spec.ValuesFrom = nil
+		merged, _, _ = run.mergeValues(inline, nil) // Only a reference can fail.
+	}
+	c.public = append(c.public, func() []string {
+		text, _ := object.EncodeJSON(merged) // They were decoded from YAML.
+		return []string{string(text)}
+	})
+	return merged
+}
+
+// common returns the part of a release's values that is the same in their shadow.
+func common(real, shadow any) any {
+	realMap, isMap := real.(map[string]any)
+	if !isMap {
+		if reflect.DeepEqual(real, shadow) {
+			return real
+		}
+		return nil
+	}
+	shared := map[string]any{}
+	for key, value := range realMap {
+		other, found := object.Get(shadow, key)
+		if kept := common(value, other); found && (kept != nil || value == nil) {
+			shared[key] = kept
+		}
+	}
+	return shared
+}
+
+func (c *shadowRenderer) hideFailure(shadow string) {
+	c.result.failure = secrecy.HideMessage(c.unit.Result.templateFailure(), shadow, func(word string) bool {
+		if failure := c.unit.Result.Release.Failure; failure != nil && failure.File != "" &&
+			strings.HasPrefix(word, failure.File+":") {
+			return strings.Trim(word[len(failure.File):], ":0123456789") == ""
+		}
+		return c.result.isPublic(word)
+	})
+}
+
+// withoutChartIdentity takes the chart's name and version out of a shadow, if a
+// secret has chosen them. The shadow cannot be rendered from another chart.
+func (c *shadowRenderer) withoutChartIdentity(rendering *Rendering) *Rendering {
+	u := c.unit
+	if u.Result.Release.Chart == nil {
+		return rendering
+	}
+	var secrets []string
+	name, version := c.known.secretChart(u)
+	if name {
+		secrets = append(secrets, u.Result.Release.Chart.ChartName)
+	}
+	if version {
+		// Labels have _ for the + of a version.
+		release, _, _ := strings.Cut(u.Result.Release.Chart.ChartVersion, "+")
+		secrets = append(secrets, release)
+	}
+	if secrets == nil {
+		return rendering
+	}
+	changed := &Rendering{}
+	for _, o := range rendering.Objects {
+		fields := o.Fields()
+		for _, secret := range secrets {
+			fields = secrecy.Without(fields, secret)
+		}
+		o, _ = object.New(fields) // They were decoded from JSON.
+		changed.Objects = append(changed.Objects, o)
+	}
+	return changed
+}
+
+// secretChart reports whether secrets say which chart a release has, and which
+// version of it.
+func (s shadows) secretChart(u *Unit) (name, version bool) {
+	look := func(placed Placed, at ...string) {
+		shadow := s.of(placed.Owner, placed.Object)
+		if shadow == nil {
+			return
+		}
+		real, other := object.Map(placed.Fields(), at...), object.Map(shadow.Fields, at...)
+		differs := func(key string) bool { return !reflect.DeepEqual(real[key], other[key]) }
+		name, version = name || differs("chart"), version || differs("version") || differs("ref")
+	}
+	look(Placed{u.Manifest, u.Parent}, "spec", "chart", "spec")
+	for _, need := range u.Result.Needs {
+		if placed := u.Result.release.state.place("").objects[need.ID]; placed.Object != nil &&
+			need.ID.Group == flux.SourceGroup {
+			look(placed, "spec")
+		}
+	}
+	return name, version
+}
+
+// ShownChart returns the name and version of a release's chart, as they may be shown.
+func (c *Cluster) ShownChart(u *Unit) (name, version string) {
+	if u.Result.Release.Chart == nil {
+		spec := object.Map(c.ViewOf(u.Parent, u.Manifest).Fields, "spec", "chart", "spec")
+		return object.String(spec, "chart"), object.String(spec, "version")
+	}
+	name, version = u.Result.Release.Chart.ChartName, u.Result.Release.Chart.ChartVersion
+	isNameSecret, isVersionSecret := c.shadows.secretChart(u)
+	if isNameSecret {
+		name = secrecy.Hidden
+	}
+	if isVersionSecret {
+		version = secrecy.Hidden
+	}
+	return name, version
+}
+
+func (c *shadowRenderer) resourceSet() *Rendering {
+	run := *c.unit.Result.resourceSet
+	v := *run.view
+	v.definition, v.result = c.definition(), &Result{Rendering: &Rendering{}}
+	run.view, run.read, run.see = &v, nil, c.known.input
+	run.valuesOf = func(data Data) map[string][]byte {
+		values := maps.Clone(data.Values)
+		for key := range values {
+			values[key] = []byte(c.known.value(data, key))
+		}
+		return values
+	}
+	rendering, err := run.render()
+	if c.unit.Result.Obstacle != nil {
+		message := ""
+		if err != nil {
+			message = err.Error()
+		}
+		c.hideFailure(message)
+	}
+	// A scrambled kubeconfig does not parse, but a placeholder stands for any.
+	if err != nil {
+		run.valuesOf = func(Data) map[string][]byte { return nil }
+		rendering, err = run.render()
+	}
+	if err != nil {
+		return &Rendering{}
+	}
+	return rendering
+}

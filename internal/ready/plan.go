@@ -1,0 +1,174 @@
+package ready
+
+import (
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/object"
+)
+
+// Options say what units wait for, beside what their definitions name.
+type Options struct {
+	// RenderOnly has units wait only for what keeps them from being rendered.
+	RenderOnly bool
+	// Uses returns the namespaces and CRDs that a unit's objects need.
+	Uses func(*engine.Unit) []Use
+	// Makers has, for a unit that misses an object, a failed one that may have it.
+	Makers map[*engine.Unit]*engine.Unit
+}
+
+// A Use is a unit's need of a namespace, or of the CRDs of a group.
+type Use struct {
+	What object.ID
+	// By is the first object that needs it, or the unit's own for a release's storage.
+	By *object.Object
+	// From provides it at the given stage. It is nil if nothing does.
+	From  *engine.Unit
+	Stage Stage
+}
+
+// A Plan says what each unit waits for.
+type Plan struct {
+	Stalls []Stall
+	// Cycles have been cut out of the plan.
+	Cycles []Cycle
+
+	cluster *engine.Cluster
+	options Options
+	waits   graph
+}
+
+// A Stall is an entry of dependsOn that a new cluster never gets past.
+type Stall struct {
+	Unit, On *engine.Unit
+	Index    int // in dependsOn
+	Cause    StallCause
+	Err      error // for BadExpression
+}
+
+// A StallCause says why a dependency is never met.
+type StallCause uint8
+
+// The causes.
+const (
+	BadExpression   StallCause = iota // readyExpr does not compile
+	FalseExpression                   // readyExpr is false, whatever the dependency's status
+	Suspended
+)
+
+// NewPlan returns the plan of a cluster.
+func NewPlan(cluster *engine.Cluster, options Options) *Plan {
+	p := &Plan{cluster: cluster, options: options, waits: graph{}}
+	for _, u := range cluster.Units {
+		p.plan(u)
+	}
+	_, p.Cycles = p.waits.settle(cluster.Units, nil)
+	if cluster.ClosedWorld || options.RenderOnly {
+		return p
+	}
+
+	// A running cluster has its namespaces and CRDs, in whatever order it got them.
+	// The cycles through them are only of note, so the plan does not wait for them.
+	inNewCluster := p.waits.clone()
+	for _, u := range cluster.Units {
+		p.planUses(inNewCluster, u)
+	}
+	_, more := inNewCluster.settle(cluster.Units, nil)
+	p.Cycles = append(p.Cycles, more...)
+	return p
+}
+
+func (p *Plan) plan(u *engine.Unit) {
+	for stage := Begun; stage <= Ready; stage++ {
+		p.waits.add(u, stage, wait{on: milestone{u, stage - 1}})
+	}
+	if !u.Root && u.Parent != nil {
+		p.waits.add(u, Created, wait{on: milestone{u.Parent, Applied}})
+	}
+	if u.Result.Skipped {
+		return
+	}
+	if maker := p.options.Makers[u]; maker != nil {
+		p.waits.add(u, Begun, wait{on: milestone{maker, Begun}})
+	}
+	for i, dependency := range u.DependsOn {
+		if other := p.cluster.Unit(dependency.ID); other != nil {
+			field := object.Path{"spec", "dependsOn"}.Index(i).Child("name")
+			p.waits.add(u, Begun, wait{
+				on: milestone{other, p.awaited(u, i, other)}, what: other.ID, of: u.ID, field: field,
+			})
+		}
+	}
+	if p.options.RenderOnly {
+		return
+	}
+	p.planNeeds(u)
+	if p.cluster.ClosedWorld {
+		p.planUses(p.waits, u)
+	}
+	p.planHealth(u)
+}
+
+// planNeeds has a unit wait for the sources, variables and values that it reads.
+func (p *Plan) planNeeds(u *engine.Unit) {
+	for _, need := range u.Result.Needs {
+		provider, _ := p.cluster.Get("", need.By)
+		// What another controller makes from a declaration is not waited for.
+		isMadeByFlux := need.By == need.ID || need.ID.Kind == "ExternalArtifact"
+		if provider.Owner != nil && isMadeByFlux && !need.Optional && !p.cluster.IsThere(need.ID) {
+			p.waits.add(u, Begun, wait{
+				on: milestone{provider.Owner, Applied}, what: need.ID, of: need.Of, field: need.Field,
+			})
+		}
+	}
+}
+
+// planUses has a unit wait for the namespaces and CRDs that it needs.
+func (p *Plan) planUses(waits graph, u *engine.Unit) {
+	for _, use := range p.options.Uses(u) {
+		if use.From != nil && use.From != u {
+			waits.add(u, StageOf(u, use.By), wait{on: milestone{use.From, use.Stage}, what: use.What, isUse: true})
+		}
+	}
+}
+
+// planHealth has a Kustomization wait for the units whose health it checks.
+func (p *Plan) planHealth(u *engine.Unit) {
+	if u.Kustomization == nil || u.Target != "" {
+		return
+	}
+	for _, check := range u.HealthChecks() {
+		if other := p.cluster.Unit(check.ID); other != nil && other != u && !other.Suspended {
+			p.waits.add(u, Ready, wait{on: milestone{other, Ready}, what: other.ID, of: u.ID, field: check.Field})
+		}
+	}
+}
+
+// awaited returns the stage that an entry of dependsOn waits for.
+func (p *Plan) awaited(u *engine.Unit, index int, other *engine.Unit) Stage {
+	dependency := u.DependsOn[index]
+	if dependency.Exists {
+		return Created
+	}
+	if p.options.RenderOnly {
+		return Ready
+	}
+	stall := func(cause StallCause, err error) {
+		p.Stalls = append(p.Stalls, Stall{Unit: u, On: other, Index: index, Cause: cause, Err: err})
+	}
+	if dependency.ReadyExpr != "" {
+		controller, _ := p.cluster.Settings().ControllerOf(u.Manifest)
+		holds, known, err := evaluateReady(dependency.ReadyExpr, u.Manifest, other.Manifest)
+		switch {
+		case err != nil:
+			stall(BadExpression, err)
+		case known && !holds:
+			stall(FalseExpression, nil)
+		case known && !controller.AdditiveCEL:
+			return Created
+		}
+	}
+	if other.Suspended {
+		stall(Suspended, nil)
+		return Created
+	}
+	return Ready
+}

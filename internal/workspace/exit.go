@@ -1,0 +1,238 @@
+package workspace
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+
+	"github.com/preflux/preflux/internal/check"
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/internal/secrecy"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
+)
+
+// An exit is where all that is said of a cluster leaves the library. Secrets are
+// hidden here, and nothing before it needs to take care of them.
+//
+// A field of an object is taken from the object's view. A message is scrubbed of
+// what the views of the objects that it is about have hidden.
+type exit struct {
+	cluster *engine.Cluster
+	tracer  *trace.Tracer
+
+	// hiddenIDs has the objects with a secret in their name, and names hides those
+	// secrets wherever they are quoted.
+	hiddenIDs map[string]object.ID
+	names     secrecy.Scrubber
+
+	views     memo.Map[engine.Placed, view]
+	units     memo.Map[*engine.Unit, unitScrubbers]
+	referring memo.Map[*engine.Unit, secrecy.Scrubber]
+	sensitive memo.Map[readFile, []bool] // the lines of each file
+}
+
+type readFile struct {
+	name    string
+	isPatch bool
+}
+
+type view struct {
+	*secrecy.View
+	scrubber secrecy.Scrubber
+}
+
+// unitScrubbers hide the secrets that have reached a unit.
+type unitScrubbers struct {
+	// definition hides those anywhere in its definition and sources, and inputs all
+	// that it was rendered with.
+	definition, inputs secrecy.Scrubber
+}
+
+// newExit returns the exit of a converged cluster, which may be nil.
+func newExit(cluster *engine.Cluster) *exit {
+	e := &exit{cluster: cluster, tracer: trace.New(cluster), hiddenIDs: map[string]object.ID{}}
+	var secrets []string
+	for _, u := range unitsOf(cluster) {
+		for _, id := range cluster.Reached(u) {
+			o := u.Result.Object(id)
+			if o == nil { // Flux Operator makes it of a FluxInstance.
+				placed, _ := cluster.Get("", id)
+				o = placed.Object
+			}
+			if o == nil {
+				continue
+			}
+			if header := cluster.ShadowOf(u, o).Hide(o.Header()); header.ID() != id {
+				e.hiddenIDs[id.String()] = header.ID()
+				secrets = append(secrets, header.Secrets...)
+			}
+		}
+	}
+	e.names = secrecy.Hiding(secrets...)
+	return e
+}
+
+// id returns the identity of one of the cluster's objects.
+func (e *exit) id(id object.ID) object.ID { return cmp.Or(e.hiddenIDs[id.String()], id) }
+
+// name is id for KIND/NAMESPACE/NAME.
+func (e *exit) name(id string) string {
+	if hidden, found := e.hiddenIDs[id]; found {
+		return hidden.String()
+	}
+	return id
+}
+
+func (e *exit) view(placed engine.Placed) view {
+	return e.views.Get(placed, func() view {
+		shown := e.cluster.ShadowOf(placed.Owner, placed.Object).Hide(placed.Outline())
+		return view{shown, secrecy.Hiding(shown.Secrets...)}
+	})
+}
+
+func definitionOf(u *engine.Unit) engine.Placed {
+	return engine.Placed{Object: u.Manifest, Owner: u.Parent}
+}
+
+func (e *exit) scrubbers(u *engine.Unit) unitScrubbers {
+	return e.units.Get(u, func() (s unitScrubbers) {
+		references := e.references(u)
+		s.definition = e.names.And(e.view(definitionOf(u)).scrubber)
+		public := []string{u.ID.String()}
+		for _, need := range u.Result.Needs {
+			public = append(public, need.ID.String())
+			if placed, found := e.cluster.Get("", need.By); found && need.ID.Group != "" {
+				s.definition = s.definition.And(e.view(placed).scrubber)
+			}
+		}
+		public = slices.DeleteFunc(public, func(id string) bool {
+			return e.name(id) != id || references.Text(id) != id
+		})
+		if u.Result.Release.Chart != nil {
+			chart, _ := e.cluster.ShownChart(u)
+			public = append(public, "chart "+chart+" ")
+		}
+		s.definition = s.definition.And(secrecy.Keeping(public...))
+		s.inputs = s.definition.And(secrecy.Hiding(e.cluster.SecretInputs(u)...))
+		return s
+	})
+}
+
+// references returns what hides the secrets in the names that a unit refers to.
+func (e *exit) references(u *engine.Unit) secrecy.Scrubber {
+	return e.referring.Get(u, func() secrecy.Scrubber { return e.hideReferences(u) })
+}
+
+func (e *exit) hideReferences(u *engine.Unit) secrecy.Scrubber {
+	shadow := e.cluster.ShadowOf(u.Parent, u.Manifest)
+	if shadow == nil {
+		return secrecy.Scrubber{}
+	}
+	fields := u.Manifest.Fields()
+	for _, payload := range []string{"values", "patches", "postRenderers", "inputs", "resources", "resourcesTemplate"} {
+		delete(object.Map(fields, "spec"), payload)
+	}
+	delete(object.Map(fields, "spec", "postBuild"), "substitute")
+	return secrecy.Hiding(shadow.Hide(fields).Secrets...)
+}
+
+// reference returns a name that a unit's definition gives.
+func (e *exit) reference(u *engine.Unit, name string) string {
+	return e.references(u).Text(e.name(name))
+}
+
+// scrubber returns what hides the secrets that a finding may quote.
+func (e *exit) scrubber(f check.Finding) secrecy.Scrubber {
+	unit, about := e.scrubbers(f.Of), f.Spot.Of
+	scrubber := unit.inputs
+	// All that has reached one of the unit's own objects is known from its view.
+	if about.Owner == f.Of && about.Object != f.Of.Manifest {
+		scrubber = unit.definition
+	}
+	scrubber = scrubber.And(secrecy.HidingParts(f.Read...), secrecy.Keeping(f.File))
+	if f.Template != "" {
+		shown := e.cluster.ShownFailure(f.Of, f.Template)
+		scrubber = scrubber.And(secrecy.Replacing(f.Template, shown))
+	}
+	if about.Object == nil {
+		return scrubber
+	}
+
+	view := e.view(about)
+	if len(view.Secrets) > 0 {
+		scrubber = scrubber.And(secrecy.Replacing(f.Computed, f.Uncomputed))
+	}
+	field, value := view.Follow(f.Spot.Field)
+	public := []string{view.ID().String(), field.String()}
+	if text, isText := value.(string); isText {
+		public = append(public, strconv.Quote(text))
+	}
+	return scrubber.And(view.scrubber, secrecy.Keeping(public...))
+}
+
+func (e *exit) finding(f check.Finding) result.Finding {
+	shown, scrubber := f.Finding, e.scrubber(f)
+	shown.Message, shown.Hint = scrubber.Text(f.Message), scrubber.Text(f.Hint)
+	shown.Unit, shown.Snippet = e.name(f.Unit), e.snippet(f)
+	shown.Notes, shown.Blocks = nil, nil
+	for _, note := range f.Notes {
+		shown.Notes = append(shown.Notes, result.Note{Pos: note.Pos, Message: scrubber.Text(note.Message)})
+	}
+	for _, blocked := range f.Blocks {
+		shown.Blocks = append(shown.Blocks, e.name(blocked))
+	}
+	return shown
+}
+
+// snippet returns a finding's line, unless that may hold a Secret's value.
+func (e *exit) snippet(f check.Finding) string {
+	const longest = 400
+	line := e.tracer.Line(f.Pos)
+	if line == "" || len(line) > longest || f.Spot.Secret || path.Ext(f.File) == ".env" {
+		return ""
+	}
+	sensitive := e.sensitive.Get(readFile{f.File, f.Spot.InPatch}, func() []bool {
+		if f.Spot.InPatch {
+			return secrecy.SensitiveInPatch(e.tracer.Lines(f.File))
+		}
+		return secrecy.Sensitive(e.tracer.Lines(f.File))
+	})
+	if sensitive[f.Line-1] {
+		return ""
+	}
+	return secrecy.HideLogins(line)
+}
+
+func (e *exit) assumption(a check.Assumption) result.Assumption {
+	shown := result.Assumption{Kind: a.Kind, Cluster: a.Cluster, Unit: e.name(a.Unit), Reported: a.Reported}
+	scrubber := e.names.And(e.references(a.Of))
+	if a.Rule != "" { // It is worded as the finding that tells of it.
+		scrubber = e.scrubber(a.Finding)
+	}
+	shown.What, shown.Hint = scrubber.Text(a.Message), scrubber.Text(a.Hint)
+	return shown
+}
+
+func (e *exit) explanation(u *engine.Unit, o *object.Object, at object.Path) result.Explanation {
+	shown, view := e.tracer.Explain(u, o, at), e.view(engine.Placed{Object: o, Owner: u})
+	shown.APIVersion, shown.Kind = object.String(view.Fields, "apiVersion"), view.ID().Kind
+	shown.Namespace, shown.Name = view.ID().Namespace, view.ID().Name
+	if field, _ := view.Follow(at); !o.IsCRD() {
+		shown.Field = field.String()
+	}
+	for i, link := range shown.Chain {
+		shown.Chain[i].Unit = e.name(link.Unit)
+	}
+	for i, step := range shown.Steps {
+		scrubber := e.names.And(e.references(u))
+		if step.Kind == "value" { // The value's name may be a key in a Secret.
+			scrubber = e.scrubbers(u).inputs
+		}
+		shown.Steps[i].Message = scrubber.Text(step.Message)
+	}
+	return shown
+}

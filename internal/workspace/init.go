@@ -1,0 +1,60 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+
+	"github.com/preflux/preflux/internal/config"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/option"
+	"github.com/preflux/preflux/result"
+)
+
+// Init returns the edit that has .preflux.yaml declare what the repository uses
+// and does not make. It only adds to an existing file. Nothing is written until
+// the edit is given to [Apply].
+func (w *Workspace) Init(ctx context.Context) (result.Edit, error) {
+	c, err := w.begin(ctx, option.Call{}, purpose{predicts: true})
+	if err != nil {
+		return result.Edit{}, err
+	}
+	defer c.close()
+	summaries, err := c.test()
+	if err != nil {
+		return result.Edit{}, err
+	}
+	edit := result.Edit{Root: c.head.root, File: config.FileName}
+	var clusters []config.Cluster
+	for _, sum := range summaries {
+		var missing []object.ID
+		cluster := config.Cluster{Path: sum.cluster.Path}
+		for _, f := range sum.findings {
+			if f.API != "" && !slices.Contains(cluster.APIVersions, f.API) {
+				cluster.APIVersions = append(cluster.APIVersions, f.API)
+				edit.Fixes = append(edit.Fixes, f.shown)
+			}
+			if id := f.Missing; id.Name != "" && (id.Group == "" || id.Group == flux.SourceGroup) &&
+				!slices.Contains(missing, id) {
+				missing = append(missing, id)
+				edit.Fixes = append(edit.Fixes, f.shown)
+			}
+		}
+		slices.SortFunc(missing, object.ID.Compare)
+		slices.Sort(cluster.APIVersions)
+		for _, id := range missing {
+			cluster.External = append(cluster.External, config.External{
+				Kind: id.Kind, Namespace: id.Namespace, Name: id.Name,
+			})
+		}
+		clusters = append(clusters, cluster)
+	}
+	existing, err := c.head.files.ReadFile(config.FileName)
+	if isAbsent(err) {
+		edit.After = string(config.Template(clusters))
+		return edit, nil
+	}
+	extended, err := config.Extend(existing, clusters)
+	edit.Before, edit.After = string(existing), string(extended)
+	return edit, err
+}

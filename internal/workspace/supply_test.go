@@ -1,0 +1,32 @@
+package workspace
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/option"
+)
+
+func TestSuppliedFiles(t *testing.T) {
+	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a, namespace: b}\n"
+	const list = "apiVersion: v1\nkind: List\nitems: []\n"
+	for text, want := range map[string]string{
+		secret + "stringData: {k: abc}\n":    `"data":{"k":"YWJj"}`,
+		secret + "data:\n  k: !!int hunter2": "s.yaml:5: not valid YAML: the value does not fit its tag !!int",
+		list + list:                          "s.yaml:4: a key is given a second time",
+		`{} `:                                "is not a Kubernetes object",
+		`[] {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "\ud83d\ude80"}}`: "🚀",
+	} {
+		objects, err := readObjects([]option.File{{Name: "s.yaml", Data: []byte(text)}}, limit.Default())
+		got := ""
+		if err != nil {
+			got = err.Error()
+		} else if len(objects) == 1 {
+			got = string(objects[0].JSON())
+		}
+		if !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+			t.Errorf("%s\ngot %s, want %s", text, got, want)
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package object
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// The OpenAPI schemas of CustomResourceDefinitions are most of what charts
+// produce, and a run seldom looks inside them. So they are cut out of the YAML
+// before it is parsed, and stay text until somebody asks.
+
+const (
+	schemaKey = "openAPIV3Schema"
+	// placeholder, with a number, stands where a schema was cut out.
+	placeholder = "deferred-schema-of-preflux-"
+	// smallestDeferred is the size below which a schema is simply parsed.
+	smallestDeferred = 2048
+	// schemaIndent is the column of a schema's keys in what EncodeYAML writes.
+	schemaIndent = 8
+)
+
+type deferredSchema struct {
+	version string // the index in spec.versions
+	text    string // an indented block that passed the screen
+}
+
+// Schemas are the blocks that [CutSchemas] took out of a document.
+type Schemas []string
+
+// CutSchemas returns a YAML document with a placeholder for each large
+// openAPIV3Schema block that is safe to parse apart from it. roundTrip says that
+// Flux passes the document through kustomize, which reads YAML 1.2; blocks that
+// this would change are left in.
+//
+// Parse the rest, and give the result to [Schemas.Fit] and [Schemas.New].
+func CutSchemas(document string, roundTrip bool) (rest string, cut Schemas) {
+	if len(document) < smallestDeferred || !strings.Contains(document, schemaKey) ||
+		!onlyBreaksAtNewlines(document) || strings.Contains(document, placeholder) {
+		return document, nil
+	}
+	var kept strings.Builder
+	done := 0
+	for at := 0; ; {
+		i := strings.Index(document[at:], schemaKey+":\n")
+		if i < 0 {
+			break
+		}
+		key := at + i
+		at = key + len(schemaKey+":\n")
+		indent := document[strings.LastIndexByte(document[:key], '\n')+1 : key]
+		if strings.Trim(indent, " ") != "" {
+			continue
+		}
+		size, safe := screen(document[at:], len(indent), roundTrip)
+		if safe && size >= smallestDeferred {
+			kept.WriteString(document[done:at-1] + " " + placeholder + strconv.Itoa(len(cut)) + "\n")
+			cut = append(cut, document[at:at+size])
+			done = at + size
+		}
+		at += size
+	}
+	if cut == nil {
+		return document, nil
+	}
+	return kept.String() + document[done:], cut
+}
+
+// onlyBreaksAtNewlines reports whether YAML sees the same lines as this package.
+func onlyBreaksAtNewlines(text string) bool {
+	return !strings.Contains(text, "\r") && !strings.Contains(text, "\u0085") &&
+		!strings.Contains(text, "\u2028") && !strings.Contains(text, "\u2029")
+}
+
+// Fit reports whether fields are a CustomResourceDefinition with each
+// placeholder where a version's schema belongs. If not, the cut was not what it
+// seemed, and the whole document has to be parsed.
+func (s Schemas) Fit(fields map[string]any) bool {
+	return len(s) == 0 || String(fields, "apiVersion") == "apiextensions.k8s.io/v1" &&
+		String(fields, "kind") == "CustomResourceDefinition" && len(s.locate(fields)) == len(s)
+}
+
+func (s Schemas) locate(fields map[string]any) (found []deferredSchema) {
+	for i, version := range List(fields, "spec", "versions") {
+		if len(found) < len(s) && String(version, "schema", schemaKey) == placeholder+strconv.Itoa(len(found)) {
+			found = append(found, deferredSchema{version: strconv.Itoa(i), text: s[len(found)]})
+		}
+	}
+	return found
+}
+
+// New is like the function [New], for fields that fit. It takes the placeholders
+// out of them.
+func (s Schemas) New(fields map[string]any) (*Object, error) {
+	if !s.Fit(fields) {
+		return nil, fmt.Errorf("the schemas of %s were lost", String(fields, "metadata", "name"))
+	}
+	schemas := s.locate(fields)
+	for _, schema := range schemas {
+		delete(schema.parent(fields), schemaKey)
+	}
+	o, err := New(fields)
+	if err == nil {
+		o.schemas = schemas
+	}
+	return o, err
+}
+
+func (d deferredSchema) parent(fields map[string]any) map[string]any {
+	return Map(fields, "spec", "versions", d.version, "schema")
+}
+
+// expand returns the JSON of the whole object.
+func (o *Object) expand() (data []byte, err error) {
+	fields := o.Outline()
+	for _, schema := range o.schemas {
+		value, problem := DecodeYAML([]byte(schema.text))
+		if problem != nil {
+			err = fmt.Errorf("%s: spec.versions[%s].schema.%s: %w", o.ID(), schema.version, schemaKey, problem)
+			continue
+		}
+		schema.parent(fields)[schemaKey] = value
+	}
+	data, problem := EncodeJSON(fields)
+	if problem != nil {
+		return o.json, problem
+	}
+	return data, err
+}
+
+// splice returns the outline as YAML, with the schemas' text put back in.
+func (o *Object) splice() ([]byte, error) {
+	fields, size := o.Outline(), 0
+	for _, schema := range o.schemas {
+		schema.parent(fields)[schemaKey] = placeholder
+		size += len(schema.text)
+	}
+	outline, err := EncodeYAML(fields)
+	if err != nil {
+		return nil, err
+	}
+	parts := bytes.Split(outline, []byte(" "+placeholder+"\n"))
+	if len(parts) != len(o.schemas)+1 {
+		if err := o.Err(); err != nil {
+			return nil, err
+		}
+		return EncodeYAML(o.Fields())
+	}
+	out := make([]byte, 0, len(outline)+size)
+	for i, schema := range o.schemas {
+		out = appendIndented(append(append(out, parts[i]...), '\n'), schema.text)
+	}
+	return append(out, parts[len(o.schemas)]...), nil
+}
+
+// appendIndented appends a block, moved so that its first line is at schemaIndent.
+func appendIndented(out []byte, block string) []byte {
+	shift := schemaIndent - indentOf(block)
+	if shift == 0 {
+		return append(out, block...)
+	}
+	padding := strings.Repeat(" ", max(shift, 0))
+	for line := range strings.Lines(block) {
+		if shift < 0 {
+			line = line[min(-shift, indentOf(line)):]
+		} else if line != "\n" {
+			out = append(out, padding...)
+		}
+		out = append(out, line...)
+	}
+	return out
+}
+
+func indentOf(line string) (n int) {
+	for len(line)-n >= 8 && line[n:n+8] == "        " {
+		n += 8
+	}
+	for n < len(line) && line[n] == ' ' {
+		n++
+	}
+	return n
+}

@@ -71,6 +71,10 @@ func (p *Pass) stalled(stall ready.Stall) *draft {
 		return finding(spot, "readyExpr does not compile: %v", stall.Err).
 			hint("write a CEL expression over dep and self that gives a boolean")
 	}
+	if stall.Cause == ready.FailingExpression {
+		return finding(spot, "readyExpr fails for %s, so %s waits for ever: %v", other, u, stall.Err).
+			hint("set the field, or test for it with has(); Flux leaves out most fields that are false or empty")
+	}
 	return finding(spot, "readyExpr is false for %s, so %s waits for ever", other, u).
 		hint("change the expression, or what it reads")
 }

@@ -41,7 +41,7 @@ type Stall struct {
 	Unit, On *engine.Unit
 	Index    int // in dependsOn
 	Cause    StallCause
-	Err      error // for BadExpression
+	Err      error // for BadExpression and FailingExpression
 }
 
 // A StallCause says why a dependency is never met.
@@ -49,8 +49,9 @@ type StallCause uint8
 
 // The causes.
 const (
-	BadExpression   StallCause = iota // readyExpr does not compile
-	FalseExpression                   // readyExpr is false, whatever the dependency's status
+	BadExpression     StallCause = iota // readyExpr does not compile
+	FalseExpression                     // readyExpr is false, whatever the dependency's status
+	FailingExpression                   // readyExpr reads a field that is not there
 	Suspended
 )
 
@@ -151,24 +152,36 @@ func (p *Plan) awaited(u *engine.Unit, index int, other *engine.Unit) Stage {
 	if p.options.RenderOnly {
 		return Ready
 	}
-	stall := func(cause StallCause, err error) {
-		p.Stalls = append(p.Stalls, Stall{Unit: u, On: other, Index: index, Cause: cause, Err: err})
-	}
-	if dependency.ReadyExpr != "" {
-		controller, _ := p.cluster.Settings().ControllerOf(u.Manifest)
-		holds, known, err := evaluateReady(dependency.ReadyExpr, u.Manifest, other.Manifest)
-		switch {
-		case err != nil:
-			stall(BadExpression, err)
-		case known && !holds:
-			stall(FalseExpression, nil)
-		case known && !controller.AdditiveCEL:
-			return Created
-		}
+	stall := Stall{Unit: u, On: other, Index: index}
+	if dependency.ReadyExpr != "" && p.meetsExpression(dependency.ReadyExpr, stall) {
+		return Created
 	}
 	if other.Suspended {
-		stall(Suspended, nil)
+		p.stall(stall, Suspended, nil)
 		return Created
 	}
 	return Ready
+}
+
+// meetsExpression reports whether a readyExpr lets a unit go ahead as soon as its
+// dependency exists. It notes the stall if the expression is never met.
+func (p *Plan) meetsExpression(expression string, stall Stall) bool {
+	program, err := compileReady(expression)
+	if err != nil {
+		p.stall(stall, BadExpression, err)
+		return false
+	}
+	holds, known, err := evaluateReady(program, stall.Unit.Definition, stall.On.Definition)
+	if err != nil {
+		p.stall(stall, FailingExpression, err)
+	} else if known && !holds {
+		p.stall(stall, FalseExpression, nil)
+	}
+	controller, _ := p.cluster.Settings().ControllerOf(stall.Unit.Manifest)
+	return holds && !controller.AdditiveCEL
+}
+
+func (p *Plan) stall(stall Stall, cause StallCause, err error) {
+	stall.Cause, stall.Err = cause, err
+	p.Stalls = append(p.Stalls, stall)
 }

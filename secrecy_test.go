@@ -213,3 +213,23 @@ func TestARandomSecretIsAPlaceholder(t *testing.T) {
 		t.Errorf("got %d objects, and Unsteady is %t", len(unit.Objects), unit.Unsteady)
 	}
 }
+
+// A parent puts the secret into a patch of its child, which then substitutes in it.
+func TestAnExpressionInsideASecretIsHidden(t *testing.T) {
+	const patching = "patches: [{target: {name: out}, patch: '- {op: add, path: /data/copy, value: \"${WORD}\"}'}]"
+	for _, form := range []string{"a${%s}b", "a${%s.x}b", "a${%s:=c}b"} {
+		for _, variables := range []string{"substitute: {A: b}", "substituteFrom: [{kind: Secret, name: unknown}]"} {
+			repository := files{
+				"cluster/app.yaml": kustomization("app", "./app",
+					"postBuild: {substituteFrom: [{kind: Secret, name: login}]}") +
+					secret("flux-system", "login", "WORD: '"+fmt.Sprintf(form, password)+"'"),
+				"app/leaf.yaml": kustomization("leaf", "./leaf", patching+"\n  postBuild: {"+variables+"}"),
+				"leaf/out.yaml": configMap("default", "out", "a: '${A}'"),
+			}
+			shown := allResults(t, repository, repository, "cm/out")
+			if at := strings.Index(shown, password); at >= 0 {
+				t.Errorf("%s with %s shows: %s", form, variables, shown[max(at-80, 0):at+len(password)])
+			}
+		}
+	}
+}

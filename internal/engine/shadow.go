@@ -27,6 +27,8 @@ type unitShadow struct {
 	isPublic func(text string) bool
 	// inBuild says that secrets have reached kustomize, and not only substitution.
 	inBuild bool
+	// expressions are the parts of secrets that substitution has taken for its own.
+	expressions []string
 }
 
 func (s *unitShadow) equal(other *unitShadow) bool {
@@ -159,6 +161,15 @@ func (c *Cluster) Reached(u *Unit) []object.ID {
 func (c *Cluster) SecretInputs(u *Unit) []string {
 	if shadow := c.shadows[u]; shadow != nil {
 		return shadow.inputs
+	}
+	return nil
+}
+
+// SecretExpressions returns the expressions, variable names and placeholders of a
+// Kustomization that are parts of secrets, such as "word" in the password pass${word}.
+func (c *Cluster) SecretExpressions(u *Unit) []string {
+	if shadow := c.shadows[u]; shadow != nil {
+		return shadow.expressions
 	}
 	return nil
 }

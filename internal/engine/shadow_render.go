@@ -263,10 +263,49 @@ func (c *shadowRenderer) kustomization() *Rendering {
 	c.result.inBuild = run.buildInputs() != real.buildInputs()
 	rendering, err := run.remembered()
 	if err != nil {
-		return &Rendering{}
+		rendering = &Rendering{}
 	}
 	c.result.failure = rendering.Build.Failure
+	if c.result.inBuild {
+		c.noteExpressions(rendering)
+	}
 	return rendering
+}
+
+// noteExpressions notes what substitution has met in the real build alone.
+func (c *shadowRenderer) noteExpressions(shadow *Rendering) {
+	if c.unit.Result.Variables == nil {
+		return
+	}
+	public := shadow.expressions()
+	for _, name := range c.unit.Result.Variables.Names() { // The keys of a Secret are public too.
+		public[name] = true
+		public["${"+name+"}"] = true
+		public[object.Placeholder(name)] = true
+	}
+	for text := range c.unit.Result.expressions() {
+		if !public[text] {
+			c.result.expressions = append(c.result.expressions, text)
+		}
+	}
+}
+
+// expressions returns the texts by which a message may name what a Kustomization substitutes.
+func (r *Rendering) expressions() map[string]bool {
+	texts := map[string]bool{}
+	for _, q := range r.asked {
+		if q.Topic == aboutVariable {
+			texts[q.Subject] = true
+			texts[object.Placeholder(q.Subject)] = true
+		}
+	}
+	for _, remark := range r.Build.Remarks {
+		for _, text := range append([]string{remark.Problem.Expression}, remark.Problem.Variables...) {
+			texts[text] = true
+		}
+	}
+	delete(texts, "")
+	return texts
 }
 
 func (c *shadowRenderer) variables() *Variables {

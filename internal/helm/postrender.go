@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/kustomize"
+	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/object"
 )
 
@@ -62,11 +64,7 @@ func (r *render) postRender(documents []*document) ([]*document, error) {
 		}
 		var err error
 		if nodes, err = r.patch(patcher, nodes, renderer.Kustomize); err != nil {
-			message, _, _ := strings.Cut(oneLine(err.Error()), " in object ")
-			return nil, &Error{
-				Stage: PostRender, Message: fmt.Sprintf("post-renderer %d: %s", i+1, message),
-				Field: object.Path{"spec", "postRenderers"}.Index(i),
-			}
+			return nil, postRenderError(i, err)
 		}
 	}
 	patched := make([]*document, len(nodes))
@@ -101,4 +99,16 @@ func (r *render) patch(
 		}
 	}
 	return patched, err
+}
+
+func postRenderError(index int, cause error) *Error {
+	message, _, _ := strings.Cut(oneLine(kustomize.WithoutPatch(cause.Error())), " in object ")
+	failure := &Error{
+		Stage: PostRender, Message: fmt.Sprintf("post-renderer %d: %s", index+1, message),
+		Field: object.Path{"spec", "postRenderers"}.Index(index),
+	}
+	if _, pastLimit := errors.AsType[*limit.Error](cause); pastLimit {
+		failure.Stage = Limit
+	}
+	return failure
 }

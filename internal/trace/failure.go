@@ -391,5 +391,6 @@ var (
 )
 
 func brief(err error) string {
-	return quotation.ReplaceAllString(wrapping.ReplaceAllString(err.Error(), ""), "")
+	cause := wrapping.ReplaceAllString(kustomize.WithoutPatch(err.Error()), "")
+	return quotation.ReplaceAllString(cause, "")
 }

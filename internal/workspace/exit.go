@@ -25,7 +25,7 @@ type exit struct {
 	tracer  *trace.Tracer
 
 	// hiddenIDs has the objects with a secret in their name, and names hides those
-	// secrets wherever they are quoted.
+	// secrets, and the names of variables that come from secrets, wherever they are quoted.
 	hiddenIDs map[string]object.ID
 	names     secrecy.Scrubber
 
@@ -57,6 +57,7 @@ func newExit(cluster *engine.Cluster) *exit {
 	e := &exit{cluster: cluster, tracer: trace.New(cluster), hiddenIDs: map[string]object.ID{}}
 	var secrets []string
 	for _, u := range unitsOf(cluster) {
+		secrets = append(secrets, cluster.SecretExpressions(u)...)
 		for _, id := range cluster.Reached(u) {
 			o := u.Result.Object(id)
 			if o == nil { // Flux Operator makes it of a FluxInstance.

@@ -18,6 +18,14 @@ const (
 		"data:\n  run.sh: |\n    DIR=/data\n    rm -r ${DIR}/old\n"
 )
 
+const copyOfApp = `apiVersion: source.extensions.fluxcd.io/v1beta1
+kind: ArtifactGenerator
+metadata: {name: copy, namespace: flux-system}
+spec:
+  sources: [{alias: repo, kind: GitRepository, name: flux-system}]
+  artifacts: [{name: copy, copy: [{from: "@repo/app/**", to: "@artifact/"}]}]
+`
+
 func withChart(template, values string) files {
 	return files{
 		"app/release.yaml":              release("app", localChart, values),
@@ -46,6 +54,10 @@ func TestFixKeepsAnEditOnlyIfNothingElseChanges(t *testing.T) {
 		"a unit that fails": {
 			files{"app/script.yaml": script, "clusters/b/app.yaml": plain("components: [absent]")}, "",
 		},
+		"a unit that fails on a copy": {files{"app/script.yaml": script,
+			"clusters/b/app.yaml": copyOfApp + strings.Replace(
+				kustomization("copy", "./", "components: [absent]"), "GitRepository, name: flux-system",
+				"ExternalArtifact, name: copy", 1)}, ""},
 		"an anchor": {files{
 			"app/config.yaml": strings.Replace(release("app", localChart, "size: *n"), "default}",
 				`default, labels: {size: &n "${COUNT}"}}`, 1),

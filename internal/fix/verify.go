@@ -8,7 +8,10 @@ import (
 	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/entry"
 	"github.com/preflux/preflux/internal/postbuild"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/internal/tree"
 	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
 )
@@ -95,6 +98,27 @@ func Reads(u *engine.Unit) (names []string) {
 		}
 	}
 	return names
+}
+
+// OriginalsOfBrokenBuild returns the files of the repository that a Kustomization which
+// fails may be meant to read, as copies in a generated artifact or an include.
+func OriginalsOfBrokenBuild(cluster *engine.Cluster, u *engine.Unit) (originals []string, err error) {
+	files := u.Result.Files
+	if u.Kustomization == nil || !u.Failed() || files == nil || !files.Derived {
+		return nil, nil
+	}
+	artifact, err := files.Tree()
+	if err != nil {
+		return nil, err
+	}
+	reached, err := entry.Reach(artifact, []string{tree.Clean(u.Kustomization.Spec.Path)}, cluster.Run.Limits)
+	tracer := trace.New(cluster)
+	for name := range reached {
+		if original := tracer.InRepository(files, name); original != "" {
+			originals = append(originals, original)
+		}
+	}
+	return originals, err
 }
 
 type verifier struct {

@@ -52,7 +52,7 @@ func withLF(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\r\n"), 
 
 // protect notes the files whose edits rendering cannot vouch for.
 func (e *editable) protect(clusters []fix.Judged, limits limit.Limits) (err error) {
-	var broken []string
+	var broken, copied []string
 	seen := map[string]bool{}
 	e.read = map[int64][]fs.FileInfo{}
 	for _, cluster := range clusters {
@@ -60,6 +60,11 @@ func (e *editable) protect(clusters []fix.Judged, limits limit.Limits) (err erro
 			if dir := brokenBuild(cluster.Cluster, u); dir != "" {
 				broken = append(broken, dir)
 			}
+			originals, err := fix.OriginalsOfBrokenBuild(cluster.Cluster, u)
+			if err != nil {
+				return err
+			}
+			copied = append(copied, originals...)
 			for _, name := range fix.Reads(u) {
 				if seen[name] {
 					continue
@@ -71,8 +76,12 @@ func (e *editable) protect(clusters []fix.Judged, limits limit.Limits) (err erro
 			}
 		}
 	}
+	e.unverifiable = map[string]bool{}
 	if len(broken) > 0 {
 		e.unverifiable, err = entry.Reach(e.files, broken, limits)
+	}
+	for _, name := range copied {
+		e.unverifiable[name] = true
 	}
 	return err
 }

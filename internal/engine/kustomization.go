@@ -13,6 +13,7 @@ import (
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/kustomize"
+	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/sops"
 	"github.com/preflux/preflux/internal/source"
 	"github.com/preflux/preflux/internal/tree"
@@ -230,7 +231,9 @@ func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err erro
 			Kind: Unreachable, Of: r.id, Field: object.Path{"spec", "path"}, Message: err.Error(), Hint: failure.Hint,
 		}
 	case err != nil:
-		return &Rendering{Build: Build{Failure: err.Error()}, transient: fetching}, nil
+		// The clock and the heap back up a build's budget, and they depend on the machine's load.
+		_, pastLimit := errors.AsType[*limit.Error](err)
+		return &Rendering{Build: Build{Failure: err.Error()}, transient: fetching || pastLimit}, nil
 	}
 	return rendering, nil
 }

@@ -104,14 +104,16 @@ type Instance struct {
 // Instance is kept in the cache, since patching takes a kustomize build.
 func (r *Run) Instance(placed Placed) *Instance {
 	digest := placed.Digest()
-	return r.store.instances.Get(digest, func() *Instance {
+	instance, err := r.store.instances.Try(digest, func() (*Instance, int, error) {
 		key := cache.KeyOf("instance", string(digest[:]), fmt.Sprint(r.Limits))
 		if instance, found := cache.Load[*Instance](r.store.cache, cache.Renders, key); found {
-			return instance
+			return instance, 0, nil
 		}
-		made, err := resourceset.Sync(r.Limits, placed.Object)
+		made, err := r.synced.Do(digest, func() (*resourceset.Instance, error) {
+			return resourceset.Sync(r.Limits, placed.Object)
+		})
 		if err != nil {
-			return &Instance{Failure: err.Error()}
+			return nil, 0, err
 		}
 		instance := &Instance{Instance: *made}
 		for i, o := range instance.Objects {
@@ -120,8 +122,12 @@ func (r *Run) Instance(placed Placed) *Instance {
 		if placed.Owner != nil && !placed.Owner.Result.Private {
 			cache.Store(r.store.cache, cache.Renders, key, instance)
 		}
-		return instance
+		return instance, 0, nil
 	})
+	if err != nil {
+		return &Instance{Failure: err.Error()}
+	}
+	return instance
 }
 
 // guessOwnSource takes the undeclared source that most units ask for as the

@@ -14,6 +14,7 @@ import (
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/internal/resourceset"
 	"github.com/preflux/preflux/internal/source"
 	"github.com/preflux/preflux/object"
 )
@@ -46,6 +47,8 @@ type Run struct {
 	// transient has the renders that may come out otherwise next time.
 	transient memo.Map[cache.Key, *Rendering]
 	fetched   memo.Map[string, *Files] // by digest and revision
+	// synced keeps the failure of a FluxInstance, which the store does not.
+	synced memo.Map[digest, *resourceset.Instance]
 
 	// These are what has been read out of an object.
 	defines      memo.Map[digest, []apiserver.API]

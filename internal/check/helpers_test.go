@@ -47,3 +47,29 @@ func linesOf(verdict *check.Verdict) (lines []string) {
 	}
 	return lines
 }
+
+// web returns the ConfigMap default/web. Its data is on line 5.
+func web(data string) string { return fixture.ConfigMap("default", "web", data) }
+
+// substituting returns an app with the given variables, whose ConfigMap default/web has one
+// field on line 5.
+func substituting(field, variables string) fixture.Files {
+	const header = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web, namespace: default}\ndata:\n  "
+	return app(header+field+"\n", "postBuild: {substitute: {"+variables+"}}")
+}
+
+// kustomized returns an app with a kustomization.yaml, whose fields begin on line 2.
+func kustomized(manifests, fields string) fixture.Files {
+	return app(manifests, "").With(fixture.Files{"app/kustomization.yaml": "resources: [all.yaml]\n" + fields + "\n"})
+}
+
+// released returns a repository with a release of a chart that has one template. more is
+// line 9 of cluster/web.yaml, in the release's spec.
+func released(template, more string) fixture.Files {
+	return fixture.Files{
+		"cluster/web.yaml":         fixture.Release("web", "./chart", more),
+		"chart/Chart.yaml":         "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+		"chart/values.yaml":        "size: small\n",
+		"chart/templates/all.yaml": template,
+	}
+}

@@ -1,8 +1,11 @@
 package check
 
 import (
+	"slices"
+
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
 )
 
@@ -29,4 +32,11 @@ func (p *Pass) ciphertext(u *engine.Unit) {
 		p.report(u, d.note(p.tracer.Unit(u, trace.At()).Pos, "the Kustomization is defined here").
 			hint("add spec.decryption, with provider: sops and a secretRef to the keys"))
 	}
+}
+
+// isUndecrypted reports whether Flux refuses an object itself, so that the API server never sees it.
+func isUndecrypted(u *engine.Unit, o *object.Object) bool {
+	return o.Is("", "Secret") && slices.ContainsFunc(u.Result.Build.Remarks, func(r engine.Remark) bool {
+		return r.Kind == engine.Undecrypted && r.Object == o.ID()
+	})
 }

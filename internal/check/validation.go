@@ -37,6 +37,9 @@ func (p *Pass) refusals(u *engine.Unit) []refusal {
 		problems := p.validate(u).Problems
 		for _, i := range slices.Sorted(maps.Keys(problems)) {
 			o := u.Result.Objects[i]
+			if isUndecrypted(u, o) {
+				continue
+			}
 			for _, problem := range problems[i] {
 				if !problem.ServerSideOnly || !p.appliesClientSide(u) {
 					all = append(all, refusal{o, p.serving(u).objects[i].crd.Object, problem, p.causeOf(u, o, problem)})

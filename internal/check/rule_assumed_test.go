@@ -1,0 +1,30 @@
+package check_test
+
+import (
+	"testing"
+
+	"github.com/preflux/preflux/internal/fixture"
+)
+
+// The recording is assumed-made-outside-git.
+func TestAssumed(t *testing.T) {
+	const fromSecret = "postBuild: {substituteFrom: [{kind: Secret, name: login}]}"
+	expect(t, map[string]example{
+		"a Secret that is not in Git": {files: app(web(""), fromSecret), want: []string{
+			"cluster/app.yaml:10: warning: Secret/flux-system/login is not in the repository; it is taken to " +
+				"exist, with unknown values [assumed]",
+		}},
+		"nothing is assumed in a closed world": {
+			files:       app(web(""), fromSecret),
+			closedWorld: true,
+			want: []string{
+				"cluster/app.yaml:10: error: Kustomization/flux-system/app needs Secret/flux-system/login, " +
+					"which does " +
+					"not exist [dependency]",
+			},
+		},
+		"a namespace that is not in Git": {files: app(fixture.ConfigMap("legacy", "web", ""), ""), want: []string{
+			"app/all.yaml:4: warning: nothing here creates the namespace legacy; it is taken to exist [assumed]",
+		}},
+	})
+}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -86,12 +85,7 @@ func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 		}
 	}
 	rendering.Build.Summary.TargetMissing = slices.ContainsFunc(targets, func(target *types.Selector) bool {
-		return target.LabelSelector+target.AnnotationSelector != "" ||
-			!slices.ContainsFunc(rendering.built.objects, func(o *object.Object) bool {
-				return o.Name == target.Name && cmp.Or(target.Kind, o.Kind) == o.Kind &&
-					cmp.Or(target.Namespace, o.Namespace) == o.Namespace &&
-					cmp.Or(target.Group, o.Group()) == o.Group() && strings.HasSuffix(o.APIVersion, target.Version)
-			})
+		return !surelySelects(target, rendering.built.objects)
 	})
 	return rendering, nil
 }
@@ -117,4 +111,18 @@ func NoteUnquoted(node *kyaml.Node, unquoted map[string]bool) {
 // blanket one that may well select nothing.
 func SelectsByName(patch types.Patch) bool {
 	return patch.Target != nil && patch.Target.Name != "" && !strings.ContainsAny(patch.Target.Name, "*+|")
+}
+
+// surelySelects reports whether a patch's target is among some objects. It does not
+// evaluate patterns or selectors.
+func surelySelects(target *types.Selector, objects []*object.Object) bool {
+	if target.LabelSelector != "" || target.AnnotationSelector != "" {
+		return false
+	}
+	allows := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
+	return slices.ContainsFunc(objects, func(o *object.Object) bool {
+		hasName := o.Name == target.Name && allows(target.Namespace, o.Namespace)
+		hasKind := allows(target.Kind, o.Kind) && allows(target.Group, o.Group())
+		return hasName && hasKind && strings.HasSuffix(o.APIVersion, target.Version)
+	})
 }

@@ -224,20 +224,26 @@ func (c *Cluster) settle() error {
 		c.ownManifest = own.Object
 	}
 	s.units, s.ownSource, s.settings = c.units, c.ownSource, c.readSettings(s)
-	s.ownSecret = object.ID{Kind: "Secret", Namespace: c.ownSource.Namespace, Name: flux.BootstrapName}
-	if c.ownManifest != nil {
-		if ref := c.Run.gitRepository(c.ownManifest).Spec.SecretRef; ref != nil {
-			s.ownSecret.Name = ref.Name
-		}
-		s.ownAddress = c.Run.address(c.ownManifest)
-		if spec := c.Run.gitRepository(c.ownManifest).Spec; spec.Ignore != nil || spec.RecurseSubmodules ||
-			len(spec.Include)+len(spec.SparseCheckout) > 0 {
-			s.ownRules = c.ownManifest
-		}
-	}
+	c.describeOwnSource(s)
 	s.declared = sync.OnceValue(func() map[object.ID]declaration { return c.declarations(s) })
 	c.state = s
 	return nil
+}
+
+// describeOwnSource notes in a state what the manifest of the own source says.
+func (c *Cluster) describeOwnSource(s *state) {
+	s.ownSecret = object.ID{Kind: "Secret", Namespace: c.ownSource.Namespace, Name: flux.BootstrapName}
+	if c.ownManifest == nil {
+		return
+	}
+	spec := c.Run.gitRepository(c.ownManifest).Spec
+	if spec.SecretRef != nil {
+		s.ownSecret.Name = spec.SecretRef.Name
+	}
+	s.ownAddress = c.Run.address(c.ownManifest)
+	if spec.Ignore != nil || spec.RecurseSubmodules || len(spec.Include) > 0 || len(spec.SparseCheckout) > 0 {
+		s.ownRules = c.ownManifest
+	}
 }
 
 // enlist adds a unit, keeping its result if it was there a round ago.

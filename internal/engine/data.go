@@ -98,8 +98,8 @@ func Content(o *object.Object) map[string][]byte {
 				text = fmt.Sprint(value)
 			}
 			values[key] = []byte(text)
-			if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && o.Kind == "Secret" &&
-				section == "data" {
+			isEncoded := o.Kind == "Secret" && section == "data"
+			if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && isEncoded {
 				values[key] = decoded
 			}
 		}

@@ -218,12 +218,15 @@ func valuesBehind(contents *helm.Contents, template string, o *object.Object, fi
 	slices.SortStableFunc(likely, func(a, b scored) int { return cmp.Compare(b.score, a.score) })
 	var paths []object.Path
 	for _, one := range likely {
-		if len(paths) < 4*mostProbes &&
-			!slices.ContainsFunc(paths, func(at object.Path) bool { return slices.Equal(at, one.at) }) {
+		if len(paths) < 4*mostProbes && !containsPath(paths, one.at) {
 			paths = append(paths, one.at)
 		}
 	}
 	return paths
+}
+
+func containsPath(paths []object.Path, wanted object.Path) bool {
+	return slices.ContainsFunc(paths, func(at object.Path) bool { return slices.Equal(at, wanted) })
 }
 
 // sharedWords counts the last steps of a field that a value's path names too.
@@ -324,9 +327,7 @@ func (p probe) past(failure *helm.Error, contents func() *helm.Contents) (_ prob
 		candidates := slices.Concat(failure.Values, contents().ValuesNear(failure.File, failure.Line))
 		for i, at := range candidates {
 			byDefault, _ := object.Get(contents().Defaults, at...)
-			isRepeat := slices.ContainsFunc(candidates[:i], func(other object.Path) bool {
-				return slices.Equal(other, at)
-			})
+			isRepeat := containsPath(candidates[:i], at)
 			if len(probes) == mostProbes {
 				break
 			}
@@ -342,7 +343,8 @@ func (p probe) past(failure *helm.Error, contents func() *helm.Contents) (_ prob
 		rendering := other.render()
 		next := rendering.Release.Failure
 		moved := next != nil && (next.File != failure.File || next.Line != failure.Line || next.Stage != failure.Stage)
-		if next == nil && rendering.Release.Chart != nil || moved && i < trusted {
+		renders := next == nil && rendering.Release.Chart != nil
+		if renders || moved && i < trusted {
 			return other, next, true
 		}
 	}

@@ -64,8 +64,8 @@ func (c *Cluster) isRoot(manifest *object.Object, owner *Unit) bool {
 		return false
 	}
 	// Every repository has a top, so that path alone does not say whose it is.
-	return d.SourceID() == c.ownSource || manifest.Name == flux.BootstrapName ||
-		c.Dir != "." && d.SourceID().Kind != "ExternalArtifact"
+	pathTells := c.Dir != "." && d.SourceID().Kind != "ExternalArtifact"
+	return pathTells || d.SourceID() == c.ownSource || manifest.Name == flux.BootstrapName
 }
 
 // adoptRoot makes a manifest the root's definition, and reports whether that
@@ -144,9 +144,8 @@ func (c *Cluster) guessOwnSource() bool {
 			if need.ID == c.ownSource {
 				return false
 			}
-			if need.ID.Group == flux.SourceGroup && !need.Found() && u.Kustomization != nil &&
-				need.ID.Kind != "ExternalArtifact" &&
-				tree.KindOf(c.Repository, path.Join(c.Top, tree.Clean(u.Kustomization.Spec.Path))) == tree.Directory {
+			isMissingSource := need.ID.Group == flux.SourceGroup && need.ID.Kind != "ExternalArtifact" && !need.Found()
+			if isMissingSource && c.hasPathOf(u) {
 				votes[need.ID]++
 				if votes[need.ID] > votes[best] {
 					best = need.ID
@@ -160,6 +159,15 @@ func (c *Cluster) guessOwnSource() bool {
 	c.ownSource, c.ownGuessed = best, true
 	c.defineRoot(c.implicitRoot())
 	return true
+}
+
+// hasPathOf reports whether a unit is a Kustomization whose path is in the working tree.
+func (c *Cluster) hasPathOf(u *Unit) bool {
+	if u.Kustomization == nil {
+		return false
+	}
+	dir := path.Join(c.Top, tree.Clean(u.Kustomization.Spec.Path))
+	return tree.KindOf(c.Repository, dir) == tree.Directory
 }
 
 // GuessedSource reports whether the working tree is taken for a source that the

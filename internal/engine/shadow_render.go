@@ -343,8 +343,8 @@ func (c *shadowRenderer) release() *Rendering {
 	request = withoutSchema(request)
 	request.Values = c.values(request, chartTexts)
 	rendering := run.variant(request, c.known.input)
-	if failure := u.Result.Release.Failure; failure != nil && failure.Stage != helm.Schema &&
-		failure.Stage != helm.Load {
+	failure := u.Result.Release.Failure
+	if failure != nil && failure.Stage != helm.Schema && failure.Stage != helm.Load {
 		c.hideFailure(cmp.Or(rendering.Release.Failure, &helm.Error{}).Message)
 	}
 	// A chart may refuse what is scrambled, and yet do without it.
@@ -418,8 +418,8 @@ func common(real, shadow any) any {
 
 func (c *shadowRenderer) hideFailure(shadow string) {
 	c.result.failure = secrecy.HideMessage(c.unit.Result.templateFailure(), shadow, func(word string) bool {
-		if failure := c.unit.Result.Release.Failure; failure != nil && failure.File != "" &&
-			strings.HasPrefix(word, failure.File+":") {
+		failure := c.unit.Result.Release.Failure
+		if failure != nil && failure.File != "" && strings.HasPrefix(word, failure.File+":") {
 			return strings.Trim(word[len(failure.File):], ":0123456789") == ""
 		}
 		return c.result.isPublic(word)
@@ -472,8 +472,8 @@ func (s shadows) secretChart(u *Unit) (name, version bool) {
 	}
 	look(Placed{u.Manifest, u.Parent}, "spec", "chart", "spec")
 	for _, need := range u.Result.Needs {
-		if placed := u.Result.release.state.place("").objects[need.ID]; placed.Object != nil &&
-			need.ID.Group == flux.SourceGroup {
+		placed := u.Result.release.state.place("").objects[need.ID]
+		if placed.Object != nil && need.ID.Group == flux.SourceGroup {
 			look(placed, "spec")
 		}
 	}

@@ -223,8 +223,9 @@ func unknowableAt(manifest *object.Object, below object.Path) (obstacle error) {
 		return nil
 	}
 	object.Leaves(manifest.Fields(), func(at object.Path, leaf any) {
-		if n := len(below); len(at) > n+1 && at.HasPrefix(below.Child("spec")) &&
-			slices.Contains(locatingFields, at[n+1]) && manifest.Placeholders.In(object.String(leaf)) {
+		spec := below.Child("spec")
+		isLocating := len(at) > len(spec) && at.HasPrefix(spec) && slices.Contains(locatingFields, at[len(spec)])
+		if isLocating && manifest.Placeholders.In(object.String(leaf)) {
 			obstacle = &Obstacle{
 				Kind: Unknowable, Placeholders: manifest.Placeholders.Within(object.String(leaf)), Of: manifest.ID(),
 				Field: slices.Clone(at), Message: fmt.Sprintf("%s of %s is %s", at, manifest.ID(), leaf),

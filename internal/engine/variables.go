@@ -104,8 +104,8 @@ func (u *Unit) Defaulted() []string {
 		if q.Topic != aboutVariable || !u.Result.Variables.Open || q.Subject == postbuild.QuoteVariable {
 			continue
 		}
-		if _, set := u.Result.Variables.Find(q.Subject); !set &&
-			!u.Result.Build.Issued.Is(object.Placeholder(q.Subject)) {
+		_, isSet := u.Result.Variables.Find(q.Subject)
+		if !isSet && !u.Result.Build.Issued.Is(object.Placeholder(q.Subject)) {
 			names = append(names, q.Subject)
 		}
 	}

@@ -108,8 +108,8 @@ func (c *correction) explains(o *object.Object, d difference) bool {
 	if o.Is("", "Secret") && d.field[0] == "data" {
 		before, after = fromBase64(before), fromBase64(after)
 	}
-	return c.blur.Replace(before) == c.blur.Replace(after) || isChecksum(d.field) ||
-		slices.ContainsFunc(c.vars, func(use string) bool { return strings.Contains(before, use) })
+	heldVar := slices.ContainsFunc(c.vars, func(use string) bool { return strings.Contains(before, use) })
+	return heldVar || isChecksum(d.field) || c.blur.Replace(before) == c.blur.Replace(after)
 }
 
 func fromBase64(text string) string {

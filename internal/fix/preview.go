@@ -88,8 +88,8 @@ func (c *Censor) hidden(name string, lines []string) []bool {
 			end++
 		}
 		document := strings.Join(lines[start:end], "")
-		whole := c.inputs[name] || secretField.MatchString(document) ||
-			dataField.MatchString(document) && (c.patches[name] || secretOrPatch.MatchString(document))
+		hasSecretData := dataField.MatchString(document) && (c.patches[name] || secretOrPatch.MatchString(document))
+		whole := c.inputs[name] || secretField.MatchString(document) || hasSecretData
 		for i := start; i < end; i++ {
 			hidden[i] = whole
 		}

@@ -54,7 +54,8 @@ func Harmless(before, after Judged, remedied []check.Finding, edited []string) b
 		hidden := slices.ContainsFunc(v.meant, func(f check.Finding) bool {
 			return f.Of == u && f.Severity == result.Error
 		})
-		if !v.keeps(u, after.Unit(u.ID)) || !hidden && errorsAfter[u.ID] > errorsBefore[u.ID] {
+		gainsErrors := !hidden && errorsAfter[u.ID] > errorsBefore[u.ID]
+		if gainsErrors || !v.keeps(u, after.Unit(u.ID)) {
 			return false
 		}
 	}
@@ -176,7 +177,11 @@ func (v *verifier) depends(u *engine.Unit, on map[object.ID]bool) bool {
 // neverApplied reports whether a unit had no output to keep, because it was made
 // from an object that was refused.
 func (v *verifier) neverApplied(u *engine.Unit) bool {
-	return v.depends(u, v.refused) || !u.Root && u.Parent != nil && v.neverApplied(u.Parent) && !v.readsEdit(u)
+	if v.depends(u, v.refused) {
+		return true
+	}
+	hasParent := !u.Root && u.Parent != nil
+	return hasParent && v.neverApplied(u.Parent) && !v.readsEdit(u)
 }
 
 func (v *verifier) readsEdit(u *engine.Unit) bool {
@@ -201,7 +206,8 @@ func (v *verifier) keeps(before, after *engine.Unit) bool {
 			continue
 		}
 		for _, d := range v.differences(before, o, after.Result.Objects[i]) {
-			if !v.isMeant(before, o, d) && !d.isRename(renamed) && (!follows || !v.correction.explains(o, d)) {
+			isConsequence := d.isRename(renamed) || follows && v.correction.explains(o, d)
+			if !isConsequence && !v.isMeant(before, o, d) {
 				return false
 			}
 		}
@@ -229,10 +235,11 @@ func (v *verifier) renames(before, after *engine.Unit) map[string]string {
 	names := map[string]string{}
 	for i, o := range before.Result.Objects {
 		other := after.Result.Objects[i]
-		if o.Name != other.Name && engine.Unhashed(o.Name) == engine.Unhashed(other.Name) &&
-			slices.ContainsFunc(compare(nil, o.Fields(), other.Fields()), func(d difference) bool {
-				return v.isMeant(before, o, d)
-			}) {
+		if o.Name == other.Name || engine.Unhashed(o.Name) != engine.Unhashed(other.Name) {
+			continue
+		}
+		isMeant := func(d difference) bool { return v.isMeant(before, o, d) }
+		if slices.ContainsFunc(compare(nil, o.Fields(), other.Fields()), isMeant) {
 			names[o.Name] = other.Name
 		}
 	}
@@ -243,8 +250,8 @@ func (v *verifier) isMeant(u *engine.Unit, o *object.Object, d difference) bool 
 	if v.findingAbout(o.ID(), d.field) != nil {
 		return true
 	}
-	if o.Is("", "Secret") && d.field[0] == "data" &&
-		v.findingAbout(o.ID(), object.Path{"stringData"}.Child(d.field[1:]...)) != nil {
+	isSecretData := o.Is("", "Secret") && d.field[0] == "data"
+	if isSecretData && v.findingAbout(o.ID(), object.Path{"stringData"}.Child(d.field[1:]...)) != nil {
 		return true
 	}
 	if v.carriers[o.ID()] && d.isEscaping() {

@@ -38,8 +38,8 @@ func (r *render) capabilities(chart *chartv2.Chart) (*capabilities, error) {
 		// Helm takes a real cluster's version as it is, suffix and all.
 		c.KubeVersion = common.KubeVersion{Version: parsed.Version, Major: parsed.Major, Minor: parsed.Minor}
 	}
-	if wanted := chart.Metadata.KubeVersion; wanted != "" &&
-		!chartutil.IsCompatibleRange(wanted, c.KubeVersion.String()) {
+	wanted := chart.Metadata.KubeVersion
+	if wanted != "" && !chartutil.IsCompatibleRange(wanted, c.KubeVersion.String()) {
 		failure := r.loaded.errorIn(Load, "Chart.yaml", 0, "chart %s requires kubeVersion %s, but Kubernetes is %s",
 			chart.Name(), wanted, c.KubeVersion.Version)
 		failure.Hint = "if the cluster runs another version, say so with --kube-version"

@@ -137,9 +137,7 @@ func ordinary(node *yaml.Node, inFlow bool, depth int) (_ any, ok bool) {
 		fields := make(map[string]any, len(node.Content)/2)
 		for i := 0; i < len(node.Content); i += 2 {
 			key := node.Content[i]
-			if key.Tag != "!!str" || key.Kind != yaml.ScalarNode || key.Anchor != "" ||
-				key.Style&yaml.TaggedStyle != 0 ||
-				!object.KeySurvivesYAML(key.Value) || key.Value == "" || strings.Contains(key.Value, "\n") {
+			if !isOrdinaryKey(key) {
 				return nil, false
 			}
 			if fields[key.Value], ok = ordinary(node.Content[i+1], inFlow, depth+1); !ok {
@@ -150,6 +148,13 @@ func ordinary(node *yaml.Node, inFlow bool, depth int) (_ any, ok bool) {
 	default:
 		return nil, false
 	}
+}
+
+func isOrdinaryKey(key *yaml.Node) bool {
+	isText := key.Kind == yaml.ScalarNode && key.Tag == "!!str"
+	isMarked := key.Anchor != "" || key.Style&yaml.TaggedStyle != 0
+	isOneLine := key.Value != "" && !strings.Contains(key.Value, "\n")
+	return isText && !isMarked && isOneLine && object.KeySurvivesYAML(key.Value)
 }
 
 func ordinaryScalar(node *yaml.Node, inFlow bool) (any, bool) {

@@ -137,9 +137,7 @@ func sourceLine(template, printed string, line int) int {
 		return 0
 	}
 	for i := range line {
-		fixed, _, hasAction := strings.Cut(source[i], "{{")
-		if hasAction && (strings.TrimSpace(fixed) == "" || !strings.HasPrefix(output[i], fixed)) ||
-			!hasAction && source[i] != output[i] {
+		if !rendersAs(source[i], output[i]) {
 			return 0
 		}
 	}
@@ -222,4 +220,13 @@ func readCRD(from document, text string) (crds []*document, err error) {
 		}
 	}
 	return crds, nil
+}
+
+// rendersAs reports whether a line of a template evidently gives a line of the output.
+func rendersAs(source, output string) bool {
+	fixed, _, hasAction := strings.Cut(source, "{{")
+	if !hasAction {
+		return source == output
+	}
+	return strings.TrimSpace(fixed) != "" && strings.HasPrefix(output, fixed)
 }

@@ -131,10 +131,11 @@ func (r *render) mentioned(key string, defaults map[string]any) (found bool) {
 		})
 	}
 	r.loaded.each(func(l *loaded) {
+		reads := func(f *common.File) bool {
+			return !strings.HasSuffix(f.Name, ".md") && bytes.Contains(f.Data, []byte(reference))
+		}
 		found = found || bytes.Contains(l.chart.Schema, []byte(`"`+key+`"`)) ||
-			slices.ContainsFunc(l.chart.Files, func(f *common.File) bool {
-				return !strings.HasSuffix(f.Name, ".md") && bytes.Contains(f.Data, []byte(reference))
-			})
+			slices.ContainsFunc(l.chart.Files, reads)
 	})
 	return found
 }
@@ -142,8 +143,8 @@ func (r *render) mentioned(key string, defaults map[string]any) (found bool) {
 // holdsAnchors reports whether a key seems to be there for its YAML anchors. Those
 // are long resolved, but what they held is then found under another key too.
 func holdsAnchors(key string, values map[string]any) bool {
-	if strings.HasPrefix(key, "x-") || strings.IndexAny(key, "._") == 0 ||
-		strings.Contains(strings.ToLower(key), "anchor") {
+	isSetApart := strings.HasPrefix(key, "x-") || strings.IndexAny(key, "._") == 0
+	if isSetApart || strings.Contains(strings.ToLower(key), "anchor") {
 		return true
 	}
 	type entry struct{ name, text string }

@@ -60,13 +60,32 @@ func (e edit) path() object.Path {
 	return object.Path{e.field}.Index(e.index)
 }
 
+// An editField is a kustomization's key for some edits, and the Go field that has them.
+type editField struct{ key, field string }
+
 // editFields are in the order that kustomize applies them.
-var editFields = []struct{ key, field string }{
-	{"patchesStrategicMerge", "PatchesStrategicMerge"}, {"patches", "Patches"}, {"labels", "Labels"},
+var editFields = []editField{
+	{"patchesStrategicMerge", "PatchesStrategicMerge"},
+	{"patches", "Patches"},
+	{"labels", "Labels"},
 	{"commonLabels", "CommonLabels"},
-	{"commonAnnotations", "CommonAnnotations"}, {"patchesJson6902", "PatchesJson6902"}, {"replicas", "Replicas"},
+	{"commonAnnotations", "CommonAnnotations"},
+	{"patchesJson6902", "PatchesJson6902"},
+	{"replicas", "Replicas"},
 	{"images", "Images"},
-	{"replacements", "Replacements"}, {"transformers", "Transformers"},
+	{"replacements", "Replacements"},
+	{"transformers", "Transformers"},
+}
+
+// removeFrom takes an edit out of its kustomization, with the entries that follow it.
+func (e edit) removeFrom(k *types.Kustomization) {
+	i := slices.IndexFunc(editFields, func(f editField) bool { return f.key == e.field })
+	entries := reflect.ValueOf(k).Elem().FieldByName(editFields[i].field)
+	if e.index < 0 {
+		entries.SetZero()
+	} else {
+		entries.SetLen(min(e.index, entries.Len()))
+	}
 }
 
 func (t *Tracer) build(u *engine.Unit) *build {
@@ -128,16 +147,8 @@ func (b *build) run(without []edit) *outcome {
 			k.Vars = nil //nolint:staticcheck // What a var reads may come from an edit.
 		}
 		for _, e := range slices.Backward(without) {
-			if e.layer.File != file {
-				continue
-			}
-			f := editFields[slices.IndexFunc(editFields, func(f struct{ key, field string }) bool {
-				return f.key == e.field
-			})]
-			if entries := reflect.ValueOf(k).Elem().FieldByName(f.field); e.index < 0 {
-				entries.SetZero()
-			} else {
-				entries.SetLen(min(e.index, entries.Len()))
+			if e.layer.File == file {
+				e.removeFrom(k)
 			}
 		}
 	})
@@ -195,8 +206,10 @@ func (o *outcome) counterpart(other *made) *made {
 	}
 	var best *made
 	for i, m := range o.objects {
-		if m.id.Kind == other.id.Kind && m.origin == other.origin &&
-			(best == nil || engine.Unhashed(m.id.Name) == engine.Unhashed(other.id.Name)) {
+		if m.id.Kind != other.id.Kind || m.origin != other.origin {
+			continue
+		}
+		if best == nil || engine.Unhashed(m.id.Name) == engine.Unhashed(other.id.Name) {
 			best = &o.objects[i]
 		}
 	}
@@ -210,7 +223,8 @@ type change struct {
 	found bool
 }
 
-// valueAt follows a path of the final object through an earlier form of it.
+// valueAt follows a path of the final object through an earlier form of it. guide is
+// the final object.
 func valueAt(m *made, at object.Path, guide any) (value any, found bool) {
 	if m == nil {
 		return nil, false
@@ -218,23 +232,47 @@ func valueAt(m *made, at object.Path, guide any) (value any, found bool) {
 	value = m.fields
 	for i, step := range at {
 		guide, _ = object.Get(guide, step)
-		if _, plain := object.Get(value, "stringData", at[min(1, len(at)-1)]); i == 0 && step == "data" && plain {
+		if i == 0 && step == "data" && isInStringData(m.fields, at) {
 			step = "stringData"
 		}
-		items, _ := value.([]any)
-		wanted := object.String(guide, "name")
-		same := object.String(value, step, "name")
-		if j := slices.IndexFunc(items, func(item any) bool {
-			return object.String(item, "name") == wanted
-		}); wanted != "" && same != wanted && j >= 0 {
-			value = items[j]
-		} else if value, found = object.Get(value, step); !found ||
-			len(items) > 0 && wanted != "" && !strings.Contains(same, "$") && !strings.Contains(wanted, same) &&
-				len(at) > i+1 && at[i+1] != "name" {
+		if items, isList := value.([]any); isList {
+			readsBeyondName := len(at) > i+1 && at[i+1] != "name"
+			value, found = earlierItem(items, step, object.String(guide, "name"), readsBeyondName)
+		} else {
+			value, found = object.Get(value, step)
+		}
+		if !found {
 			return nil, false
 		}
 	}
 	return value, true
+}
+
+// isInStringData reports whether a key of a Secret's data is written in stringData.
+func isInStringData(fields map[string]any, at object.Path) bool {
+	_, found := object.Get(fields, "stringData", at[min(1, len(at)-1)])
+	return found
+}
+
+// earlierItem finds the item of a list that ends up with a name, at an index. It may
+// have been elsewhere. If strict, an item at that index has to have a likely name.
+func earlierItem(items []any, index, name string, strict bool) (item any, found bool) {
+	item, found = object.Get(items, index)
+	earlierName := object.String(item, "name")
+	if name == "" || earlierName == name {
+		return item, found
+	}
+	for _, other := range items {
+		if object.String(other, "name") == name {
+			return other, true
+		}
+	}
+	return item, found && (!strict || mayBecome(earlierName, name))
+}
+
+// mayBecome reports whether affixes or substitution can make one name of another.
+func mayBecome(written, final string) bool {
+	return strings.Contains(written, "$") || strings.Contains(final, written)
 }
 
 // changes returns the edits that altered a field, in order. It halves the list

@@ -63,8 +63,8 @@ func (s *story) final(u *engine.Unit, o *object.Object, at object.Path) string {
 }
 
 func isSecretData(o *object.Object, at object.Path) bool {
-	return o.Is("", "Secret") && !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"},
-		at[0])
+	publicFields := []string{"apiVersion", "kind", "metadata", "type", "immutable"}
+	return o.Is("", "Secret") && !slices.Contains(publicFields, at[0])
 }
 
 // show returns how to write the value that a field has at some step of a build.
@@ -180,10 +180,10 @@ func (s *story) variables(u *engine.Unit, built any, depth int) (some bool) {
 	object.Leaves(built, func(_ object.Path, leaf any) {
 		for _, e := range postbuild.Expressions(object.String(leaf)) {
 			some = true
-			if !e.Escaped {
-				names = append(names, slices.DeleteFunc(e.Names(), func(n string) bool {
-					return slices.Contains(names, n)
-				})...)
+			for _, name := range e.Names() {
+				if !e.Escaped && !slices.Contains(names, name) {
+					names = append(names, name)
+				}
 			}
 		}
 	})

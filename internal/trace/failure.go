@@ -161,6 +161,7 @@ func (b *build) badReference() *fault {
 			loaded := slices.IndexFunc(whole.Layers, func(l *kustomize.Layer) bool {
 				return path.Dir(l.File) == target
 			})
+			isInsideTarget := strings.HasPrefix(path.Dir(layer.File)+"/", target+"/")
 			switch kind := tree.KindOf(files, target); {
 			case ref.IsRemote():
 				continue
@@ -174,8 +175,7 @@ func (b *build) badReference() *fault {
 			case kind == tree.Directory && kustomize.FindFile(files, target) == "":
 				f.message = target + " has no kustomization.yaml"
 				f.hint = "add one, or list the directory's files"
-			case kind == tree.Directory && strings.HasPrefix(path.Dir(layer.File)+"/", target+"/") &&
-				strings.Contains(whole.err.Error(), "cycle"):
+			case kind == tree.Directory && isInsideTarget && strings.Contains(whole.err.Error(), "cycle"):
 				f.message, f.hint = layer.File+" includes itself through "+ref.Target, "remove the entry"
 			case loaded >= 0 && ref.Field[0] == "components" && whole.Layers[loaded].Kind != "Component":
 				f.message = target + " is listed as a component, but is not one"
@@ -194,15 +194,15 @@ func (b *build) badReference() *fault {
 
 // whyMissing explains a name that is not in the artifact.
 func (b *build) whyMissing(missing string) (message, hint string) {
-	if files := b.unit.Result.Files; files.Own &&
-		tree.KindOf(b.cluster.Repository, path.Join(files.Top, missing)) != tree.Missing {
+	artifact := b.unit.Result.Files
+	if artifact.Own && tree.KindOf(b.cluster.Repository, path.Join(artifact.Top, missing)) != tree.Missing {
 		return missing + " is in the repository, but the source's ignore rules leave it out of the artifact",
 			fmt.Sprintf("add the line !%s to .sourceignore; any such file also turns off Flux's default ignore rules",
 				path.Base(missing))
 	}
 	message = missing + " does not exist"
 	hint = "correct the path; to Flux, a symbolic link does not exist either"
-	files, _ := b.unit.Result.Files.Tree()
+	files, _ := artifact.Tree()
 	for missing != "." && tree.KindOf(files, path.Dir(missing)) == tree.Missing {
 		missing = path.Dir(missing)
 	}
@@ -221,11 +221,12 @@ func (b *build) whyMissing(missing string) (message, hint string) {
 func (b *build) manifests(visit func(layer *kustomize.Layer, file string, isResource bool) *fault) *fault {
 	for _, layer := range b.whole().layers {
 		for _, ref := range layer.References() {
-			if file := layer.Resolve(ref.Target); !strings.HasSuffix(ref.Field[0], "Generator") &&
-				slices.Contains(b.whole().Files, file) {
-				if f := visit(layer, file, ref.Field[0] == "resources" || ref.Field[0] == "bases"); f != nil {
-					return f
-				}
+			file, field := layer.Resolve(ref.Target), ref.Field[0]
+			if strings.HasSuffix(field, "Generator") || !slices.Contains(b.whole().Files, file) {
+				continue
+			}
+			if f := visit(layer, file, field == "resources" || field == "bases"); f != nil {
+				return f
 			}
 		}
 	}
@@ -333,8 +334,8 @@ func (b *build) badEdit() *fault {
 				h = b.walk(document, name.Path, nil)
 			}
 			for _, operation := range document.Content {
-				if pointer := text(operation, "path"); document.Kind == yaml.SequenceNode && pointer != "" &&
-					strings.Contains(message, pointer) {
+				pointer := text(operation, "path")
+				if document.Kind == yaml.SequenceNode && pointer != "" && strings.Contains(message, pointer) {
 					f.hint = "the field's parent must exist, and for replace or remove the field too: add it first, " +
 						"or use a strategic merge patch"
 					return b.walk(operation, object.Path{"path"}, nil)

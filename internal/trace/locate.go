@@ -278,8 +278,9 @@ func (b *build) inTransformer(e edit, m *made, q Query) place {
 	}
 	for _, field := range fields {
 		found := b.inLayer(e.layer, Query{Path: e.path().Child(field...), Needle: q.Needle})
-		if value, _ := scalarText(valueAt(m, q.Path, m.fields)); found.Exact && strings.Contains(value, found.Text) &&
-			(found.Spec != nil || strings.Contains(found.Text, q.Needle)) {
+		value, _ := scalarText(valueAt(m, q.Path, m.fields))
+		hasNeedle := found.Spec != nil || strings.Contains(found.Text, q.Needle)
+		if found.Exact && strings.Contains(value, found.Text) && hasNeedle {
 			return found
 		}
 	}
@@ -292,11 +293,7 @@ func (t *Tracer) inOperations(operations *node, at object.Path, guide any) hit {
 	for _, operation := range operations.Content {
 		steps := strings.Split(strings.TrimPrefix(text(operation, "path"), "/"), "/")
 		shared := min(len(steps), len(at))
-		if !slices.EqualFunc(steps[:shared], at[:shared], func(written, step string) bool {
-			_, notIndex := strconv.Atoi(step)
-			return strings.NewReplacer("~1", "/", "~0", "~").Replace(written) == step ||
-				written == "-" && notIndex == nil
-		}) {
+		if !slices.EqualFunc(steps[:shared], at[:shared], pointsTo) {
 			continue
 		}
 		inner, _ := object.Get(guide, at[:shared]...)
@@ -313,4 +310,12 @@ func (t *Tracer) inOperations(operations *node, at object.Path, guide any) hit {
 		}
 	}
 	return best
+}
+
+// pointsTo reports whether a step of a JSON pointer may mean a step of a path.
+func pointsTo(written, step string) bool {
+	if _, err := strconv.Atoi(step); err == nil && written == "-" {
+		return true
+	}
+	return strings.NewReplacer("~1", "/", "~0", "~").Replace(written) == step
 }

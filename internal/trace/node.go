@@ -139,8 +139,7 @@ func item(items []*node, step string, guide any) *node {
 	if named := slices.IndexFunc(items, isWanted); named >= 0 {
 		return unalias(items[named])
 	}
-	if inRange && (wanted == "" || text(items[i], "name") == "" || strings.Contains(text(items[i], "name"), "$") ||
-		strings.Contains(wanted, text(items[i], "name"))) {
+	if inRange && (wanted == "" || mayBecome(text(items[i], "name"), wanted)) {
 		return unalias(items[i])
 	}
 	return nil

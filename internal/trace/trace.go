@@ -148,21 +148,27 @@ func (t *Tracer) field(u *engine.Unit, o *object.Object, q Query, depth int) Spo
 	switch {
 	case u == nil || depth > hops:
 		return Spot{}
-	case len(q.Path) == 3 && q.Path[0] == "metadata" &&
-		object.String(t.Outline(u.Manifest), "spec", "commonMetadata", q.Path[1], q.Path[2]) != "" && u.Parent != u:
+	case u.Parent != u && t.isCommonMetadata(u, q.Path):
 		return t.Unit(u, At("spec", "commonMetadata", q.Path[1], q.Path[2]))
 	case u.Release != nil:
 		return t.inRelease(u, o, q)
 	case u.Kustomization == nil:
 		return t.inResourceSet(u, o, q)
 	}
-	found, _ := engine.Remember(t.cluster.Run, u, fmt.Sprintf("place %v %q %d %q", o.ID(), q.Path, q.Line, q.Needle),
-		func() (place, error) {
-			return t.build(u).locate(o, q), nil
-		})
+	what := fmt.Sprintf("place %v %q %d %q", o.ID(), q.Path, q.Line, q.Needle)
+	found, _ := engine.Remember(t.cluster.Run, u, what, func() (place, error) { return t.build(u).locate(o, q), nil })
 	spot := t.resolve(u, found, depth)
 	spot.Via, spot.Secret = u, spot.Secret || o.Is("", "Secret")
 	return spot
+}
+
+// isCommonMetadata reports whether a field is a label or annotation that the unit
+// gives all its objects.
+func (t *Tracer) isCommonMetadata(u *engine.Unit, field object.Path) bool {
+	if len(field) != 3 || field[0] != "metadata" {
+		return false
+	}
+	return object.String(t.Outline(u.Manifest), "spec", "commonMetadata", field[1], field[2]) != ""
 }
 
 // resolve turns a place in a unit's artifact into one in the repository.

@@ -95,6 +95,11 @@ func TestNoResultHoldsASecret(t *testing.T) {
 	}
 	written := secret("default", "login", "url: 'db://app:"+password+"@host'")
 	for name, edit := range map[string]files{
+		"a chart's own Secret that does not parse": chart("a: b\n" + secret("default", "login", "word: *"+password)),
+		"a patch in one quoted string": {
+			"app/out.yaml": kustomization("site", "./leaf",
+				"patches: [{patch: "+strconv.Quote(secret("default", "absent", "word: "+password))+"}]"),
+		},
 		"a variable":      {"app/out.yaml": configMap("default", "out", "copy: 'a-${WORD}'")},
 		"a refused field": {"app/out.yaml": deployment("out", "x") + "  strategy: {type: '${WORD}'}\n"},
 		"an image":        {"app/out.yaml": deployment("out", "registry/${WORD}:1")},

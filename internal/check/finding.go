@@ -33,7 +33,7 @@ type Quotes struct {
 	// Computed is what a CEL expression made of the object. Uncomputed can be said
 	// in its place.
 	Computed, Uncomputed string
-	// Read are the secrets that kustomize has read, and may quote any part of.
+	// Read are the secrets that kustomize or Helm has read, and may quote any part of.
 	Read []string
 }
 

@@ -61,7 +61,7 @@ func (p *Pass) chartError(u *engine.Unit, e *helm.Error) *draft {
 		spot = trace.Spot{Pos: inChart}
 	}
 	d := finding(spot, "%s: %s", u.ID, e.Message)
-	d.Template = templateText(e)
+	d.Template, d.Read = templateText(e), e.Secrets
 	switch {
 	case e.Hint != "":
 		d.Hint = e.Hint

@@ -150,6 +150,8 @@ type Error struct {
 	InTree bool
 	Field  object.Path  // the field of the HelmRelease at fault, if known
 	Limit  *limit.Error // set if Stage is Limit
+	// Secrets are written in the document that does not parse. The message may quote any part of them.
+	Secrets []string
 }
 
 // A Violation is a value that the chart's schema refuses.

@@ -11,6 +11,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/secrecy"
 	"github.com/preflux/preflux/object"
 )
 
@@ -124,7 +125,9 @@ func (r *render) manifestError(out output, before int, text string, err error) e
 		message = fmt.Sprintf("line %d of its output: %s", before+line, message)
 		line = sourceLine(out.text, out.printed, before+line)
 	}
-	return out.owner.errorIn(Manifest, out.file, line, "%s: %s", out.owner.name(out.file), message)
+	failure := out.owner.errorIn(Manifest, out.file, line, "%s: %s", out.owner.name(out.file), message)
+	failure.Secrets = secrecy.WrittenIn(text, false)
+	return failure
 }
 
 // sourceLine returns the line of a template that printed a line of its output,

@@ -107,8 +107,8 @@ func postRenderError(index int, cause error) *Error {
 		Stage: PostRender, Message: fmt.Sprintf("post-renderer %d: %s", index+1, message),
 		Field: object.Path{"spec", "postRenderers"}.Index(index),
 	}
-	if _, pastLimit := errors.AsType[*limit.Error](cause); pastLimit {
-		failure.Stage = Limit
+	if breach, pastLimit := errors.AsType[*limit.Error](cause); pastLimit {
+		failure.Stage, failure.Limit = Limit, breach
 	}
 	return failure
 }

@@ -2,6 +2,7 @@ package secrecy
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -25,17 +26,24 @@ var (
 func Sensitive(lines []string) []bool {
 	sensitive := make([]bool, 0, len(lines))
 	for _, document := range documents(lines) {
-		holds := !isPrintable(document)
-		if text := strings.Join(document, "\n"); !holds && mayHoldSecret(text, false) {
-			for _, column := range readDocument(document, false) {
-				holds = holds || column >= 0
-			}
+		text := strings.Join(document, "\n")
+		holds := !isPrintable(document) || holdsSecret(text)
+		// A manifest or a patch may be written in one quoted string.
+		if !holds && strings.Contains(text, `\n`) {
+			holds = holdsSecret(strings.NewReplacer(`\n`, "\n", `\"`, `"`).Replace(text))
 		}
 		for range document {
 			sensitive = append(sensitive, holds)
 		}
 	}
 	return sensitive
+}
+
+func holdsSecret(document string) bool {
+	if !mayHoldSecret(document, false) {
+		return false
+	}
+	return slices.Max(readDocument(strings.Split(document, "\n"), false)) >= 0
 }
 
 // SensitiveInPatch is [Sensitive] for a patch that selects no Secret, so that its

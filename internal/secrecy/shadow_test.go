@@ -63,6 +63,8 @@ func TestSensitiveLines(t *testing.T) {
 		"kind: ${KIND}\nmetadata: {name: a}\nstringData: {a: b}":                 true,
 		"secretGenerator:\n- name: a\n  literals: [a=b]":                         true,
 		"- {op: add, path: /data/a, value: b}":                                   true,
+		`patch: "apiVersion: v1\nkind: Secret\ndata:\n  a: b"`:                   true,
+		`patch: "apiVersion: v1\nkind: ConfigMap\ndata:\n  a: b"`:                false,
 		"k\x00i\x00n\x00d\x00":                                                   true,
 		"kind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: b":                    false,
 		"kind: Pod\nspec:\n  volumes: [{secret: {secretName: a}}]":               false,

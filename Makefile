@@ -64,7 +64,7 @@ record:
 	go run ./internal/recorder $(or $(CASE),$(error name a case, as in CASE=testdata/cases/my-case))
 
 record-check:
-	go run ./internal/recorder -check $(or $(CASE),testdata/cases/*/ testdata/findings/*/)
+	go run ./internal/recorder -check $(or $(CASE),$(dir $(wildcard testdata/*/*/expected.json)))
 
 completions: build
 	mkdir -p bin/completions

@@ -10,11 +10,13 @@
 // package [github.com/preflux/preflux/report] the command's formats.
 //
 // Calls may run at once. They print nothing, and only [Apply] writes to the working
-// tree. Three of the libraries behind them keep settings for the whole process:
+// tree. Some of the libraries behind them keep settings for the whole process:
 //   - SOPS's loggers are silenced at the first encrypted file, since they quote it.
 //   - kustomize's OpenAPI schema is loaded, and replaced while a kustomization with an
 //     openapi field is built. Its built-in plugins are wrapped to count their work.
-//   - kustomize and Helm write their warnings to os.Stderr, log and log/slog.
+//   - Kubernetes' default feature gates are set to emulate the cluster's version, and
+//     privileged containers are allowed. Calls for different versions take turns with them.
+//   - kustomize, Helm and Kubernetes write their warnings to os.Stderr, log, log/slog and klog.
 package preflux
 
 import (

@@ -146,7 +146,7 @@ func isLike(expected testserver.Finding, f preflux.Finding) bool {
 	}
 	lacksWord := slices.ContainsFunc(expected.Mentions, func(word string) bool { return !strings.Contains(text, word) })
 	return slices.Contains(expected.Rule, f.Rule) && string(f.Severity) == expected.Severity &&
-		slices.Contains(expected.At, fmt.Sprintf("%s:%d", f.File, f.Line)) && !lacksWord
+		slices.Contains(expected.At, fmt.Sprintf("%s:%d", f.File, f.Line)) && !lacksWord && f.Hint != ""
 }
 
 func checkFix(t *testing.T, want *testserver.Findings, options preflux.Options) {

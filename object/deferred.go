@@ -2,9 +2,13 @@ package object
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // The OpenAPI schemas of CustomResourceDefinitions are most of what charts
@@ -23,7 +27,7 @@ const (
 
 type deferredSchema struct {
 	version string // the index in spec.versions
-	text    string // an indented block that passed the screen
+	text    string // an indented block that passed the screen, or JSON
 }
 
 // Schemas are the blocks that [CutSchemas] took out of a document.
@@ -115,7 +119,7 @@ func (d deferredSchema) parent(fields map[string]any) map[string]any {
 func (o *Object) expand() (data []byte, err error) {
 	fields := o.Outline()
 	for _, schema := range o.schemas {
-		value, problem := DecodeYAML([]byte(schema.text))
+		value, problem := schema.decode()
 		if problem != nil {
 			err = fmt.Errorf("%s: spec.versions[%s].schema.%s: %w", o.ID(), schema.version, schemaKey, problem)
 			continue
@@ -141,7 +145,7 @@ func (o *Object) splice() ([]byte, error) {
 		return nil, err
 	}
 	parts := bytes.Split(outline, []byte(" "+placeholder+"\n"))
-	if len(parts) != len(o.schemas)+1 {
+	if len(parts) != len(o.schemas)+1 || strings.HasPrefix(o.schemas[0].text, "{") {
 		if err := o.Err(); err != nil {
 			return nil, err
 		}
@@ -180,4 +184,56 @@ func indentOf(line string) (n int) {
 		n++
 	}
 	return n
+}
+
+func (d deferredSchema) decode() (value any, err error) {
+	if strings.HasPrefix(d.text, "{") {
+		err = kjson.Unmarshal([]byte(d.text), &value)
+		return value, err
+	}
+	return DecodeYAML([]byte(d.text))
+}
+
+// DefersSchema reports whether [Object.Outline] leaves out the schema of one of a
+// CustomResourceDefinition's versions, given by its index.
+func (o *Object) DefersSchema(version int) bool { return o.deferredIndex(version) >= 0 }
+
+func (o *Object) deferredIndex(version int) int {
+	return slices.IndexFunc(o.schemas, func(d deferredSchema) bool { return d.version == strconv.Itoa(version) })
+}
+
+// Schema returns the schema of one version, or nil. It parses no other, and keeps none.
+func (o *Object) Schema(version int) map[string]any {
+	i := o.deferredIndex(version)
+	if i < 0 {
+		return Map(o.Outline(), "spec", "versions", strconv.Itoa(version), "schema", schemaKey)
+	}
+	value, _ := o.schemas[i].decode() // Err reports a schema that does not parse.
+	return Map(value)
+}
+
+// CutJSONSchemas is [CutSchemas] for one object in valid JSON, of any size of schema.
+func CutJSONSchemas(document []byte) (rest []byte, cut Schemas) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(document), jsontext.AllowDuplicateNames(true),
+		jsontext.AllowInvalidUTF8(true))
+	done := 0
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return append(rest, document[done:]...), cut
+		}
+		const depth = 5 // of spec.versions[].schema
+		if decoder.StackDepth() != depth || token.Kind() != '"' || token.String() != schemaKey ||
+			decoder.PeekKind() != '{' {
+			continue
+		}
+		schema, err := decoder.ReadValue()
+		if err != nil {
+			return document, nil
+		}
+		end := int(decoder.InputOffset())
+		rest = fmt.Appendf(append(rest, document[done:end-len(schema)]...), `"%s%d"`, placeholder, len(cut))
+		cut = append(cut, string(schema))
+		done = end
+	}
 }

@@ -133,8 +133,7 @@ func reportSchemaError(n *node, s *shape, err *field.Error) {
 		n.refuse("is required")
 	case err.Type == field.ErrorTypeNotSupported:
 		if !n.holdsUnknown() {
-			n.unsupported(strings.Split(strings.ReplaceAll(strings.TrimPrefix(err.Detail, "supported values: "), `"`,
-				""), ", "))
+			n.unsupported(supportedValues(err))
 		}
 	case err.Type == field.ErrorTypeTypeInvalid && s.form != anyForm && (n.value == nil || !s.form.takes(n.value)):
 		n.wrongType(s.form)
@@ -150,16 +149,4 @@ func reportSchemaError(n *node, s *shape, err *field.Error) {
 	default:
 		n.reject("%s", err.Detail)
 	}
-}
-
-// locate returns the field that Kubernetes writes as spec.items[0].key.
-func (n *node) locate(field string) *node {
-	if field == "<nil>" {
-		return n
-	}
-	at, _ := object.Locate(n.value, field)
-	for _, step := range at {
-		n = n.get(step)
-	}
-	return n
 }

@@ -227,3 +227,10 @@ func brokenTransitions(old any, n *node, s *shape) (broken []object.Path) {
 	}
 	return broken
 }
+
+const rbacGroup = "rbac.authorization.k8s.io"
+
+func (n *node) quantity() (resource.Quantity, bool) {
+	quantity, err := resource.ParseQuantity(strings.TrimSpace(fmt.Sprint(n.value)))
+	return quantity, err == nil
+}

@@ -14,7 +14,6 @@ import (
 
 // A report collects the problems of one object.
 type report struct {
-	minor  int // of Kubernetes
 	secret bool
 	// placeholders are those of the object. No problem may rest on one.
 	placeholders object.Placeholders
@@ -82,19 +81,8 @@ func (n *node) text() string {
 	return text
 }
 
-func (n *node) integer() (int64, bool) {
-	number, ok := n.value.(int64)
-	return number, ok
-}
-
 func (n *node) length() int {
 	return len(object.List(n.value)) + len(object.Map(n.value))
-}
-
-// present reports whether a map or list has the field, though it may be null.
-func (n *node) present() bool {
-	_, found := object.Get(n.parent.value, n.step)
-	return found
 }
 
 // set reports whether the field is there, as a Go type would see it.
@@ -106,7 +94,7 @@ func (n *node) set() bool {
 // unknown reports whether the field, its key or what holds it is a placeholder.
 func (n *node) unknown() bool {
 	for ; n != nil; n = n.parent {
-		if n.placeholders.In(n.text()) || n.placeholders.In(n.step) {
+		if len(n.placeholders.Within(n.text())) > 0 || n.placeholders.In(n.step) {
 			return true
 		}
 	}
@@ -162,11 +150,24 @@ func (n *node) reject(format string, args ...any) *Problem {
 	return n.refuse(format, args...)
 }
 
+func (n *node) isSecretData() bool {
+	at := n.path()
+	return n.secret && len(at) > 0 && (at[0] == "data" || at[0] == "stringData")
+}
+
+func (n *node) isScalar() bool {
+	switch n.value.(type) {
+	case nil, map[string]any, []any:
+		return false
+	}
+	return true
+}
+
 // shown returns a scalar for a message, or "". A string is shown whole and
 // unescaped or not at all, so that a caller can still find and mask a secret
 // that was substituted into it.
 func (n *node) shown() string {
-	if at := n.path(); n.secret && len(at) > 0 && (at[0] == "data" || at[0] == "stringData") {
+	if n.isSecretData() {
 		return ""
 	}
 	const longest = 100
@@ -191,96 +192,11 @@ func (n *node) required() *node {
 	return n
 }
 
-// require is required for several fields of a map.
-func (n *node) require(names ...string) {
-	for _, name := range names {
-		n.get(name).required()
-	}
-}
-
-// forbidden refuses a field that is set. The reason goes on from "must not be set".
-func (n *node) forbidden(reason string) {
-	if n.set() {
-		n.refuse("must not be set %s", reason)
-	}
-}
-
-func (n *node) between(least, most int64) {
-	if number, ok := n.integer(); ok && (number < least || number > most) {
-		n.reject("must be between %d and %d", least, most)
-	}
-}
-
-func (n *node) atLeast(least int64) {
-	if number, ok := n.integer(); ok && number < least {
-		n.reject("must be at least %d", least)
-	}
-}
-
-// notNegative is atLeast(0) for several fields of a map.
-func (n *node) notNegative(names ...string) {
-	for _, name := range names {
-		n.get(name).atLeast(0)
-	}
-}
-
-// among refuses a string that is set to none of the values.
-func (n *node) among(values ...string) {
-	if n.text() != "" && !slices.Contains(values, n.text()) {
-		n.unsupported(values)
-	}
-}
-
 func (n *node) unsupported(values []string) {
 	values = slices.DeleteFunc(slices.Clone(values), func(value string) bool { return value == "" })
 	problem := n.reject("must be %s", listed(values, "or"))
 	if meant := near.Typo(n.text(), values); meant != "" {
 		problem.Hint = "did you mean " + meant + "?"
-	}
-}
-
-// atMostOne refuses a map that sets several of the fields, and counts them.
-func (n *node) atMostOne(names ...string) int {
-	var set []string
-	for _, name := range names {
-		if value, _ := object.Get(n.value, name); (&node{value: value}).set() {
-			set = append(set, name)
-		}
-	}
-	if len(set) > 1 && !slices.ContainsFunc(set, func(name string) bool { return n.get(name).unknown() }) {
-		n.refuse("sets %s, but may set only one of them",
-			listed(set, "and")).Hint = "if a patch adds one, have it set the other to null"
-	}
-	return len(set)
-}
-
-func (n *node) exactlyOne(names ...string) {
-	if n.atMostOne(names...) == 0 {
-		n.refuse("must set %s", listed(names, "or"))
-	}
-}
-
-// notEmpty refuses "" in a field that may be left out.
-func (n *node) notEmpty() *node {
-	if n.value == "" {
-		n.refuse("must not be empty").Hint = "give it a value, or remove it"
-	}
-	return n
-}
-
-// distinct refuses a string that is among those seen, and adds it to them.
-func (n *node) distinct(seen map[string]bool) {
-	if n.text() != "" && seen[n.text()] {
-		n.reject("must be unique")
-	}
-	seen[n.text()] = true
-}
-
-// distinctAt is distinct for what the steps lead to in each item of a list.
-func (n *node) distinctAt(steps ...string) {
-	seen := map[string]bool{}
-	for item := range n.children() {
-		item.get(steps...).distinct(seen)
 	}
 }
 

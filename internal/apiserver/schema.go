@@ -36,7 +36,9 @@ type customField struct {
 
 // A customKind is what concerns a custom resource as a whole.
 type customKind struct {
-	validator     validation.SchemaValidator
+	validator validation.SchemaValidator
+	// props is the schema whole, with its CEL rules.
+	props         *apiextensions.JSONSchemaProps
 	clusterScoped bool
 	statusApart   bool // status is a subresource, which an apply does not write
 }
@@ -46,8 +48,9 @@ type schemaKey struct {
 	apiVersion, kind string
 }
 
-// customShapes is shared by all servers, since no version reads a schema differently.
-var customShapes memo.Map[schemaKey, *shape]
+// customShapes is shared by all servers, since no version reads a schema differently. Its
+// budget counts kinds.
+var customShapes = memo.Map[schemaKey, *shape]{Budget: 1000}
 
 // customShape returns the shape of a custom resource, or nil if there is no
 // usable schema for its version.
@@ -58,25 +61,28 @@ func customShape(apiVersion, kind string, crd *object.Object) *shape {
 	} else if !slices.Contains(fluxAPIs, API{apiVersion, kind, true}) {
 		return nil
 	}
-	return customShapes.Get(key, func() *shape {
-		definition := outlineOf(apiVersion, kind, crd)
-		versions := object.List(definition, "spec", "versions")
-		i := slices.IndexFunc(versions, func(v any) bool { return object.String(v, "name") == versionOf(apiVersion) })
-		if i < 0 {
-			return nil
-		}
-		schema := object.Map(versions[i], "schema", "openAPIV3Schema")
-		if schema == nil && crd != nil {
-			schema = deferredSchema(crd, i)
-		}
-		root, err := compile(schema)
-		if err != nil {
-			return nil
-		}
-		root.custom.whole.clusterScoped = object.String(definition, "spec", "scope") == "Cluster"
-		root.custom.whole.statusApart = object.Map(versions[i], "subresources", "status") != nil
-		return root
-	})
+	found, _ := customShapes.Try(key, func() (*shape, int, error) { return readShape(apiVersion, kind, crd), 1, nil })
+	return found
+}
+
+func readShape(apiVersion, kind string, crd *object.Object) *shape {
+	definition := outlineOf(apiVersion, kind, crd)
+	versions := object.List(definition, "spec", "versions")
+	i := slices.IndexFunc(versions, func(v any) bool { return object.String(v, "name") == versionOf(apiVersion) })
+	if i < 0 {
+		return nil
+	}
+	schema := object.Map(versions[i], "schema", "openAPIV3Schema")
+	if schema == nil && crd != nil {
+		schema = crd.Schema(i)
+	}
+	root, err := compile(schema)
+	if err != nil {
+		return nil
+	}
+	root.custom.whole.clusterScoped = object.String(definition, "spec", "scope") == "Cluster"
+	root.custom.whole.statusApart = object.Map(versions[i], "subresources", "status") != nil
+	return root
 }
 
 // outlineOf returns the outline of crd or, if that is nil, Flux's definition of a kind.
@@ -94,33 +100,6 @@ func outlineOf(apiVersion, kind string, crd *object.Object) (definition map[stri
 	}
 	_ = kjson.Unmarshal(data, &definition)
 	return definition
-}
-
-// deferredSchema parses the schema of one version. Fields would parse those of
-// all versions, and keep them.
-func deferredSchema(crd *object.Object, version int) map[string]any {
-	document, err := crd.YAML()
-	if err != nil {
-		return nil
-	}
-	rest, cut := object.CutSchemas(string(document), false)
-	outline, err := object.DecodeYAML([]byte(rest))
-	if err != nil || !cut.Fit(object.Map(outline)) {
-		outline = crd.Fields()
-	}
-	for i, v := range object.List(outline, "spec", "versions") {
-		schema, _ := object.Get(v, "schema", "openAPIV3Schema")
-		if _, isPlaceholder := schema.(string); isPlaceholder && len(cut) > 0 {
-			if i == version {
-				schema, _ = object.DecodeYAML([]byte(cut[0]))
-			}
-			cut = cut[1:]
-		}
-		if i == version {
-			return object.Map(schema)
-		}
-	}
-	return nil
 }
 
 // dropDescriptions removes most of a schema's bytes.
@@ -164,7 +143,7 @@ func compile(openAPI map[string]any) (*shape, error) {
 		return nil, err
 	}
 	root := describeSchema(schema, true, false)
-	root.custom.whole = &customKind{validator: validator}
+	root.custom.whole = &customKind{validator: validator, props: &props}
 	return root, nil
 }
 

@@ -4,9 +4,9 @@
 // Call [New] for a version of Kubernetes, then [Server.Validate] on each object.
 // [Normalize] is the step that kustomize-controller takes before it applies.
 //
-// Custom resources are checked by Kubernetes' own code. Its rules for built-in
-// kinds cannot be imported, so the common ones are restated here. No problem
-// rests on a placeholder, and none quotes the data of a Secret.
+// Defaulting and validation are Kubernetes' own code: each kind's registry strategy.
+// This package adds what server-side apply checks before that, and puts the answer in
+// words. No problem rests on a placeholder, and none quotes the data of a Secret.
 package apiserver
 
 //go:generate go run ./generate kubernetes
@@ -19,6 +19,7 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
@@ -66,7 +67,9 @@ func (k builtinKind) servedAt(minor int) bool {
 // concurrent use.
 type Server struct {
 	minor int
-	apis  []API
+	// emulated is the minor version nearest to that, of those which the linked code knows.
+	emulated int
+	apis     []API
 }
 
 // New returns the server of a version such as 1.34 or v1.34.3. An empty version
@@ -77,6 +80,7 @@ func New(kubeVersion string) (*Server, error) {
 		return nil, fmt.Errorf("%q is not a version of Kubernetes, such as 1.34 or v1.34.3", kubeVersion)
 	}
 	s := &Server{minor: int(parsed.Minor())}
+	s.emulated = min(s.minor, int(utilversion.MustParse(DefaultVersion).Minor()))
 	for _, kind := range slices.Concat(generatedKinds, otherKinds) {
 		if kind.servedAt(s.minor) {
 			s.apis = append(s.apis, kind.API)
@@ -85,6 +89,9 @@ func New(kubeVersion string) (*Server, error) {
 	s.apis = append(s.apis, fluxAPIs...)
 	return s, nil
 }
+
+// Minor returns the y of Kubernetes 1.y.
+func (s *Server) Minor() int { return s.minor }
 
 // APIs returns the built-in kinds that are served by default, and Flux's.
 func (s *Server) APIs() []API { return slices.Clone(s.apis) }
@@ -148,4 +155,30 @@ var clusterScoped = sync.OnceValue(func() map[schema.GroupKind]bool {
 // ClusterScoped reports whether a kind is built in and has no namespace.
 func ClusterScoped(group, kind string) bool {
 	return clusterScoped()[schema.GroupKind{Group: group, Kind: kind}]
+}
+
+// Resource returns the name of a kind in URLs, RBAC rules and policies. crd is as for
+// [Server.Validate].
+func Resource(o, crd *object.Object) schema.GroupVersionResource {
+	resource, _ := meta.UnsafeGuessKindToResource(kindOf(o))
+	if crd != nil {
+		resource.Resource = object.String(crd.Outline(), "spec", "names", "plural")
+	}
+	return resource
+}
+
+func kindOf(o *object.Object) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(o.APIVersion, o.Kind)
+}
+
+// PodTemplate returns where a workload has the template of its Pods, or nil.
+func PodTemplate(o *object.Object) object.Path {
+	switch o.Group() + "/" + o.Kind {
+	case "apps/Deployment", "apps/StatefulSet", "apps/DaemonSet", "apps/ReplicaSet", "batch/Job",
+		"/ReplicationController":
+		return object.Path{"spec", "template"}
+	case "batch/CronJob":
+		return object.Path{"spec", "jobTemplate", "spec", "template"}
+	}
+	return nil
 }

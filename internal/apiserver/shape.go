@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes/scheme"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/preflux/preflux/object"
 )
@@ -48,10 +49,7 @@ type shape struct {
 	keys     []string       // what tells its items apart; none for a set
 	defaults map[string]any // of the keys
 
-	// Of a Go type.
-	name   string   // such as core/v1.Container
-	values []string // that a string may have; nil for any
-	strict bool     // an empty string is not taken for the default
+	name string // of a Go type, such as core/v1.Container
 
 	// Of a custom resource.
 	custom *customField
@@ -84,12 +82,6 @@ func (s *shape) at(steps object.Path) *shape {
 // A listMarker names a field, as in core/v1.Container.env, and the keys of its items.
 type listMarker struct{ field, keys string }
 
-// An enumMarker names a string type and its values.
-type enumMarker struct {
-	name   string
-	values []string
-}
-
 // goShapes holds the shapes of the Go types that were asked for so far.
 var goShapes struct {
 	sync.Mutex
@@ -100,6 +92,9 @@ var goShapes struct {
 func builtinType(apiVersion, kind string) reflect.Type {
 	if apiVersion == "apiextensions.k8s.io/v1" && kind == "CustomResourceDefinition" {
 		return reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()
+	}
+	if apiVersion == "apiregistration.k8s.io/v1" && kind == "APIService" {
+		return reflect.TypeFor[apiregistrationv1.APIService]()
 	}
 	return scheme.Scheme.AllKnownTypes()[schema.FromAPIVersionAndKind(apiVersion, kind)]
 }
@@ -137,15 +132,12 @@ func describe(t reflect.Type) *shape {
 	switch t.Kind() {
 	case reflect.String:
 		s.form = stringForm
-		if i := slices.IndexFunc(enumMarkers, func(m enumMarker) bool { return m.name == s.name }); i >= 0 {
-			s.values = enumMarkers[i].values
-		}
 	case reflect.Int32, reflect.Int64:
 		s.form = integerForm
 	case reflect.Bool:
 		s.form = booleanForm
 	case reflect.Slice:
-		s.form, s.item = listForm, describe(t.Elem()).strictly()
+		s.form, s.item = listForm, describe(t.Elem())
 	case reflect.Map:
 		s.form, s.item = mapForm, describe(t.Elem())
 	case reflect.Struct:
@@ -166,9 +158,6 @@ func describeFields(t reflect.Type, fields map[string]*shape) {
 			maps.Copy(fields, described.fields)
 			continue
 		}
-		if field.Type.Kind() == reflect.Pointer && name != "reclaimPolicy" {
-			described = described.strictly()
-		}
 		if described.form == listForm {
 			marker := markerName(t) + "." + name
 			if i := slices.IndexFunc(listMarkers, func(m listMarker) bool { return m.field == marker }); i >= 0 {
@@ -180,13 +169,6 @@ func describeFields(t reflect.Type, fields map[string]*shape) {
 		}
 		fields[name] = described
 	}
-}
-
-func (s *shape) strictly() *shape {
-	if s.values == nil || slices.Contains(s.values, "") {
-		return s
-	}
-	return &shape{form: s.form, values: s.values, strict: true}
 }
 
 func markerName(t reflect.Type) string {

@@ -55,9 +55,9 @@ func TestSizes(t *testing.T) {
 	for edit, want := range map[string]string{
 		"ConfigMap/web data.a=" + strings.Repeat("x", 1<<20-1): "",
 		"ConfigMap/web data.a=" + strings.Repeat("x",
-			1<<20): "data holds 1048577 bytes, but may hold at most 1048576 | split it into several objects\n",
+			1<<20): "data may not be more than 1048576 bytes | split it into several objects\n",
 		"ConfigMap/web metadata.annotations={a: " + strings.Repeat("x", 1<<18) +
-			"}": "metadata.annotations hold 262145 bytes, but may hold at most 262144\n",
+			"}": "metadata.annotations may not be more than 262144 bytes\n",
 	} {
 		if got := describeProblems(s.Validate(all.edit(t, edit), nil)); got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -160,7 +160,10 @@ func TestEachVersionHasItsOwnSchema(t *testing.T) {
 }
 
 func TestRecordings(t *testing.T) {
-	files, _ := filepath.Glob("../../testdata/*/*/expected.json")
+	// The other recordings have refusals that rest on more than the object.
+	cases, _ := filepath.Glob("../../testdata/cases/*/expected.json")
+	findings, _ := filepath.Glob("../../testdata/findings/*/expected.json")
+	files := slices.Concat(cases, findings)
 	if len(files) == 0 {
 		t.Fatal("no recordings")
 	}

@@ -35,7 +35,7 @@ func assumedObject(id object.ID) Assumption {
 }
 
 func assumedGroup(group string) Assumption {
-	const hint = "add its CRDs to the repository, or give them with --supply"
+	const hint = "add its CRDs to the repository, or " + supplyFromCluster
 	return assumption(result.AssumedGroup, hint, "the API group %s is served, and accepts its objects", group)
 }
 
@@ -81,3 +81,7 @@ func (p *Pass) existed(target string, id object.ID) bool {
 	_, found := p.Base.Get(target, id)
 	return found || p.Base.Declared(id) || id.Kind == "" && len(p.Base.GroupAPIs(target, id.Group)) > 0
 }
+
+// supplyFromCluster ends a hint about what only the cluster has.
+const supplyFromCluster = "give --supply the output of kubectl get -A -o json " +
+	"crds,namespaces,configmaps,validatingadmissionpolicies,validatingadmissionpolicybindings"

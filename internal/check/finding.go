@@ -33,6 +33,8 @@ type Quotes struct {
 	// Computed is what a CEL expression made of the object. Uncomputed can be said
 	// in its place.
 	Computed, Uncomputed string
+	// OfField is a part that may quote some of the value of the finding's field.
+	OfField string
 	// Read are the secrets that kustomize or Helm has read, and may quote any part of.
 	Read []string
 }

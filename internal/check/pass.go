@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/preflux/preflux/internal/admission"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/postbuild"
@@ -33,6 +34,7 @@ type examination struct {
 	diagnoses   memo.Map[*engine.Unit, trace.Diagnosis]
 	excuses     memo.Map[*engine.Unit, *engine.Excuse]
 	servings    memo.Map[*engine.Unit, *serving]
+	chains      memo.Map[string, *admission.Chain] // by target
 	validations memo.Map[*engine.Unit, []refusal]
 
 	// plan is left by the dependency rule.

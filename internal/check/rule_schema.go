@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,13 +43,40 @@ func checkSchemas(p *Pass) {
 
 func (p *Pass) refused(u *engine.Unit, r refusal) *draft {
 	d := finding(p.tracer.Field(u, r.object, trace.Query{Path: r.Path}), "%s: %s", r.object.ID(), r.Message)
-	d.hint("%s", cmp.Or(r.Hint, "make the field meet that rule of the API server"))
+	d.Hint = cmp.Or(r.Hint, explainHint(r.object, r.Path))
+	d.OfField = r.Quoting
 	d.Computed, d.Uncomputed = r.Computed, r.Uncomputed
 	p.noteTemplate(d, u, r.object)
 	if u.ID.Kind == flux.ResourceSet && r.WrongType && strings.Contains(d.Spot.Text, "<<") {
 		d.hint("a template's result is read as YAML: pipe it through quote for a string, or int for a number")
 	}
 	return d
+}
+
+// fieldName matches a step of a path that is safe in a command, and no list index.
+var fieldName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
+
+// explainHint says where a field's valid values are described.
+func explainHint(o *object.Object, at object.Path) string {
+	steps := []string{strings.ToLower(o.Kind)}
+	if !fieldName.MatchString(o.Kind) {
+		return ""
+	}
+	for _, step := range at {
+		if strings.Trim(step, "0123456789") == "" {
+			continue
+		}
+		if !fieldName.MatchString(step) || slices.Contains(freeMaps, steps[len(steps)-1]) {
+			break
+		}
+		steps = append(steps, step)
+	}
+	return "see what it takes with kubectl explain " + strings.Join(steps, ".")
+}
+
+// freeMaps are the usual fields whose keys are the user's, and so have no description.
+var freeMaps = []string{
+	"labels", "annotations", "matchLabels", "nodeSelector", "data", "stringData", "binaryData", "limits", "requests",
 }
 
 func (p *Pass) checkServed(u *engine.Unit, o *object.Object, found served) {
@@ -144,7 +172,7 @@ func (p *Pass) unprovided(u *engine.Unit, use ready.Use) (d *draft) {
 	if group := use.What.Group; group != "" {
 		d = finding(p.tracer.Field(u, o, trace.At("apiVersion")), "%s: nothing defines the API group %s", o.ID(),
 			group).
-			hint("add its CRDs to the repository or give them with --supply; --api-versions %s takes them on trust",
+			hint("add its CRDs to the repository, or %s; --api-versions %s takes them on trust", supplyFromCluster,
 				o.APIVersion)
 		if !p.ClosedWorld && !gone {
 			d.asAssumptionOf(assumedGroup(group)).Message = "nothing here defines the API group " + group +

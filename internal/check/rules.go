@@ -14,6 +14,8 @@ var rules = []*Rule{
 	sourceRule,
 	dependencyRule,
 	schemaRule,
+	admissionRule,
+	forbiddenRule,
 	droppedFieldRule,
 	substitutionUndefinedRule,
 	substitutionSyntaxRule,

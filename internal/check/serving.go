@@ -27,6 +27,7 @@ type served struct {
 	unserved bool
 	// meantGroup is the built-in group that the object's is a slip for.
 	meantGroup     string
+	namespaced     bool
 	lacksNamespace bool
 }
 
@@ -85,6 +86,7 @@ func (p *Pass) serve(s *serving, u *engine.Unit, o *object.Object) served {
 		found.unserved = true
 	}
 
+	found.namespaced = namespaced
 	switch {
 	case !namespaced:
 	case o.Namespace != "":

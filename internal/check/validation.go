@@ -56,13 +56,17 @@ func (p *Pass) validate(u *engine.Unit) validation {
 	for _, one := range objects {
 		against = append(against, strconv.FormatBool(one.validated), one.crd.Identity())
 	}
+	if p.chain(u).Mutates() {
+		against = append(against, p.admissionInputs(u))
+	}
 	found, _ := engine.Remember(p.Run, u, "validation"+cache.KeyOf(against...).Part(), func() (validation, error) {
 		v := validation{Problems: map[int][]apiserver.Problem{}}
-		for i, o := range u.Result.Objects {
+		for i := range u.Result.Objects {
 			if !objects[i].validated {
 				continue
 			}
-			if problems := p.Server().Validate(o, objects[i].crd.Object); len(problems) > 0 {
+			mutated, _ := p.chain(u).Mutate(p.request(u, i))
+			if problems := p.Server().Validate(mutated, objects[i].crd.Object); len(problems) > 0 {
 				v.Problems[i] = problems
 			}
 		}

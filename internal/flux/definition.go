@@ -21,6 +21,8 @@ type Definition struct {
 
 	Labels    map[string]string
 	Suspended bool
+	// Account is the service account that it names for applying its objects, or "".
+	Account   string
 	DependsOn []Dependency
 	// Target is empty, or names the other cluster that kubeConfig points to.
 	Target string
@@ -52,6 +54,7 @@ func (d *Definition) defineKustomization() {
 	d.Kustomization = Decode[kustomizev1.Kustomization](d.Manifest)
 	spec := d.Kustomization.Spec
 	d.Labels = d.Kustomization.Labels
+	d.Account = spec.ServiceAccountName
 	d.Suspended = spec.Suspend
 	d.Target = target(d.Manifest, spec.KubeConfig)
 	for _, dependency := range spec.DependsOn {
@@ -63,6 +66,7 @@ func (d *Definition) defineRelease() {
 	d.Release = Decode[helmv2.HelmRelease](d.Manifest)
 	spec := d.Release.Spec
 	d.Labels = d.Release.Labels
+	d.Account = spec.ServiceAccountName
 	d.Suspended = spec.Suspend
 	d.Target = target(d.Manifest, spec.KubeConfig)
 	for _, dependency := range spec.DependsOn {
@@ -86,6 +90,7 @@ func (d *Definition) SourceID() object.ID {
 }
 
 func (d *Definition) defineResourceSet(fields map[string]any) {
+	d.Account = object.String(fields, "spec", "serviceAccountName")
 	d.Labels = map[string]string{}
 	for key, value := range object.Map(fields, "metadata", "labels") {
 		d.Labels[key] = fmt.Sprint(value)

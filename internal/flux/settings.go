@@ -60,6 +60,7 @@ type Controller struct {
 	NoCrossNamespace bool
 	NoRemoteBases    bool
 	SOPSAgeSecret    string
+	DefaultAccount   string
 
 	OwnNamespaceOnly bool
 	LabelSelector    string
@@ -182,6 +183,7 @@ func (s Settings) parse(d deployed) Controller {
 	flags.BoolVar(&controller.NoCrossNamespace, "no-cross-namespace-refs", false, "")
 	flags.BoolVar(&controller.NoRemoteBases, "no-remote-bases", false, "")
 	flags.StringVar(&controller.SOPSAgeSecret, "sops-age-secret", "", "")
+	flags.StringVar(&controller.DefaultAccount, "default-service-account", "", "")
 	flags.StringVar(&controller.LabelSelector, "watch-label-selector", "", "")
 	watchesAll := flags.Bool("watch-all-namespaces", true, "")
 	lists := flags.StringArray("feature-gates", nil, "")

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"path"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -169,6 +170,9 @@ func (e *exit) scrubber(f check.Finding) secrecy.Scrubber {
 	}
 	field, value := view.Follow(f.Spot.Field)
 	public := []string{view.ID().String(), field.String()}
+	if real, _ := object.Get(e.tracer.Outline(about.Object), f.Spot.Field...); !reflect.DeepEqual(real, value) {
+		scrubber = scrubber.And(secrecy.Replacing(f.OfField, "the API server refuses that"))
+	}
 	if text, isText := value.(string); isText {
 		public = append(public, strconv.Quote(text))
 	}

@@ -3,10 +3,12 @@ package workspace
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	yamlv2 "go.yaml.in/yaml/v2"
@@ -14,6 +16,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/secrecy"
 	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/option"
@@ -26,14 +29,19 @@ func readObjects(files []option.File, limits limit.Limits) (objects []*object.Ob
 		if err := limits.CheckFile(file.Name, int64(len(file.Data))); err != nil {
 			return nil, err
 		}
-		if err := limits.CheckYAML(file.Name, file.Data); err != nil {
-			return nil, err
-		}
-		documents, isJSON := jsonDocuments(file.Data)
-		if !isJSON {
-			if documents, err = yamlDocuments(file); err != nil {
+		if read, isJSON, err := readJSON(file); isJSON {
+			if err != nil {
 				return nil, err
 			}
+			objects = append(objects, read...)
+			continue
+		}
+		if err := limits.CheckYAML(file.Name, file.Data); err != nil {
+			return nil, fmt.Errorf("%w; as JSON, from kubectl get -o json, it is read quickly at any size", err)
+		}
+		documents, err := yamlDocuments(file)
+		if err != nil {
+			return nil, err
 		}
 		for i, document := range documents {
 			if objects, err = appendDocument(objects, document); err != nil {
@@ -44,20 +52,65 @@ func readObjects(files []option.File, limits limit.Limits) (objects []*object.Ob
 	return objects, nil
 }
 
-// jsonDocuments reads a stream of JSON, not all of which is YAML.
-func jsonDocuments(data []byte) (documents []any, isJSON bool) {
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
-	for {
-		var text json.RawMessage
-		if err := decoder.Decode(&text); err != nil {
-			return documents, errors.Is(err, io.EOF)
-		}
-		var document any
-		if kjson.Unmarshal(text, &document) != nil {
-			return nil, false
-		}
-		documents = append(documents, document)
+// readJSON reads a stream of JSON, not all of which is YAML. It decodes each item of a list
+// apart, and no schema, since a cluster's CustomResourceDefinitions are tens of megabytes.
+func readJSON(file option.File) (objects []*object.Object, isJSON bool, err error) {
+	type item struct {
+		document int
+		text     jsontext.Value
 	}
+	var items []item
+	lenient := jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(bytes.TrimPrefix(file.Data, []byte("\ufeff"))), lenient)
+	for document := 1; ; document++ {
+		text, err := decoder.ReadValue()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil, false, nil
+		}
+		var list struct {
+			Kind  string           `json:"kind"`
+			Items []jsontext.Value `json:"items"`
+		}
+		if jsonv2.Unmarshal(text, &list, lenient) != nil || !strings.HasSuffix(list.Kind, "List") || list.Items == nil {
+			list.Items = []jsontext.Value{text.Clone()}
+		}
+		for _, text := range list.Items {
+			items = append(items, item{document, text})
+		}
+	}
+
+	read, err := each(items, func(one item) ([]*object.Object, error) {
+		objects, err := readItem(one.text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: document %d %w", file.Name, one.document, err)
+		}
+		return objects, nil
+	})
+	return slices.Concat(read...), true, err
+}
+
+func readItem(text []byte) ([]*object.Object, error) {
+	var value any
+	if rest, schemas := object.CutJSONSchemas(text); schemas != nil {
+		if kjson.Unmarshal(rest, &value) == nil && schemas.Fit(object.Map(value)) {
+			dropBookkeeping(object.Map(value))
+			crd, err := schemas.New(object.Map(value))
+			return []*object.Object{crd}, err
+		}
+	}
+	if kjson.Unmarshal(text, &value) != nil {
+		return nil, errors.New("has a number that is out of range")
+	}
+	return appendDocument(nil, value)
+}
+
+// dropBookkeeping removes the copies that the API server and kubectl keep of an object.
+func dropBookkeeping(fields map[string]any) {
+	delete(object.Map(fields, "metadata"), "managedFields")
+	delete(object.Map(fields, "metadata", "annotations"), secrecy.LastApplied)
 }
 
 // yamlDocuments takes values from the parser that kubectl uses, and lines from the

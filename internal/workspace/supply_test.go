@@ -30,3 +30,20 @@ func TestSuppliedFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestASuppliedDefinitionKeepsItsSchema(t *testing.T) {
+	description := strings.Repeat("long ", 2000)
+	text := `{"kind": "List", "items": [{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+"metadata": {"name": "pools.example.com", "managedFields": [{}]}, "spec": {"versions": [{"name": "v1",
+"schema": {"openAPIV3Schema": {"type": "object", "description": "` + description + `"}}}]}}]}`
+	objects, err := readObjects([]option.File{{Name: "s.json", Data: []byte(text)}}, limit.Default())
+	if err != nil || len(objects) != 1 {
+		t.Fatal(objects, err)
+	}
+	if !objects[0].DefersSchema(0) {
+		t.Error("the schema was decoded at once")
+	}
+	if whole := string(objects[0].JSON()); !strings.Contains(whole, description) || strings.Contains(whole, "managed") {
+		t.Errorf("got %.300s", whole)
+	}
+}

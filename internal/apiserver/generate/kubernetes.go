@@ -7,7 +7,6 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"maps"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -17,7 +16,7 @@ import (
 )
 
 // tables collects the rows of each generated table.
-type tables struct{ kinds, lists, enums []string }
+type tables struct{ kinds, lists []string }
 
 func writeKubernetes() error {
 	var t tables
@@ -51,8 +50,7 @@ func writeKubernetes() error {
 	fmt.Fprintf(&body, "// DefaultVersion is the version of Kubernetes whose types are linked.\nconst "+
 		"DefaultVersion = \"1.%s.0\"\n\n", strings.Split(version, ".")[1])
 	fmt.Fprintf(&body, "var generatedKinds = []builtinKind{\n%s}\n\n", strings.Join(t.kinds, ""))
-	fmt.Fprintf(&body, "var listMarkers = []listMarker{\n%s}\n\n", strings.Join(t.lists, ""))
-	fmt.Fprintf(&body, "var enumMarkers = []enumMarker{\n%s}\n", strings.Join(t.enums, ""))
+	fmt.Fprintf(&body, "var listMarkers = []listMarker{\n%s}\n", strings.Join(t.lists, ""))
 	return writeSource("kubernetes_generated.go", &body)
 }
 
@@ -80,8 +78,6 @@ func (t *tables) readPackage(dir string) error {
 	prefix := filepath.Base(filepath.Dir(dir)) + "/" + version + "."
 	var group string
 	var kinds []func()
-	enums, constants := map[string]bool{}, map[string][]string{}
-	partial := map[string]bool{}
 	for _, name := range append(names, filepath.Join(dir, "register.go")) {
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
 		if err != nil {
@@ -99,15 +95,8 @@ func (t *tables) readPackage(dir string) error {
 				case *ast.ValueSpec:
 					if value, ok := stringValue(spec); ok && spec.Names[0].Name == "GroupName" {
 						group = value
-					} else if ok {
-						owner := typeOf(spec)
-						constants[owner] = append(constants[owner], value)
-					} else if len(spec.Values) == 1 {
-						// A constant that is not spelt out leaves its type's values unknown.
-						partial[typeOf(spec)] = true
 					}
 				case *ast.TypeSpec:
-					enums[spec.Name.Name] = marks["enum"] != nil
 					t.readLists(prefix, spec)
 					if marks["genclient"] != nil && marks["genclient:noVerbs"] == nil {
 						kinds = append(kinds, func() {
@@ -121,12 +110,6 @@ func (t *tables) readPackage(dir string) error {
 	}
 	for _, add := range kinds {
 		add()
-	}
-	for _, name := range slices.Sorted(maps.Keys(enums)) {
-		if enums[name] && !partial[name] && constants[name] != nil && !strings.Contains(version, "alpha") &&
-			!strings.Contains(version, "beta") {
-			t.enums = append(t.enums, fmt.Sprintf("{%q, %#v},\n", prefix+name, constants[name]))
-		}
 	}
 	return nil
 }
@@ -146,13 +129,6 @@ func stringValue(spec *ast.ValueSpec) (string, bool) {
 	}
 	text, err := strconv.Unquote(literal.Value)
 	return text, err == nil
-}
-
-func typeOf(spec *ast.ValueSpec) string {
-	if call, ok := spec.Values[0].(*ast.CallExpr); ok && spec.Type == nil {
-		return fmt.Sprint(call.Fun)
-	}
-	return fmt.Sprint(spec.Type)
 }
 
 func (t *tables) addKind(apiVersion, kind string, marks map[string][]string) {

@@ -17,6 +17,8 @@
 //   - Kubernetes' default feature gates are set to emulate the cluster's version, and
 //     privileged containers are allowed. Calls for different versions take turns with them.
 //   - kustomize, Helm and Kubernetes write their warnings to os.Stderr, log, log/slog and klog.
+//   - go-git is set to use multi_ack at the first Git source, as Flux sets it, and is
+//     given a proxy scheme by which its SSH connections keep the limits.
 package preflux
 
 import (

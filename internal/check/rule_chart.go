@@ -62,6 +62,7 @@ func (p *Pass) chartError(u *engine.Unit, e *helm.Error) *draft {
 	}
 	d := finding(spot, "%s: %s", u.ID, e.Message)
 	d.Template, d.Read = templateText(e), e.Secrets
+	d.Unreachable = e.Limit != nil && e.Limit.Flag == "max-archive-size" // Flux may well take it.
 	switch {
 	case e.Hint != "":
 		d.Hint = e.Hint

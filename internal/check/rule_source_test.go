@@ -19,7 +19,7 @@ spec: {interval: 1h, url: "https://git.example.com/other", ref: {branch: main}}
 		"a source that cannot be reached": {
 			files: fixture.Files{"cluster/app.yaml": source + unit},
 			want: []string{
-				"cluster/app.yaml:3: error: GitRepository/flux-system/other: https://git.example.com/other main: not " +
+				"cluster/app.yaml:4: error: GitRepository/flux-system/other: https://git.example.com/other main: not " +
 					"in the cache [source]",
 			},
 		},

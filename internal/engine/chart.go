@@ -14,6 +14,7 @@ import (
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/helm"
 	"github.com/preflux/preflux/internal/source"
+	"github.com/preflux/preflux/internal/tree"
 	"github.com/preflux/preflux/object"
 )
 
@@ -110,6 +111,18 @@ func (v *view) chartFrom(ref reference, at object.Path, spec sourcev1.HelmChartS
 	unknown := func(field, value string) error {
 		return v.unknowable(ref.of, at.Child(field), "%s is %s", at.Child(field), value)
 	}
+	// The chart and its version are the HelmChart's fields, and any other is its source's.
+	place := func(field object.Path) (object.ID, object.Path) {
+		if len(field) == 2 && (field[1] == "chart" || field[1] == "version") {
+			return ref.of, at.Child(field[1])
+		}
+		return ref.to, field
+	}
+	blame := func(err error) error {
+		obstacle := v.asObstacle(err, ref.to)
+		obstacle.Of, obstacle.Field = place(obstacle.Field)
+		return obstacle
+	}
 	if v.placeholders.In(spec.Chart) {
 		return nil, unknown("chart", spec.Chart)
 	}
@@ -120,6 +133,9 @@ func (v *view) chartFrom(ref reference, at object.Path, spec sourcev1.HelmChartS
 		}
 		chart.Digest = chart.files.Digest()
 		chart.Path = cmp.Or(spec.Chart, ".")
+		if err := v.checkPackaged(chart, ref.to); err != nil {
+			return nil, blame(err)
+		}
 		chart.ValuesFromRoot = true
 		chart.unpacked = true
 		if spec.ReconcileStrategy == sourcev1.ReconcileStrategyRevision {
@@ -134,18 +150,32 @@ func (v *view) chartFrom(ref reference, at object.Path, spec sourcev1.HelmChartS
 	if v.placeholders.In(spec.Version) {
 		return nil, unknown("version", spec.Version)
 	}
-	artifact, err := v.Fetcher.Chart(v.ctx, repository, v.credentials(repository.Namespace), spec.Chart, spec.Version)
+	artifact, err := v.Fetcher.Chart(v.ctx, repository, v.aroundChart(ref.to), spec.Chart, spec.Version)
 	if err != nil {
-		obstacle := v.asObstacle(err, ref.to)
-		if field := obstacle.Field; len(field) == 2 && (field[1] == "chart" || field[1] == "version") {
-			obstacle.Of, obstacle.Field = ref.of, at.Child(field[1])
-		}
-		return nil, obstacle
+		return nil, blame(err)
+	}
+	for _, caveat := range artifact.Caveats {
+		var of object.ID
+		of, caveat.Field = place(caveat.Field)
+		v.noteCaveats([]source.Caveat{caveat}, of)
 	}
 	chart.files = v.filesOf(artifact, "", false)
 	chart.Digest = artifact.Digest()
 	chart.Archive = artifact.Archive
 	return chart, nil
+}
+
+// checkPackaged holds a chart that is an archive among a source's files to Flux's limits.
+func (v *view) checkPackaged(chart *locatedChart, from object.ID) error {
+	if !strings.HasSuffix(chart.Path, ".tgz") {
+		return nil
+	}
+	files, err := chart.files.Tree()
+	if err != nil {
+		return err
+	}
+	archive, _ := files.ReadFile(tree.Clean(chart.Path)) // Loading the chart reports it.
+	return source.CheckChartSize(chart.Path, archive, v.aroundChart(from).Helm, v.Limits)
 }
 
 func (v *view) helmRepository(ref reference) (*sourcev1.HelmRepository, error) {
@@ -175,7 +205,7 @@ func (v *view) inlineChart(release *helmv2.HelmRelease) (*locatedChart, error) {
 	if err := unknowableAt(v.definition.Manifest, at); err != nil {
 		return nil, err
 	}
-	v.needSecrets(v.definition.Manifest, at.Child("spec"))
+	v.needCredentials(v.definition.Manifest, at.Child("spec"))
 	repository := &sourcev1.OCIRepository{Spec: release.Spec.Chart.Spec.OCIRepositorySpec}
 	repository.Spec.Interval = new(release.GetTemplateInterval())
 	if repository.Spec.LayerSelector == nil {
@@ -183,12 +213,13 @@ func (v *view) inlineChart(release *helmv2.HelmRelease) (*locatedChart, error) {
 			MediaType: helmChartLayer, Operation: sourcev1.OCILayerCopy,
 		}
 	}
-	artifact, err := v.Fetcher.OCI(v.ctx, repository, v.credentials(release.Namespace))
+	artifact, err := v.Fetcher.OCI(v.ctx, repository, v.around(release.Namespace))
 	if err != nil {
 		obstacle := v.asObstacle(err, v.id)
 		obstacle.Field = at.Child(obstacle.Field...)
 		return nil, obstacle
 	}
+	v.noteCaveats(artifact.Caveats, v.id, at...)
 	return v.wholeArtifact(v.filesOf(artifact, "", false))
 }
 
@@ -245,7 +276,8 @@ func (v *view) dependency(namespace, url, name, version string) (*source.Artifac
 			break
 		}
 	}
-	artifact, err := v.Fetcher.Chart(v.ctx, repository, v.credentials(namespace), name, version)
+	from := object.ID{Group: flux.SourceGroup, Kind: "HelmRepository", Namespace: namespace, Name: repository.Name}
+	artifact, err := v.Fetcher.Chart(v.ctx, repository, v.aroundChart(from), name, version)
 	if failure, ok := errors.AsType[*source.Error](err); ok {
 		named := *failure
 		named.Err = fmt.Errorf("the chart's dependency %s: %w", name, failure.Err)

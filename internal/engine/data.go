@@ -1,12 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/object"
 )
 
@@ -59,6 +60,24 @@ func (d Data) known() map[string][]byte {
 	return known
 }
 
+// secretType returns the type of a Secret, or "" if that is not known. Whoever
+// supplies one need give only its data.
+func (d Data) secretType() string {
+	switch {
+	case d.from.Object == nil:
+		return ""
+	case d.from.Owner == nil:
+		return object.String(d.from.Fields(), "type")
+	}
+	stated := cmp.Or(object.String(d.from.Owner.Result.Readable(d.from.Object).Fields(), "type"), "Opaque")
+	// A copy without a type has its original's, which only the cluster knows.
+	if d.Placeholders.In(stated) || strings.HasPrefix(stated, "ENC[") ||
+		!d.from.Contains(`"type":`) && d.from.Contains(flux.OperatorGroup+"/copyFrom") {
+		return ""
+	}
+	return stated
+}
+
 // use notes that some of the data goes into the render.
 func (v *view) use(data Data) {
 	if data.from.Owner != nil {
@@ -107,18 +126,6 @@ func Content(o *object.Object) map[string][]byte {
 	return values
 }
 
-// credentials gives a fetcher the Secrets of a namespace whose values are all
-// known.
-func (v *view) credentials(namespace string) func(name string) (map[string][]byte, bool) {
-	return func(name string) (map[string][]byte, bool) {
-		data := v.data(object.ID{Kind: "Secret", Namespace: namespace, Name: name})
-		if len(data.Values) == 0 || len(data.known()) < len(data.Values) {
-			return nil, false
-		}
-		return data.Values, true
-	}
-}
-
 // needKubeConfig notes the need of a unit that applies to another cluster.
 func (v *view) needKubeConfig() {
 	if _, name, remote := strings.Cut(v.definition.Target, "/"); remote && !v.definition.Suspended {
@@ -128,28 +135,5 @@ func (v *view) needKubeConfig() {
 		}
 		v.need(object.ID{Kind: kind, Namespace: v.id.Namespace, Name: name},
 			object.Path{"spec", "kubeConfig", field, "name"}, false)
-	}
-}
-
-// secretFields are those in which a source names a Secret. Without the Secret,
-// source-controller does not fetch at all.
-var secretFields = []object.Path{
-	{"secretRef"}, {"certSecretRef"}, {"proxySecretRef"}, {"verify", "secretRef"}, {"sts", "secretRef"},
-}
-
-// needSecrets notes the Secrets that a source needs, whose spec is at the given
-// field of a manifest.
-func (v *view) needSecrets(manifest *object.Object, spec object.Path) {
-	if !manifest.Contains("ecretRef") {
-		return
-	}
-	fields := manifest.Fields()
-	for _, field := range secretFields {
-		at := slices.Concat(spec, field, object.Path{"name"})
-		id := object.ID{Kind: "Secret", Namespace: manifest.Namespace, Name: object.String(fields, at...)}
-		// Whatever set Flux up has made the Secret of the cluster's own source.
-		if id.Name != "" && !watch(v, func(s *state) bool { return s.ownSecret == id }) {
-			v.read(Need{ID: id, Of: manifest.ID(), Field: at})
-		}
 	}
 }

@@ -229,6 +229,7 @@ func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err erro
 	case fetching && failure.Unreachable:
 		return nil, &Obstacle{
 			Kind: Unreachable, Of: r.id, Field: object.Path{"spec", "path"}, Message: err.Error(), Hint: failure.Hint,
+			Host: failure.Host,
 		}
 	case err != nil:
 		// The clock and the heap back up a build's budget, and they depend on the machine's load.

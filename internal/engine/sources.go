@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -58,7 +60,7 @@ func (v *view) follow(ref reference) (*object.Object, error) {
 	if manifest == nil {
 		return nil, ref.obstacle(NeedMissing, "%s does not exist", ref.to)
 	}
-	v.needSecrets(manifest, object.Path{"spec"})
+	v.needCredentials(manifest, object.Path{"spec"})
 	return manifest, nil
 }
 
@@ -123,16 +125,46 @@ func (v *view) localSource(id object.ID) (tree.Tree, bool) {
 	return files, found
 }
 
-// address is equal for sources with one URL and ref, or else empty.
+// address is equal for sources of one repository and ref, however those are spelt.
+// It is empty for a source without a URL.
 func (r *Run) address(manifest *object.Object) string {
 	return r.addresses.Get(manifest.Digest(), func() string {
 		spec := object.Map(manifest.Fields(), "spec")
-		url := strings.TrimSuffix(strings.TrimSuffix(object.String(spec, "url"), "/"), ".git")
-		if url == "" {
+		if object.String(spec, "url") == "" {
 			return ""
 		}
-		return fmt.Sprint(manifest.Kind, url, spec["ref"])
+		return fmt.Sprintln(manifest.Kind, repositoryAt(object.String(spec, "url")),
+			refOf(manifest.Kind, object.Map(spec, "ref")))
 	})
+}
+
+// repositoryAt leaves out what only says how to reach a repository.
+func repositoryAt(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return address
+	}
+	host := strings.ToLower(u.Host)
+	if slices.Contains([]string{"22", "80", "443"}, u.Port()) {
+		host = strings.ToLower(u.Hostname())
+	}
+	return host + strings.TrimSuffix(path.Clean("/"+u.Path), ".git")
+}
+
+// refOf returns the one field of spec.ref that Flux acts on.
+func refOf(kind string, ref map[string]any) string {
+	with := func(prefix, field string) string {
+		if value := object.String(ref, field); value != "" {
+			return prefix + value
+		}
+		return ""
+	}
+	if kind == "GitRepository" {
+		return cmp.Or(with("commit ", "commit"), with("", "name"), with("refs/tags/", "tag"),
+			with("range ", "semver"), with("refs/heads/", "branch"), "refs/heads/master")
+	}
+	return cmp.Or(with("", "digest"), with(with("filter ", "semverFilter")+" range ", "semver"), with("", "tag"),
+		"latest")
 }
 
 // checkout makes an artifact of local files, by the rules of the source's
@@ -242,23 +274,24 @@ func (v *view) fetch(ref reference, manifest *object.Object) (*Files, error) {
 	var artifact *source.Artifact
 	var includes []*Files
 	var err error
-	switch secrets := v.credentials(manifest.Namespace); manifest.Kind {
+	switch around := v.around(manifest.Namespace); manifest.Kind {
 	case "GitRepository":
 		repository := v.gitRepository(manifest)
 		includes, err = v.includes(ref, &repository.Spec)
 		if err == nil {
-			artifact, err = v.Fetcher.Git(v.ctx, repository, secrets, artifactsOf(includes))
+			artifact, err = v.Fetcher.Git(v.ctx, repository, around, artifactsOf(includes))
 		}
 	case "OCIRepository":
-		artifact, err = v.Fetcher.OCI(v.ctx, flux.Decode[sourcev1.OCIRepository](manifest), secrets)
+		artifact, err = v.Fetcher.OCI(v.ctx, flux.Decode[sourcev1.OCIRepository](manifest), around)
 	case "Bucket":
-		artifact, err = v.Fetcher.Bucket(v.ctx, flux.Decode[sourcev1.Bucket](manifest), secrets)
+		artifact, err = v.Fetcher.Bucket(v.ctx, flux.Decode[sourcev1.Bucket](manifest), around)
 	default:
 		err = ref.obstacle(BadReference, "a %s cannot be the source here", manifest.Kind)
 	}
 	if err != nil {
 		return nil, v.asObstacle(err, manifest.ID())
 	}
+	v.noteCaveats(artifact.Caveats, manifest.ID())
 	return v.filesOf(artifact, recipeOf(string(manifest.JSON()), includes), false), nil
 }
 

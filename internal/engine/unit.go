@@ -34,6 +34,7 @@ type Result struct {
 	*Rendering
 	Obstacle *Obstacle
 	Needs    []Need
+	Caveats  []Caveat
 	// Skipped says that the unit was not rendered because it is suspended.
 	Skipped bool
 	// Private says that the render was made from supplied or decrypted values.
@@ -177,6 +178,8 @@ type Obstacle struct {
 	Line    int // within the field's text, or 0
 	Message string
 	Hint    string
+	// Host is the one that an unreachable source is at, if the fault is a host's.
+	Host string
 	// Placeholders stand for the values that an unknowable unit needs.
 	Placeholders object.Placeholders
 }

@@ -120,6 +120,7 @@ func (c *Cluster) evaluate(u *Unit) (result *Result) {
 	default:
 		err = v.renderResourceSet()
 	}
+	v.noteRemoteCaveats()
 	if errors.Is(err, errWaiting) {
 		v.result.waiting = true
 	} else if err != nil {
@@ -149,7 +150,7 @@ func (v *view) asObstacle(err error, of object.ID) *Obstacle {
 	if failure, ok := errors.AsType[*source.Error](err); ok {
 		obstacle.Kind, obstacle.Field, obstacle.Hint = BadSource, failure.Field, failure.Hint
 		if failure.Unreachable {
-			obstacle.Kind = Unreachable
+			obstacle.Kind, obstacle.Host = Unreachable, failure.Host
 		}
 	}
 	return obstacle

@@ -64,6 +64,9 @@ type Controller struct {
 
 	OwnNamespaceOnly bool
 	LabelSelector    string
+
+	// These are source-controller's limits in bytes, or zero for its defaults.
+	HelmIndexMaxSize, HelmChartMaxSize, HelmChartFileMaxSize int64
 }
 
 // The release of Flux that is modelled, and those in which defaults changed.
@@ -185,6 +188,9 @@ func (s Settings) parse(d deployed) Controller {
 	flags.StringVar(&controller.SOPSAgeSecret, "sops-age-secret", "", "")
 	flags.StringVar(&controller.DefaultAccount, "default-service-account", "", "")
 	flags.StringVar(&controller.LabelSelector, "watch-label-selector", "", "")
+	flags.Int64Var(&controller.HelmIndexMaxSize, "helm-index-max-size", 0, "")
+	flags.Int64Var(&controller.HelmChartMaxSize, "helm-chart-max-size", 0, "")
+	flags.Int64Var(&controller.HelmChartFileMaxSize, "helm-chart-file-max-size", 0, "")
 	watchesAll := flags.Bool("watch-all-namespaces", true, "")
 	lists := flags.StringArray("feature-gates", nil, "")
 	_ = flags.Parse(d.args) // The flags before a bad one are all that can be known.

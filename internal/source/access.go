@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -41,7 +40,7 @@ type identity struct {
 	login  login
 	route  web.Route
 	known  bool // login is what the cluster has
-	hidden bool // the cluster has credentials that we lack
+	hidden bool // the cluster has credentials, a certificate or a proxy that we lack
 }
 
 // An access is one source's way to its server.
@@ -51,90 +50,123 @@ type access struct {
 	fetcher *Fetcher
 	url     *url.URL    // without user and password
 	field   object.Path // where the spec gives it
-	secret  map[string][]byte
+	secret  Secret
+	// scp is the address as it was written, if that was as user@host:path.
+	scp string
+	// mirrored says that [Options.Rewrite] has put another server in the place of Flux's.
+	mirrored bool
 }
 
-// references are the fields of a spec that bear on access.
-type references struct {
+// A target is the fields of a spec that bear on access.
+type target struct {
+	address string
+	field   object.Path // where the spec gives the address
+	schemes []string
+	// mayBeSCP allows user@host:path.
+	mayBeSCP bool
+	// isRewritten says that the address is made from one that [Options.Rewrite] has seen.
+	isRewritten bool
+
 	secret, cert, proxy *meta.LocalObjectReference
-	provider            string
-	serviceAccount      string
+	// certInSecret says that the login's Secret may hold certificates too.
+	certInSecret bool
+	// cloudIdentity says that the cluster signs in as itself.
+	cloudIdentity bool
 }
 
-// open checks that a URL has one of the schemes and may be contacted, and
-// gathers the credentials for it.
-func (f *Fetcher) open(
-	ctx context.Context, address string, field object.Path, refs references, secrets Secrets, schemes ...string,
-) (*access, error) {
-	u, err := web.Parse(address)
-	if err != nil || !slices.Contains(schemes, u.Scheme) {
+func (t target) parse(address string) (*url.URL, error) {
+	if t.mayBeSCP {
+		address = fromSCP(address)
+	}
+	return web.Parse(address)
+}
+
+func isCloud(provider string) bool { return provider != "" && provider != "generic" }
+
+// open checks that a URL has one of the schemes and may be contacted, and finds
+// the route to it. The address of every source, base, file and submodule is read here.
+func (f *Fetcher) open(ctx context.Context, t target, cluster Cluster) (*access, error) {
+	address := t.address
+	if !t.isRewritten {
+		address = f.rewrite(address)
+	}
+	u, err := t.parse(address)
+	if err != nil || !slices.Contains(t.schemes, u.Scheme) {
 		return nil, &Error{
-			Err:   fmt.Errorf("the URL must be %s://, then a host and a path", strings.Join(schemes, ":// or ")),
-			Field: field,
+			Err:   fmt.Errorf("the URL must be %s://, then a host and a path", strings.Join(t.schemes, ":// or ")),
+			Field: t.field,
 		}
 	}
 	if err := f.allow(u.Host); err != nil {
 		return nil, err
 	}
-	a := &access{ctx: ctx, fetcher: f, url: u, field: field}
-	a.secret, a.known = secrets.get(refs.secret)
-	a.hidden = !a.known && (refs.secret != nil || refs.serviceAccount != "" ||
-		refs.provider != "" && refs.provider != "generic")
-	password, _ := u.User.Password()
-	a.login = login{
-		user:     cmp.Or(value(a.secret, "username"), u.User.Username()),
-		password: cmp.Or(value(a.secret, "password"), password),
+	a := &access{ctx: ctx, fetcher: f, url: u, field: t.field}
+	if t.mayBeSCP && fromSCP(address) != address {
+		a.scp = address
 	}
+	if original, err := t.parse(t.address); err == nil && !web.SameOrigin(original, u) {
+		a.mirrored, cluster = true, Cluster{}
+	}
+	a.login.user = u.User.Username()
+	a.login.password, _ = u.User.Password()
 	u.User = nil
-
-	// Git and older Helm repositories keep certificates beside the login.
-	certificates, certField := a.secret, "secretRef"
-	if refs.cert != nil {
-		certificates, _ = secrets.get(refs.cert)
-		certField = "certSecretRef"
+	a.secret, a.known = cluster.secret(t.secret)
+	a.hidden = !a.known && (t.secret != nil || t.cloudIdentity)
+	if err := a.useCertificates(t, cluster); err != nil {
+		return nil, err
 	}
-	a.route = web.Route{
-		CA:   value(certificates, "ca.crt", "caFile"),
-		Cert: value(certificates, "tls.crt", "certFile"),
-		Key:  value(certificates, "tls.key", "keyFile"),
-	}
-	if _, err := a.client(); err != nil {
-		return nil, mistake(certField, "%w", err)
-	}
-	if data, known := secrets.get(refs.proxy); known {
-		proxy, err := web.Parse(value(data, "address"))
-		if err != nil {
-			return nil, mistake("proxySecretRef", "the address in Secret %s: %w", refs.proxy.Name, err)
-		}
-		if err := f.allow(proxy.Host); err != nil {
-			return nil, err
-		}
-		if user := value(data, "username"); user != "" {
-			proxy.User = url.UserPassword(user, value(data, "password"))
-		}
-		a.route.Proxy = proxy.String()
+	if err := a.useProxy(t.proxy, cluster); err != nil {
+		return nil, err
 	}
 	return a, nil
 }
 
-func (s Secrets) get(ref *meta.LocalObjectReference) (map[string][]byte, bool) {
-	if s == nil || ref == nil {
-		return nil, false
+func routeIn(secret Secret) web.Route {
+	return web.Route{
+		CA:   secret.value("ca.crt", "caFile"),
+		Cert: secret.value("tls.crt", "certFile"),
+		Key:  secret.value("tls.key", "keyFile"),
 	}
-	if data, known := s(ref.Name); known {
-		return data, true
-	}
-	return nil, false
 }
 
-// value returns what a Secret has under the first of the keys that it sets.
-func value(secret map[string][]byte, keys ...string) string {
-	for _, key := range keys {
-		if len(secret[key]) > 0 {
-			return string(secret[key])
+func (a *access) useCertificates(t target, cluster Cluster) error {
+	field := "certSecretRef"
+	certificates, known := cluster.secret(t.cert)
+	switch {
+	case known:
+		a.route = routeIn(certificates)
+		if a.route == (web.Route{}) {
+			return mistake(field, "Secret %s has neither ca.crt, nor tls.crt and tls.key", t.cert.Name)
+		}
+	case t.cert != nil:
+		a.hidden = true
+	case t.certInSecret:
+		a.route, field = routeIn(a.secret), "secretRef"
+		if a.route.Cert == "" || a.route.Key == "" { // Here, Flux passes over half a pair.
+			a.route.Cert, a.route.Key = "", ""
 		}
 	}
-	return ""
+	if _, err := a.client(); err != nil {
+		return mistake(field, "%w", err)
+	}
+	return nil
+}
+
+func (a *access) useProxy(ref *meta.LocalObjectReference, cluster Cluster) error {
+	secret, known := cluster.secret(ref)
+	if !known {
+		a.hidden = a.hidden || ref != nil
+		return nil
+	}
+	proxy, err := web.Parse(secret.value("address"))
+	if err != nil {
+		return mistake("proxySecretRef", "the address in Secret %s: %w", ref.Name, err)
+	}
+	if user := secret.value("username"); user != "" {
+		proxy.User = url.UserPassword(user, secret.value("password"))
+	}
+	a.route.Proxy = proxy.String()
+	return a.fetcher.allow(proxy.Host)
 }
 
 func (a *access) client() (*http.Client, error) {
@@ -144,6 +176,11 @@ func (a *access) client() (*http.Client, error) {
 // mayUseMachine reports whether the machine's credentials stand in for the source's.
 func (a *access) mayUseMachine() bool {
 	return a.fetcher.options.MachineCredentials && !a.known && a.login.password == ""
+}
+
+// isAnonymous reports whether Flux is known to send no credentials.
+func (a *access) isAnonymous() bool {
+	return !a.hidden && a.login == login{user: a.login.user}
 }
 
 func (a *access) String() string { return web.Public(a.url) }

@@ -13,6 +13,8 @@ type Artifact struct {
 	// Revision is as Flux writes it, such as "main@sha1:…", "1.2.0@sha256:…" or
 	// a chart's version.
 	Revision string
+	// Caveats are about how it was fetched, and not about what it includes.
+	Caveats []Caveat
 
 	digest  string
 	tree    func() (tree.Tree, error)
@@ -70,7 +72,10 @@ func (f *Fetcher) packaged(revision, digest string, load func() ([]byte, error))
 	artifact := f.artifact(revision, cache.KeyOf("archive", digest), func() (tree.Tree, error) {
 		return f.unpack(load)
 	})
-	artifact.archive = load
+	artifact.archive = func() ([]byte, error) {
+		archive, err := load()
+		return archive, asError(err)
+	}
 	return artifact
 }
 

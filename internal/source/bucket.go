@@ -21,7 +21,7 @@ import (
 )
 
 // Bucket returns the artifact of a Bucket, through the S3 API.
-func (f *Fetcher) Bucket(ctx context.Context, bucket *sourcev1.Bucket, secrets Secrets) (*Artifact, error) {
+func (f *Fetcher) Bucket(ctx context.Context, bucket *sourcev1.Bucket, cluster Cluster) (*Artifact, error) {
 	s := &bucket.Spec
 	if s.Provider == sourcev1.BucketProviderAzure {
 		return nil, &Error{
@@ -29,23 +29,29 @@ func (f *Fetcher) Bucket(ctx context.Context, bucket *sourcev1.Bucket, secrets S
 			Field: spec("provider"), Hint: "read the source from a directory with --source",
 		}
 	}
-	b, err := f.openBucket(ctx, s, secrets)
+	b, err := f.openBucket(ctx, s, cluster)
 	if err != nil {
 		return nil, err
 	}
-	q := b.ask("bucket", s.Prefix, text(s.Ignore))
-	objects, err := resolve(b.access, q, b.String(), s.Interval.Duration, func() ([]s3Object, error) {
+	q := b.askAbout("bucket", s.Region, s.Prefix, text(s.Ignore))
+	type listing struct {
+		Objects  []s3Object
+		Borrowed bool
+	}
+	found, err := resolve(b.access, q, b.String(), s.Interval.Duration, func() (listing, error) {
 		objects, err := b.selection(s)
 		if err == nil {
 			_, err = b.contents(objects)
 		}
-		return objects, err
+		return listing{objects, b.borrowed.Load()}, err
 	})
 	if err != nil {
 		return nil, err
 	}
+	objects := found.Objects
 	revision := revisionOf(objects)
-	return f.artifact(revision, cache.KeyOf("bucket", b.String(), revision), orForget(f, q, func() (tree.Tree, error) {
+	content := cache.KeyOf("bucket", b.String(), revision)
+	artifact := f.artifact(revision, content, orForget(f, q, func() (tree.Tree, error) {
 		data, err := b.contents(objects)
 		if err != nil {
 			return nil, err
@@ -57,7 +63,9 @@ func (f *Fetcher) Bucket(ctx context.Context, bucket *sourcev1.Bucket, secrets S
 			err = files.put(path.Clean(strings.TrimLeft(objects[i].Key, "/")), file{data: contents[i]})
 		}
 		return files, err
-	})), nil
+	}))
+	artifact.Caveats = b.caveats(found.Borrowed)
+	return artifact, nil
 }
 
 // selection lists the objects that Flux would download. A bucket has no default
@@ -74,7 +82,7 @@ func (b *s3Bucket) selection(s *sourcev1.BucketSpec) ([]s3Object, error) {
 	if s.Prefix != "" || slices.ContainsFunc(objects, func(o s3Object) bool {
 		return o.Key == sourceignore.IgnoreFile
 	}) {
-		if own, err = b.get(b.ctx, sourceignore.IgnoreFile, nil, ""); err != nil &&
+		if own, err = b.get(b.ctx, sourceignore.IgnoreFile, ""); err != nil &&
 			web.Status(err) != http.StatusNotFound {
 			return nil, err
 		}
@@ -116,7 +124,7 @@ func (b *s3Bucket) contents(objects []s3Object) ([]byte, error) {
 		group.SetLimit(16)
 		for i, o := range objects {
 			group.Go(func() (err error) {
-				contents[i], err = b.get(ctx, o.Key, nil, o.ETag)
+				contents[i], err = b.get(ctx, o.Key, o.ETag)
 				status := web.Status(err)
 				if status == http.StatusPreconditionFailed || status == http.StatusNotFound ||
 					err == nil && int64(len(contents[i])) != o.Size {

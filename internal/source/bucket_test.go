@@ -54,8 +54,8 @@ func TestBucketSignsForItsRegion(t *testing.T) {
 		"right": {"accesskey": "me", "secretkey": password}, "wrong": {"accesskey": "you", "secretkey": password},
 		"half": {"accesskey": "me"},
 	}
-	made := w.requestsOf(func() { w.run().bucket(bucket + "secretRef: {name: right}").has(files{"a": "a"}) })
-	equal(t, []string{"s3.test/config/", "s3.test/config/", "s3.test/config/a"}, made)
+	w.run().bucket(bucket + "secretRef: {name: right}").has(files{"a": "a"})
+	w.run().bucket(bucket+"secretRef: {name: right}, region: us-west-1").fails("spec.region", "eu-north-1")
 	w.run().bucket(bucket+"secretRef: {name: wrong}").fails("spec.secretRef", "403")
 	w.run().bucket(bucket+"secretRef: {name: half}").fails("spec.secretRef", "secretkey")
 	w.run().bucket(bucket + "secretRef: {name: unknown}").unreachable("--supply")

@@ -5,165 +5,146 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
-	"slices"
+	"path"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-	"github.com/opencontainers/go-digest"
 
+	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/source/web"
 )
 
 // Chart returns a packaged chart from a HelmRepository. Version may be a range,
 // and the artifact's revision is the version that it came to.
 func (f *Fetcher) Chart(
-	ctx context.Context, repository *sourcev1.HelmRepository, secrets Secrets, name, version string,
+	ctx context.Context, repository *sourcev1.HelmRepository, cluster Cluster, name, version string,
 ) (*Artifact, error) {
 	s := &repository.Spec
-	schemes := []string{"https", "http"}
-	if s.Type == sourcev1.HelmRepositoryTypeOCI {
-		schemes = []string{"oci"}
-	} else if strings.HasPrefix(s.URL, "oci://") {
-		return nil, mistake("url", "the URL is of a registry, but the HelmRepository is not of type oci").
-			withHint("add type: oci")
-	}
-	a, err := f.open(ctx, s.URL, spec("url"),
-		references{secret: s.SecretRef, cert: s.CertSecretRef, provider: s.Provider}, secrets, schemes...)
+	h, err := f.openHelmRepository(ctx, s, cluster)
 	if err != nil {
 		return nil, err
 	}
 	version = cmp.Or(version, "*")
-	var store chartStore = helmRepository{a, s.PassCredentials}
+	var store chartStore = h
 	if s.Type == sourcev1.HelmRepositoryTypeOCI {
-		if store, err = a.chartRegistry(name, s.Insecure); err != nil {
+		if store, err = h.chartRegistry(name, s.Insecure); err != nil {
 			return nil, err
 		}
 	}
-	q := a.ask("chart", name, version)
-	found, err := resolve(a, q, fmt.Sprintf("chart %s %s from %s", name, version, a), s.Interval.Duration,
-		func() (release, error) {
-			return store.find(name, version)
-		})
+	q := h.askAbout("chart", name, version, fmt.Sprint(h.limits))
+	what := fmt.Sprintf("chart %s %s from %s", name, version, h)
+	found, err := resolve(h.access, q, what, s.Interval.Duration, func() (release, error) {
+		found, archive, err := store.find(name, version)
+		if isTooLarge(err) && found.Revision != "" && h.limits.Chart <= f.options.Limits.ArchiveSize {
+			return found, chartTooLarge(name+" "+found.Revision, h.limits)
+		}
+		if err != nil {
+			return found, err
+		}
+		return found, CheckChartSize(name+" "+found.Revision, archive, h.limits, f.options.Limits)
+	})
 	if err != nil {
 		return nil, err
 	}
-	return f.packaged(found.Revision, found.Digest.String(), orForget(f, q, func() ([]byte, error) {
+	artifact := f.packaged(found.Revision, found.Digest.String(), orForget(f, q, func() ([]byte, error) {
 		return store.archive(found)
-	})), nil
+	}))
+	artifact.Caveats = h.caveats(found.Borrowed)
+	if found.Listed != "" {
+		artifact.Caveats = append(artifact.Caveats, Caveat{
+			Kind: Suspect, Field: spec("version"),
+			Message: fmt.Sprintf("chart %s %s has the digest %s, but the index of %s gives %s; "+
+				"Flux uses it all the same", name, found.Revision, found.Digest, h, found.Listed),
+			Hint: "the archive has changed since the index was made; ask the repository's owner whether that was meant",
+		})
+	}
+	return artifact, nil
 }
 
 // A chartStore is a HelmRepository of either type.
 type chartStore interface {
-	// find resolves a version or range, and downloads the chart.
-	find(name, version string) (release, error)
+	// find resolves a version or range, and downloads the chart. If only the download
+	// fails, the release has its revision.
+	find(name, version string) (release, []byte, error)
 	archive(release) ([]byte, error)
 }
 
-// helmRepository is an index and archives, served over HTTP.
-type helmRepository struct {
-	*access
-	passCredentials bool
-}
+// openHelmRepository reads the credentials as GetClientOpts in source-controller does.
+func (f *Fetcher) openHelmRepository(
+	ctx context.Context, s *sourcev1.HelmRepositorySpec, cluster Cluster,
+) (helmRepository, error) {
+	isOCI := s.Type == sourcev1.HelmRepositoryTypeOCI
+	t := target{
+		address: s.URL, field: spec("url"), schemes: httpSchemes,
+		secret: s.SecretRef, cert: s.CertSecretRef, certInSecret: true, cloudIdentity: isOCI && isCloud(s.Provider),
+	}
+	if isOCI {
+		t.schemes = []string{"oci"}
+	} else if strings.HasPrefix(s.URL, "oci://") {
+		return helmRepository{}, mistake("url", "the URL is of a registry, but the HelmRepository is not of type oci").
+			withHint("add type: oci")
+	}
+	a, err := f.open(ctx, t, cluster)
+	h := helmRepository{access: a, passCredentials: s.PassCredentials, limits: cluster.Helm.orDefault()}
+	if err != nil || !a.known {
+		return h, err
+	}
 
-func (h helmRepository) find(name, version string) (release, error) {
-	entries, err := h.entries(name)
-	if err != nil {
-		return release{}, err
-	}
-	versions := make([]string, len(entries))
-	for i, entry := range entries {
-		versions[i] = entry.Version
-	}
-	if !slices.Contains(versions, version) {
-		if version, err = highest(versions, version, fmt.Sprintf("chart %s in %s", name, h), "version"); err != nil {
-			return release{}, err
-		}
-	}
-	var entry indexEntry
-	for _, candidate := range entries {
-		if candidate.Version == version {
-			entry = candidate
-		}
-	}
-	if len(entry.URLs) == 0 {
-		return release{}, mistake("version", "the index of %s gives no URL for chart %s %s", h, name, version)
-	}
-	found := release{
-		Revision: version, URL: entry.URLs[0],
-		Digest: digest.Digest("sha256:" + strings.ToLower(strings.TrimPrefix(entry.Digest, "sha256:"))),
-	}
-	if found.Digest.Validate() == nil {
-		_, err = h.archive(found)
-		return found, err
-	}
-	// The index need not give a digest.
-	data, err := h.getArchive(found.URL)
-	if err != nil {
-		return release{}, err
-	}
-	found.Digest = digest.FromBytes(data)
-	_, err = h.download(h.ask("archive", found.Digest.String()), name, func() ([]byte, error) { return data, nil })
-	return found, err
-}
-
-func (h helmRepository) archive(r release) ([]byte, error) {
-	what := fmt.Sprintf("version %s of a chart in %s", r.Revision, h)
-	return h.download(h.ask("archive", r.Digest.String()), what, func() ([]byte, error) {
-		data, err := h.getArchive(r.URL)
+	given := login{user: a.secret.value("username"), password: a.secret.value("password")}
+	if isOCI && a.secret.is(dockerConfigType, dockerConfigKey) {
+		auths, err := a.secret.dockerAuths()
 		if err != nil {
-			return nil, err
+			return h, mistake("secretRef", "%w", err)
 		}
-		return data, verify(what, data, r.Digest)
-	})
+		entry, found := auths.forHost(a.url.Host)
+		if !found {
+			return h, mistake("secretRef", "the Docker configuration in Secret %s has no entry for %s",
+				s.SecretRef.Name, a.url.Host).withHint("add one for exactly that host, even if the registry is public")
+		}
+		given = login{user: entry.user, password: entry.password}
+	}
+	isHalf := (given.user == "") != (given.password == "")
+	if a.secret.has("username") != a.secret.has("password") || isOCI && isHalf {
+		return h, mistake("secretRef", "Secret %s needs both a username and a password, or neither", s.SecretRef.Name)
+	}
+	if isOCI || !isHalf && given != (login{}) { // Helm sends no login with an empty half.
+		a.login = given
+	}
+	return h, nil
 }
 
-func (h helmRepository) getArchive(ref string) ([]byte, error) {
-	u, err := url.Parse(ref)
-	if err != nil {
-		return nil, mistake("version", "the index of %s gives a malformed URL for the chart", h)
+// CheckChartSize refuses a packaged chart that is past source-controller's limits.
+func CheckChartSize(name string, archive []byte, flags HelmLimits, own limit.Limits) error {
+	flags = flags.orDefault()
+	if int64(len(archive)) > flags.Chart {
+		return chartTooLarge(name, flags)
 	}
-	if !u.IsAbs() {
-		u = h.url.JoinPath("/").ResolveReference(u)
-		u.RawQuery = h.url.RawQuery
+	// This limit binds only the two files below. Nobody writes one of 5 MiB, so the
+	// archive is unpacked for them only if the flag is lowered.
+	if flags.ChartFile >= defaultChartFileLimit {
+		return nil
 	}
-	if u.Scheme != "https" && u.Scheme != "http" {
-		return nil, mistake("url", "the index of %s puts the chart at %s, which Flux cannot download from a "+
-			"HelmRepository of this type", h, web.Public(u)).
-			withHint("if that is a registry, use it as the URL, with type: oci")
-	}
-	response, err := h.get(u, http.Header{})
-	if denied(err) && h.known && !h.passCredentials && !web.SameOrigin(h.url, u) {
-		return nil, mistake("secretRef", "%w", err).withHint("the chart is on another host than the index; if that " +
-			"host may have the credentials, set passCredentials: true")
-	}
-	if err != nil {
-		return nil, err
-	}
-	return response.Body, nil
-}
-
-// get sends the repository's credentials to its own host, and to another only
-// with spec.passCredentials. The machine's go to no other.
-func (h helmRepository) get(u *url.URL, header http.Header) (*web.Response, error) {
-	own, home := web.SameOrigin(h.url, u), h.url.Host
-	if own || h.passCredentials {
-		header.Set("Authorization", h.login.authorization())
-		home = u.Host
-	}
-	client, err := h.fetcher.pool.Client(h.route, h.url, home)
-	if err != nil {
-		return nil, err
-	}
-	response, err := web.Get(h.ctx, client, u, header)
-	if own && (denied(err) || web.Status(err) == http.StatusNotFound) {
-		if machine := h.helmLogin().authorization(); machine != "" {
-			header.Set("Authorization", machine)
-			return web.Get(h.ctx, client, u, header)
+	unpacking := limit.Unpacking{What: "the chart", Limits: own}
+	for entry, err := range unpacking.Entries(archive) {
+		if err != nil {
+			return nil //nolint:nilerr // Loading the chart reports it.
+		}
+		_, file, _ := strings.Cut(path.Clean(entry.Name), "/")
+		if (file == "Chart.yaml" || file == "requirements.yaml") && entry.Size > flags.ChartFile {
+			return tooLargeForFlux("chart", file+" of chart "+name, flags.ChartFile, "helm-chart-file-max-size")
 		}
 	}
-	return response, err
+	return nil
+}
+
+func chartTooLarge(name string, flags HelmLimits) error {
+	return tooLargeForFlux("chart", "chart "+name, flags.Chart, "helm-chart-max-size")
+}
+
+func tooLargeForFlux(field, what string, most int64, flag string) error {
+	return mistake(field, "%s is larger than the %s that source-controller accepts", what, limit.Bytes(most)).
+		withHint("give source-controller a higher --" + flag + ", in its manifest or in one that you --supply")
 }
 
 // chartRegistry is one chart's repository in a HelmRepository of type oci.
@@ -180,37 +161,43 @@ func (a *access) chartRegistry(name string, insecure bool) (chartRegistry, error
 	return chartRegistry{r}, err
 }
 
-func (c chartRegistry) find(name, version string) (release, error) {
+func (c chartRegistry) find(name, version string) (release, []byte, error) {
+	var err error
 	if parseVersion(version) == nil {
-		tags, err := c.tags()
-		if web.Status(err) == http.StatusNotFound {
-			return release{}, mistake("chart", "there is no chart %s at %s", name, c)
-		}
-		if err != nil {
-			return release{}, err
-		}
-		var versions []string
-		for _, tag := range tags {
-			// Helm lists only strict versions, so a range never selects v1.2.3.
-			if parsed, err := semver.StrictNewVersion(strings.ReplaceAll(tag, "_", "+")); err == nil {
-				versions = append(versions, parsed.Original())
-			}
-		}
-		if version, err = highest(versions, version, c.String(), "version"); err != nil {
-			return release{}, err
+		if version, err = c.highestVersion(name, version); err != nil {
+			return release{}, nil, err
 		}
 	}
-	m, err := c.named(strings.ReplaceAll(version, "+", "_"), "version")
+	tag := strings.ReplaceAll(version, "+", "_")
+	m, err := c.named(tag, "version")
 	if err != nil {
-		return release{}, err
+		return release{}, nil, err
 	}
-	for _, layer := range m.layers {
+	for _, layer := range m.Layers {
 		if layer.MediaType == chartLayer || layer.MediaType == "application/tar+gzip" {
-			_, err := c.blob(layer.Digest)
-			return release{Revision: version, Digest: layer.Digest}, err
+			archive, err := c.blob(layer.Digest)
+			return release{Revision: version, Digest: layer.Digest, Borrowed: c.borrowed(tag)}, archive, err
 		}
 	}
-	return release{}, mistake("chart", "%s %s is not a Helm chart", c, version)
+	return release{}, nil, mistake("chart", "%s %s is not a Helm chart", c, version)
+}
+
+func (c chartRegistry) highestVersion(name, within string) (string, error) {
+	tags, err := c.tags()
+	if web.Status(err) == http.StatusNotFound && !c.hidden {
+		return "", mistake("chart", "there is no chart %s at %s", name, c)
+	}
+	if err != nil {
+		return "", err
+	}
+	var versions []string
+	for _, tag := range tags {
+		// Helm lists only strict versions, so a range never selects v1.2.3.
+		if parsed, err := semver.StrictNewVersion(strings.ReplaceAll(tag, "_", "+")); err == nil {
+			versions = append(versions, parsed.Original())
+		}
+	}
+	return highest(versions, within, c.String(), "version")
 }
 
 func (c chartRegistry) archive(r release) ([]byte, error) { return c.blob(r.Digest) }

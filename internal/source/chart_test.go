@@ -65,10 +65,12 @@ entries:
     version: 3.0.0
   app:
   - created: "2021-01-01T00:00:00Z"
+    name: app
     urls:
     - app.tgz
     version: 1.0.0
   - created: "2020-01-01T00:00:00Z"
+    name: app
     urls:
     - older.tgz
     version: 1.0.0
@@ -87,8 +89,8 @@ generated: "2021-01-01T00:00:00Z"
 		"alias":       strings.ReplaceAll(plain, "urls:\n    - app.tgz", "urls: *urls"),
 		"null entry":  strings.ReplaceAll(plain, "\n  app:\n", "\n  app:\n  - null\n"),
 		"JSON":        string(must(yaml.YAMLToJSON([]byte(plain)))),
-		"flow style":  "apiVersion: v1\nentries: {app: [{version: 1.0.0, urls: [app.tgz]}]}",
-		"indented lists": "entries:\n    app:\n        -   version: 1.0.0\n            urls: " +
+		"flow style":  "apiVersion: v1\nentries: {app: [{name: app, version: 1.0.0, urls: [app.tgz]}]}",
+		"indented lists": "entries:\n    app:\n        -   version: 1.0.0\n            name: app\n            urls: " +
 			"[./app.tgz]\napiVersion: v1",
 		"absolute URL": strings.ReplaceAll(plain, "- app.tgz", "- http://charts.test/stable/app.tgz"),
 	}) {
@@ -111,7 +113,8 @@ func largeIndex(charts int) string {
 	for chart := range charts {
 		index = fmt.Appendf(index, "  app%d:\n", chart)
 		for version := range 200 {
-			index = fmt.Appendf(index, "  - keywords:\n%s    urls:\n    - app.tgz\n    version: 1.%d.0\n",
+			index = fmt.Appendf(index,
+				"  - keywords:\n%s    name: app\n    urls:\n    - app.tgz\n    version: 1.%d.0\n",
 				strings.Repeat("    - a rather long keyword\n", 20), version)
 		}
 	}
@@ -148,7 +151,7 @@ func TestChartCredentialsStayWithTheirHost(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.Cache, w.secrets["login"] = nil, files{"username": "me", "password": password}
-	index := []byte("apiVersion: v1\nentries: {app: [{version: 1.0.0, urls: ['http://cdn.test/app.tgz']}]}")
+	index := []byte("apiVersion: v1\nentries: {app: [{name: app, version: 1.0.0, urls: ['http://cdn.test/app.tgz']}]}")
 	w.HTTP("charts.test:80", testserver.BasicAuth("me", password,
 		testserver.Files{"/stable/index.yaml": {Body: index}}))
 	w.HTTP("cdn.test:80", testserver.BasicAuth("me", password, testserver.Files{
@@ -159,4 +162,67 @@ func TestChartCredentialsStayWithTheirHost(t *testing.T) {
 	})
 	w.wantNoCredentialAt("cdn.test")
 	w.run().chart(charts+"secretRef: {name: login}, passCredentials: true", "app", "").at("1.0.0")
+}
+
+func TestIndexDigestIsOnlyAWarning(t *testing.T) {
+	t.Parallel()
+	index := "apiVersion: v1\nentries: {app: [{name: app, version: 1.0.0, urls: [app.tgz], digest: " +
+		strings.Repeat("ab", 32) + "}]}"
+	w := serveIndex(t, index)
+	for _, w.Offline = range []bool{false, true} {
+		w.run().chart(charts, "app", "").has(chartFiles("app", "1.0.0")).warns(Suspect)
+	}
+}
+
+func TestArchiveThatIsLabelledAsZipped(t *testing.T) {
+	t.Parallel()
+	w, chart := newWorld(t), newChart("app", "1.0.0")
+	w.HTTP("charts.test:80", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, ".tgz") {
+			w.Header().Set("Content-Encoding", "gzip")
+		}
+		testserver.HelmRepository("/stable", chart).ServeHTTP(w, r)
+	}))
+	equal(t, chart.Archive, must(w.run().chart(charts, "app", "").at("1.0.0").Archive()))
+}
+
+func TestSourceControllersLimits(t *testing.T) {
+	t.Parallel()
+	w, registry := newRegistry(t)
+	chart := newChart("app", "1.0.0")
+	registry.Push("charts/app", chart.Tag(), chart.Image())
+	w.HTTP("charts.test:80", testserver.HelmRepository("/stable", chart))
+	size := int64(len(chart.Archive))
+	for _, repository := range []string{
+		charts, `url: "oci://registry.test/charts", type: oci, certSecretRef: {name: ca}`,
+	} {
+		w.helm = HelmLimits{Chart: size}
+		w.run().chart(repository, "app", "").at("1.0.0")
+		w.helm = HelmLimits{Chart: size - 1}
+		w.run().chart(repository, "app", "").fails("spec.chart", "--helm-chart-max-size")
+		w.helm = HelmLimits{ChartFile: 10}
+		w.run().chart(repository, "app", "").fails("spec.chart", "Chart.yaml", "--helm-chart-file-max-size")
+	}
+	w.helm = HelmLimits{Index: 10}
+	w.run().chart(charts, "app", "").fails("spec.url", "--helm-index-max-size")
+
+	// What is past both limits fails in Flux too.
+	w.Cache, w.Limits.ArchiveSize = nil, 20
+	w.run().chart(charts, "app", "").fails("spec.url", "--helm-index-max-size")
+	w.helm = HelmLimits{}
+	w.run().chart(charts, "app", "").pastLimit("--max-archive-size")
+}
+
+func TestLoginIsNotBlamedWhereOnlyFluxSendsIt(t *testing.T) {
+	t.Parallel()
+	for to, isFluxs := range map[string]bool{
+		"charts.test:81": true, "cdn.charts.test:80": true, "other.test:80": false,
+	} {
+		w := newWorld(t)
+		w.secrets["login"] = files{"username": "me", "password": password}
+		w.HTTP("charts.test:80", redirectTo("http://"+to, "/", nil))
+		w.HTTP(to, testserver.BasicAuth("me", password, nil))
+		equal(t, isFluxs, w.run().chart(charts+"secretRef: {name: login}", "app", "").failure(nil).Unreachable)
+		w.wantNoCredentialAt(to)
+	}
 }

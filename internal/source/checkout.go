@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"path"
@@ -25,56 +26,94 @@ const submoduleDepth = 10
 type checkoutOptions struct {
 	submodules bool
 	links      bool // follow symbolic links that stay inside, as in a real clone
+	// onSubmodule, if set, is called before each is read.
+	onSubmodule func(*access) error
 }
 
 func (a *access) remote() *gitremote.Remote {
-	return a.fetcher.remotes.Get(a.ask("remote"), func() *gitremote.Remote {
-		options := a.fetcher.options
-		if a.url.Scheme == "ssh" {
-			return gitremote.OverSSH(a.url, options.Limits, gitremote.SSH{
-				User: a.login.user, Key: a.login.sshKey, Passphrase: a.login.password, KnownHosts: a.login.knownHosts,
-				UseMachine: a.mayUseMachine(), Proxy: a.route.Proxy, Dial: options.Dial,
-			})
-		}
+	return a.fetcher.remotes.Get(a.ask("remote", a.scp), func() *gitremote.Remote {
+		f := a.fetcher
 		client, _ := a.client() // open has checked the route.
-		return gitremote.OverHTTP(a.url, options.Limits, gitremote.HTTP{
-			Client: client, Authorization: a.login.authorization(),
-			Fallback: func() string { return a.gitLogin().authorization() },
-		})
+		options := gitremote.Options{
+			URL: a.url, Limits: f.options.Limits, Client: client, Authorization: a.login.authorization(),
+			SSH: gitremote.SSH{
+				User: a.login.user, Key: a.login.sshKey, Passphrase: a.login.password, KnownHosts: a.login.knownHosts,
+				Proxy: a.route.Proxy, Dial: f.options.Dial, Slots: f.git.Slots,
+			},
+		}
+		if a.mayUseMachine() {
+			options.Machine, options.Address = f.git, a.gitAddress()
+		}
+		return gitremote.New(options)
 	})
 }
 
+// gitAddress returns the URL as it was written, which is what insteadOf is matched against.
+func (a *access) gitAddress() string {
+	u := url.URL{Scheme: a.url.Scheme, Host: a.url.Host, Path: a.url.Path}
+	if a.login.user != "" {
+		u.User = url.User(a.login.user)
+	}
+	return cmp.Or(a.scp, u.String())
+}
+
 func (a *access) snapshot(commit string) (*gitremote.Snapshot, error) {
+	return a.snapshotFrom(commit, func() (*gitremote.Snapshot, error) { return a.remote().Fetch(a.ctx, commit) })
+}
+
+// snapshotFrom returns a commit from the cache, or else from fetch.
+func (a *access) snapshotFrom(commit string, fetch func() (*gitremote.Snapshot, error)) (*gitremote.Snapshot, error) {
 	q := a.ask("commit", commit)
 	return a.fetcher.snapshots.Do(q, func() (*gitremote.Snapshot, error) {
 		data, err := a.download(q, a.String()+" "+commit, func() ([]byte, error) {
-			snapshot, err := a.remote().Fetch(a.ctx, commit)
+			snapshot, err := fetch()
 			if err != nil {
 				return nil, err
 			}
-			return cache.Encode(*snapshot), nil
+			return cache.Encode(snapshot), nil
 		})
 		if err != nil {
 			return nil, err
 		}
-		snapshot := new(gitremote.Snapshot)
-		return snapshot, cache.Decode(data, snapshot)
+		var snapshot *gitremote.Snapshot
+		err = cache.Decode(data, &snapshot)
+		return snapshot, err
 	})
 }
 
-// checkOut returns the files of a commit, and the hosts of its submodules.
-func (a *access) checkOut(commit string, options checkoutOptions) (tree.Tree, []string, error) {
+// checkOut returns the files of a commit.
+func (a *access) checkOut(commit string, options checkoutOptions) (tree.Tree, error) {
 	c := &checkingOut{checkoutOptions: options, files: newLayout(a.fetcher.options.Limits)}
 	if err := c.add(a, commit, ".", 0); err != nil {
-		return nil, nil, asError(err)
+		return nil, asError(err)
 	}
-	return c.files, c.hosts, asError(c.followLinks())
+	return c.files, asError(c.followLinks())
+}
+
+// visit downloads a commit that has just been resolved, and notes how it and its
+// submodules are reached.
+func (a *access) visit(found *checkout, options checkoutOptions) error {
+	found.note(a.remote().Way(), a)
+	options.onSubmodule = func(sub *access) error {
+		found.Hosts = append(found.Hosts, sub.url.Host)
+		// That the cache has its commit does not show that Flux can get it.
+		if _, err := sub.remote().Refs(a.ctx); err != nil {
+			return sub.explain(err)
+		}
+		way := sub.remote().Way()
+		if sub.hidden || sub.mirrored {
+			way = min(way, gitremote.Detour)
+		}
+		found.note(way, sub)
+		return nil
+	}
+	_, err := a.checkOut(found.Commit, options)
+	return err
 }
 
 type checkingOut struct {
 	checkoutOptions
 	files   *layout
-	hosts   []string
 	pending [][2]string // each link's name and target
 }
 
@@ -87,13 +126,17 @@ func (c *checkingOut) add(a *access, commit, dir string, depth int) error {
 	for _, entry := range snapshot.Entries {
 		name := path.Join(dir, entry.Name)
 		read := func() ([]byte, error) {
-			if err := c.files.limits.CheckFile(name, entry.Size); err != nil {
-				return nil, err
+			data, err := snapshot.Read(entry)
+			if err != nil {
+				return nil, a.explain(err)
 			}
-			return snapshot.Read(entry)
+			if err := c.files.limits.CheckFile(name, int64(len(data))); err != nil {
+				return nil, asError(err)
+			}
+			return data, nil
 		}
 		switch {
-		case entry.Submodule != "":
+		case entry.IsSubmodule:
 			submodules = append(submodules, entry)
 			err = c.files.mkdir(name)
 		case !entry.IsLink:
@@ -118,9 +161,11 @@ func (c *checkingOut) add(a *access, commit, dir string, depth int) error {
 			continue
 		}
 		sub, err := a.submodule(address)
+		if err == nil && c.onSubmodule != nil {
+			err = c.onSubmodule(sub)
+		}
 		if err == nil {
-			c.hosts = append(c.hosts, sub.url.Host)
-			err = c.add(sub, entry.Submodule, path.Join(dir, entry.Name), depth+1)
+			err = c.add(sub, entry.ID, path.Join(dir, entry.Name), depth+1)
 		}
 		if err != nil {
 			return fmt.Errorf("submodule %s: %w", entry.Name, err)
@@ -144,17 +189,26 @@ func submoduleURLs(files tree.Tree, name string) map[string]string {
 // submodule returns the access to a submodule's URL. It has the parent's
 // credentials only on the parent's host.
 func (a *access) submodule(address string) (*access, error) {
-	if strings.HasPrefix(address, "./") || strings.HasPrefix(address, "../") {
-		address = a.url.JoinPath(address).String()
+	isRelative := strings.HasPrefix(address, "./") || strings.HasPrefix(address, "../")
+	if isRelative {
+		parent := *a.url
+		if parent.Scheme == "ssh" && a.login.user != "" {
+			parent.User = url.User(a.login.user)
+		}
+		address = parent.JoinPath(address).String()
 	}
-	sub, err := a.fetcher.open(a.ctx, fromSCP(address), spec("recurseSubmodules"), references{}, nil, gitSchemes...)
+	sub, err := a.fetcher.open(a.ctx, target{
+		address: address, field: spec("recurseSubmodules"), schemes: gitSchemes,
+		mayBeSCP: true, isRewritten: isRelative,
+	}, Cluster{})
 	if err != nil {
 		return nil, err
 	}
 	if web.SameOrigin(a.url, sub.url) {
-		sub.identity = a.identity
+		sub.identity, sub.mirrored = a.identity, sub.mirrored || a.mirrored
 	} else {
 		sub.route = web.Route{CA: a.route.CA, Proxy: a.route.Proxy}
+		sub.hidden = !a.isAnonymous() // Flux does send them there.
 	}
 	return sub, nil
 }

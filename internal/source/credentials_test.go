@@ -3,7 +3,6 @@ package source
 import (
 	"encoding/pem"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 	"testing"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/preflux/preflux/internal/testserver"
 )
@@ -70,7 +68,8 @@ func TestDockerLogin(t *testing.T) {
 		{"a.corp.test", "app"}: "wildcard", {"a.corp.test", "team/app"}: "team", {"a.b.corp.test", "app"}: "",
 		{dockerHub, "library/app"}: "hub", {"port.test:5000", "app"}: "port", {"port.test", "app"}: "",
 	} {
-		equal(t, want, must(dockerLogin(config, ask[0], ask[1])).user)
+		auths := must(Secret{Data: map[string][]byte{dockerConfigKey: []byte(config)}}.dockerAuths())
+		equal(t, want, auths.forRepository(ask[0], ask[1]).user)
 	}
 }
 
@@ -148,7 +147,8 @@ func TestGitOverHTTPWithCredentials(t *testing.T) {
 	fetch("moved.test", "secretRef: {name: right}").has(content)
 	w.wantNoCredentialAt("git.test")
 	fetch("private.test", "secretRef: {name: wrong}").fails("spec.secretRef", "401")
-	fetch("private.test", "").unreachable("401", "--supply")
+	fetch("private.test", "").unreachable("401", "needs a secretRef")
+	fetch("private.test", "secretRef: {name: unknown}").unreachable("401", "--supply")
 
 	w.useMachine(files{
 		".gitconfig": "[credential \"http://private.test\"]\n\thelper = \"!f() { echo username=me; echo password=" +
@@ -177,7 +177,6 @@ func TestGitOverSSH(t *testing.T) {
 		return w.run().git(`url: "ssh://git@git.test/app.git", ref: {branch: main}, secretRef: {name: ` + secret + `}`)
 	}
 	fetch("right").has(content)
-	equal(t, 1, w.Connections())
 	fetch("locked").has(content)
 	w.run().git(`url: "ssh://git@git.test:2222/app.git", ref: {branch: main}, secretRef: {name: port}`).has(content)
 	_ = w.run().git(`url: "ssh://git@git.test/it's.git", secretRef: {name: right}`).
@@ -187,31 +186,12 @@ func TestGitOverSSH(t *testing.T) {
 	fetch("no-hosts").fails("spec.secretRef", "known_hosts")
 	fetch("unknown").unreachable("--supply")
 
-	w.useMachine(files{".ssh/id_ed25519": login.Identity, ".ssh/known_hosts": login.KnownHosts})
-	fetch("unknown").has(content)
-	w.run().base("git@git.test:app.git//.").has(content)
-	w.useMachine(files{".ssh/id_ed25519": login.Identity})
-	fetch("unknown").unreachable("known_hosts does not list")
-
-	w.useMachine(files{".ssh/known_hosts": login.KnownHosts})
-	t.Setenv("SSH_AUTH_SOCK", serveAgent(t, login))
-	fetch("unknown").has(content)
-}
-
-// serveAgent returns the socket of an SSH agent, which serves one client.
-func serveAgent(t *testing.T, login testserver.SSHLogin) string {
-	keys, socket := agent.NewKeyring(), filepath.Join(t.TempDir(), "s")
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", socket)
-	if err != nil || keys.Add(agent.AddedKey{PrivateKey: login.Key}) != nil {
-		t.Skip(err)
-	}
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		if conn, err := listener.Accept(); err == nil {
-			_ = agent.ServeAgent(keys, conn)
-		}
-	}()
-	return socket
+	// The user is the URL's, whatever the Secret says.
+	w.secrets["right"]["username"] = "other"
+	fetch("right").has(content)
+	w.run().git(`url: "ssh://git@git.test/app.git"`).fails("spec.url", "no key", "secretRef")
+	w.Limits.ArchiveSize = 1000
+	fetch("right").pastLimit("--max-archive-size")
 }
 
 func TestCertificates(t *testing.T) {

@@ -25,9 +25,12 @@ type Error struct {
 	Err error
 
 	// Unreachable means that Preflux could not do its job: no answer, a
-	// server's fault, a miss while offline, or a refusal that the cluster's
-	// credentials might not meet. Otherwise Flux would fail too.
+	// server's fault, a miss while offline, one of its own limits, or a refusal
+	// that the cluster's credentials might not meet. Otherwise Flux would fail too.
 	Unreachable bool
+	// Host is the one that is unreachable, as [Options.AllowHost] is given it. It
+	// is empty if the fault is not a host's, as with a size limit.
+	Host string
 
 	// Field is the field at fault, if one is. For [Fetcher.Chart], spec.chart
 	// and spec.version are the HelmChart's, and any other the HelmRepository's.
@@ -57,6 +60,9 @@ func asError(err error) error {
 	if _, is := errors.AsType[*Error](err); is || err == nil {
 		return err
 	}
+	if isLimit(err) {
+		return &Error{Err: err, Unreachable: true, Hint: limitHint}
+	}
 	return &Error{Err: err}
 }
 
@@ -68,8 +74,10 @@ func (a *access) explain(err error) error {
 	if _, explained := errors.AsType[*Error](err); explained || err == nil {
 		return err
 	}
-	switch status := web.Status(err); {
-	case denied(err) && a.known:
+	status := web.Status(err)
+	hasAll := a.known && !a.hidden
+	switch {
+	case denied(err) && hasAll:
 		return &Error{
 			Err: err, Field: spec("secretRef"), Hint: "the server does not accept the credentials in this Secret",
 		}
@@ -79,27 +87,33 @@ func (a *access) explain(err error) error {
 			Hint: "if that key is the server's, add it to known_hosts in this Secret",
 		}
 	case errors.Is(err, gitremote.ErrHostKey):
-		return &Error{
-			Err: err, Unreachable: true, Field: a.field,
-			Hint: "if that key is the server's, add it to ~/.ssh/known_hosts, or give the source's Secret " +
-				"with --supply",
-		}
+		return a.unreachable(err,
+			"connect once with ssh to check and accept the key, or give the source's Secret with --supply")
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return &Error{
-			Err: err, Unreachable: true, Field: a.field, Hint: "if the server has a private authority, give the " +
-				"Secret that holds it with --supply, or have this machine trust it",
-		}
-	case denied(err):
-		return &Error{Err: err, Unreachable: true, Field: a.field, Hint: supplyHint}
-	case status == http.StatusNotFound && a.hidden: // Forges answer so for what is private.
-		return &Error{Err: err, Unreachable: true, Field: a.field, Hint: supplyHint}
+		return a.unreachable(err, "if the server has a private authority, give the Secret that holds it with "+
+			"--supply, or have this machine trust it")
+	case denied(err) && !a.hidden && !a.mirrored && a.field != nil:
+		return a.unreachable(err, "check the URL; if it is private, the source needs a secretRef")
+	case denied(err), status == http.StatusNotFound && a.hidden: // Forges answer so for what is private.
+		return a.unreachable(err, supplyHint)
 	case status == http.StatusNotFound, status == http.StatusGone, errors.Is(err, gitremote.ErrNotRepository):
 		return &Error{Err: err, Field: a.field}
-	case isLimit(err) && !errors.Is(err, web.ErrStalled):
-		return &Error{Err: err}
+	case status == http.StatusTooManyRequests:
+		return a.unreachable(err, "log in to the host for a higher rate limit, keep the cache between runs, or wait "+
+			"longer with --max-stall")
+	case isTooLarge(err):
+		return &Error{Err: err, Unreachable: true, Field: a.field, Hint: limitHint}
 	}
-	return &Error{Err: err, Unreachable: true, Field: a.field}
+	return a.unreachable(err, "")
 }
+
+const limitHint = "the limit is Preflux's own; raise it, or read the source from a directory with --source"
+
+func (a *access) unreachable(err error, hint string) *Error {
+	return &Error{Err: err, Unreachable: true, Host: strings.ToLower(a.url.Host), Field: a.field, Hint: hint}
+}
+
+func isTooLarge(err error) bool { return isLimit(err) && !errors.Is(err, web.ErrStalled) }
 
 func denied(err error) bool {
 	status := web.Status(err)

@@ -61,7 +61,9 @@ func serveEveryKind(t *testing.T, fault fault) *everyKind {
 		}
 		answer := httptest.NewRecorder()
 		mux.ServeHTTP(answer, r)
-		w.Header()["Etag"] = answer.Header()["Etag"]
+		for _, name := range []string{"Etag", "Last-Modified"} {
+			w.Header()[name] = answer.Header()[name]
+		}
 		e.fault(w, r, answer.Body.Bytes())
 	}))
 	return e
@@ -135,8 +137,10 @@ func TestAlteredDownloadsAreRefused(t *testing.T) {
 func TestAlteredManifestIsRefused(t *testing.T) {
 	t.Parallel()
 	w, asked := newWorld(t), "sha256:"+strings.Repeat("0", 64)
-	w.serveTLS("registry.test", testserver.Files{"/v2/org/app/manifests/" + asked: {Body: []byte("{}")}})
-	w.run().oci(appOCI + "ref: {digest: '" + asked + "'}").unreachable("should have " + asked)
+	w.serveTLS("registry.test", testserver.Files{
+		"/v2/org/app/manifests/" + asked: {Body: []byte("{}"), ContentType: "a/b"},
+	})
+	w.run().oci(appOCI+"ref: {digest: '"+asked+"'}").unreachable("digest mismatch", asked)
 }
 
 func TestRetryAfter(t *testing.T) {
@@ -210,8 +214,8 @@ func TestEndlessAnswers(t *testing.T) {
 	}))
 	r := w.run()
 	for _, o := range []outcome{
-		r.oci(appOCI + "ref: {semver: 1.x}"), r.bucket(bucket), r.file("http://stream.test/a"),
+		r.oci(appOCI + "ref: {semver: 1.x}"), r.bucket(bucket + "region: here"), r.file("http://stream.test/a"),
 	} {
-		o.fails("", "--max-archive-size")
+		o.pastLimit("--max-archive-size")
 	}
 }

@@ -15,10 +15,12 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -38,10 +40,12 @@ type Options struct {
 	Offline bool // use the cache alone, however old
 
 	// MachineCredentials lets a source whose Secret is not known use Docker's
-	// and Helm's configuration, credential helpers, and the SSH agent and keys.
+	// and Helm's configuration, credential helpers, and the user's own git.
 	// Without it the repository is not trusted with the machine's network either:
 	// a server at a public address cannot send a request on to a private one.
 	MachineCredentials bool
+	// Checkout is the directory whose Git configuration counts as the machine's.
+	Checkout string
 
 	// AllowHost is asked about each host that a repository names, before the
 	// cache or the network is. The host is in lower case, with its port if the
@@ -49,18 +53,20 @@ type Options struct {
 	// redirect, a token service or a chart's URL in an index. Nil allows all.
 	AllowHost func(host string) bool
 
-	// Dial opens every connection to a server. Nil means the network.
+	// Rewrite, if set, returns the address from which to fetch what a repository or a
+	// chart index names. The cluster's Secrets are not sent to a host that it puts in.
+	Rewrite func(address string) string
+
+	// Dial opens every connection to a server. Nil means the network. If it is set,
+	// git is asked for logins but does not connect, as it could not keep to this.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
-
-// Secrets looks up a Secret in a source's namespace. If it is not known, the
-// machine's credentials are used, or else none. A nil Secrets knows none.
-type Secrets func(name string) (data map[string][]byte, known bool)
 
 // A Fetcher fetches the sources of a run. It is safe for concurrent use.
 type Fetcher struct {
 	options Options
 	pool    *web.Pool
+	git     *gitremote.Machine
 
 	resolutions memo.Map[question, any]
 	downloads   memo.Map[question, []byte]
@@ -79,12 +85,17 @@ type Fetcher struct {
 func New(options Options) *Fetcher {
 	options.Limits = options.Limits.OrDefault()
 	pool := &web.Pool{Limits: options.Limits, Dial: options.Dial, Confined: !options.MachineCredentials}
+	git := &gitremote.Machine{
+		Dir: cmp.Or(options.Checkout, os.TempDir()), MayConnect: options.Dial == nil, Patience: options.Limits.Stall,
+		Slots: gitremote.NewSlots(),
+	}
 	if options.Dial == nil {
 		options.Dial = new(net.Dialer).DialContext
 	}
 	return &Fetcher{
 		options: options,
 		pool:    pool,
+		git:     git,
 		hosts:   map[string]bool{},
 	}
 }
@@ -101,13 +112,20 @@ func (f *Fetcher) Hosts() []string {
 	return slices.Sorted(maps.Keys(f.hosts))
 }
 
+func (f *Fetcher) rewrite(address string) string {
+	if f.options.Rewrite == nil {
+		return address
+	}
+	return f.options.Rewrite(address)
+}
+
 func (f *Fetcher) allow(host string) error {
 	host = strings.ToLower(host)
 	f.mu.Lock()
 	f.hosts[host] = true
 	f.mu.Unlock()
 	if f.options.AllowHost != nil && !f.options.AllowHost(host) {
-		return &Error{Err: fmt.Errorf("%s: %w", host, ErrHostNotAllowed), Unreachable: true}
+		return &Error{Err: fmt.Errorf("%s: %w", host, ErrHostNotAllowed), Unreachable: true, Host: host}
 	}
 	return nil
 }

@@ -7,10 +7,12 @@ import (
 	"github.com/preflux/preflux/internal/source/web"
 )
 
+var httpSchemes = []string{"https", "http"}
+
 // File returns what an http or https URL serves: a resource in a kustomization
 // file, or a schema that another refers to. Callers must not modify it.
 func (f *Fetcher) File(ctx context.Context, address string) ([]byte, error) {
-	a, err := f.open(ctx, address, nil, references{}, nil, "https", "http")
+	a, err := f.open(ctx, target{address: address, schemes: httpSchemes}, Cluster{})
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 		name, _, _ := strings.Cut(setting, "=")
 		prefix, _, _ := strings.Cut(name, "_")
 		if strings.HasSuffix(strings.ToUpper(name), "_PROXY") ||
-			slices.Contains([]string{"AWS", "DOCKER", "GIT", "HELM", "SSH", "XDG"}, prefix) {
+			slices.Contains([]string{"AWS", "DOCKER", "GIT", "HELM", "REGISTRY", "SSH", "XDG"}, prefix) {
 			_ = os.Unsetenv(name)
 		}
 	}
@@ -53,6 +53,8 @@ type world struct {
 	t        testing.TB
 	cacheDir string
 	secrets  map[string]files
+	accounts map[string][]string // their pull Secrets
+	helm     HelmLimits
 }
 
 func newWorld(t testing.TB) *world {
@@ -77,12 +79,19 @@ func (w *world) run() *run {
 	return r
 }
 
-func (w *world) secret(name string) (map[string][]byte, bool) {
-	data := map[string][]byte{}
-	for key, text := range w.secrets[name] {
-		data[key] = []byte(text)
+// cluster has the world's Secrets. The key "(type)" gives one a type.
+func (w *world) cluster() Cluster {
+	return Cluster{
+		Helm: w.helm,
+		Secret: func(name string) (Secret, bool) {
+			secret := Secret{Type: w.secrets[name]["(type)"], Data: map[string][]byte{}}
+			for key, text := range w.secrets[name] {
+				secret.Data[key] = []byte(text)
+			}
+			return secret, w.secrets[name] != nil
+		},
+		PullSecrets: func(name string) ([]string, bool) { return w.accounts[name], w.accounts[name] != nil },
 	}
-	return data, w.secrets[name] != nil
 }
 
 // requestsOf returns the requests that do makes, without digests.
@@ -131,19 +140,19 @@ func withSpec[T any](spec string) *T {
 }
 
 func (r *run) git(spec string, includes ...*Artifact) outcome {
-	return r.outcome(r.Git(r.t.Context(), withSpec[sourcev1.GitRepository](spec), r.secret, includes))
+	return r.outcome(r.Git(r.t.Context(), withSpec[sourcev1.GitRepository](spec), r.cluster(), includes))
 }
 
 func (r *run) oci(spec string) outcome {
-	return r.outcome(r.OCI(r.t.Context(), withSpec[sourcev1.OCIRepository](spec), r.secret))
+	return r.outcome(r.OCI(r.t.Context(), withSpec[sourcev1.OCIRepository](spec), r.cluster()))
 }
 
 func (r *run) chart(spec, name, version string) outcome {
-	return r.outcome(r.Chart(r.t.Context(), withSpec[sourcev1.HelmRepository](spec), r.secret, name, version))
+	return r.outcome(r.Chart(r.t.Context(), withSpec[sourcev1.HelmRepository](spec), r.cluster(), name, version))
 }
 
 func (r *run) bucket(spec string) outcome {
-	return r.outcome(r.Bucket(r.t.Context(), withSpec[sourcev1.Bucket](spec), r.secret))
+	return r.outcome(r.Bucket(r.t.Context(), withSpec[sourcev1.Bucket](spec), r.cluster()))
 }
 
 func (r *run) base(ref string) outcome {
@@ -212,6 +221,27 @@ func (o outcome) at(revision string) outcome {
 	}
 	equal(o.t, revision, o.Revision)
 	return o
+}
+
+// warns wants an artifact with exactly these kinds of caveat.
+func (o outcome) warns(want ...CaveatKind) {
+	o.t.Helper()
+	if o.err != nil {
+		o.t.Fatal(o.err)
+	}
+	var kinds []CaveatKind
+	for _, caveat := range o.Caveats {
+		kinds = append(kinds, caveat.Kind)
+	}
+	equal(o.t, want, kinds)
+}
+
+// pastLimit wants one of Preflux's own limits, which is no fault of the repository or of a host.
+func (o outcome) pastLimit(flag string) {
+	o.t.Helper()
+	if failure := o.failure([]string{flag}); !failure.Unreachable || failure.Host != "" {
+		o.t.Errorf("%v: unreachable is %t and the host %q", failure, failure.Unreachable, failure.Host)
+	}
 }
 
 // fails wants an error that Flux would have too, for which the field is to blame.

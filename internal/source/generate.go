@@ -32,6 +32,14 @@ type Generated struct {
 func Generate(
 	generator *swapi.ArtifactGenerator, sources map[string]*Artifact, limits limit.Limits,
 ) ([]Generated, error) {
+	aliases := map[string]bool{}
+	for i, input := range generator.Spec.Sources {
+		if aliases[input.Alias] {
+			return nil, mistake("sources."+strconv.Itoa(i)+".alias", "two sources have the alias %s", input.Alias).
+				withHint("give each source an alias of its own")
+		}
+		aliases[input.Alias] = true
+	}
 	matches, err := matchPaths(generator.Spec.PathPattern, sources)
 	if err != nil {
 		return nil, err
@@ -90,6 +98,9 @@ func (g *generation) run(generator *swapi.ArtifactGenerator, output swapi.Output
 		if _, ofSource := errors.AsType[*Error](err); ofSource {
 			return Generated{}, err
 		}
+		if isLimit(err) {
+			return Generated{}, asError(fmt.Errorf("artifact %s: %w", generated.Name, err))
+		}
 		if err != nil {
 			return Generated{}, mistake(fmt.Sprintf("%s.copy.%d.from", g.field, i), "artifact %s: copying %s: %w",
 				generated.Name, operation.From, err)
@@ -97,6 +108,9 @@ func (g *generation) run(generator *swapi.ArtifactGenerator, output swapi.Output
 	}
 	files := withoutDefaults(g.files) // See Build in source-watcher's internal/builder.
 	content, err := contentKey(files, ".")
+	if isLimit(err) {
+		return Generated{}, asError(err)
+	}
 	if err != nil {
 		return Generated{}, mistake(g.field, "artifact %s: %w", generated.Name, err)
 	}

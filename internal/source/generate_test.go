@@ -102,3 +102,8 @@ func TestGeneratorPathPattern(t *testing.T) {
 	_, err := generate(spec, repo)
 	w.outcome(nil, err).fails("spec.artifacts.0.name", "two artifacts are named web-dev")
 }
+
+func TestGeneratorRepeatsNoAlias(t *testing.T) {
+	_, err := generate("sources: [{alias: repo, name: a}, {alias: repo, name: b}]", nil)
+	newWorld(t).outcome(nil, err).fails("spec.sources.1.alias", "two sources")
+}

@@ -3,11 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
-	"errors"
-	"maps"
-	"slices"
 	"strconv"
-	"strings"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 
@@ -21,53 +17,41 @@ type checkout struct {
 	Revision string
 	Commit   string
 	Hosts    []string // of its submodules
+	// Way is the worst of the ways to it and to its submodules, and WayTo the URL of that one.
+	Way   gitremote.Way
+	WayTo string
+}
+
+func (c *checkout) note(way gitremote.Way, to *access) {
+	if way > c.Way {
+		c.Way, c.WayTo = way, to.String()
+	}
 }
 
 // Git returns the artifact of a GitRepository, given that of each entry of
 // spec.include. Signatures are not verified.
 func (f *Fetcher) Git(
-	ctx context.Context, repository *sourcev1.GitRepository, secrets Secrets, includes []*Artifact,
+	ctx context.Context, repository *sourcev1.GitRepository, cluster Cluster, includes []*Artifact,
 ) (*Artifact, error) {
 	s := &repository.Spec
-	a, err := f.open(ctx, s.URL, spec("url"),
-		references{secret: s.SecretRef, proxy: s.ProxySecretRef, provider: s.Provider}, secrets, gitSchemes...)
+	a, err := f.openGit(ctx, s, cluster)
 	if err != nil {
 		return nil, err
 	}
-	a.login.token = value(a.secret, "bearerToken")
-	a.login.sshKey = value(a.secret, "identity")
-	a.login.knownHosts = value(a.secret, "known_hosts")
-	if value(a.secret, "githubAppID") != "" { // We do not sign in as a GitHub App.
-		a.known, a.hidden = false, true
-	}
-	if a.known && a.url.Scheme == "ssh" && (a.login.sshKey == "" || a.login.knownHosts == "") {
-		return nil, mistake("secretRef", "Secret %s needs both identity and known_hosts for an SSH URL",
-			s.SecretRef.Name)
-	}
-
 	ref := *cmp.Or(s.Reference, &sourcev1.GitRepositoryRef{})
 	interval := s.Interval.Duration
 	if ref.Commit != "" {
 		interval = forever
 	}
 	options := checkoutOptions{submodules: s.RecurseSubmodules}
-	q := a.ask("git", ref.Commit, ref.Name, ref.Tag, ref.SemVer, ref.Branch, strconv.FormatBool(options.submodules))
+	q := a.askAbout("git", ref.Commit, ref.Name, ref.Tag, ref.SemVer, ref.Branch,
+		strconv.FormatBool(options.submodules))
 	what := a.String() + " " + cmp.Or(ref.Commit, ref.Name, ref.Tag, ref.SemVer, ref.Branch, "master")
-	found, err := resolve(a, q, what, interval, func() (checkout, error) {
-		refs, err := a.remote().Refs(ctx)
-		if err != nil {
-			return checkout{}, err
-		}
-		found, err := a.selectRef(refs, ref)
-		if err != nil {
-			return checkout{}, err
-		}
-		if _, found.Hosts, err = a.checkOut(found.Commit, options); errors.Is(err, gitremote.ErrNoCommit) &&
-			ref.Commit != "" {
-			return checkout{}, mistake("ref.commit", "%w", err)
-		}
-		return found, err
-	})
+	found, err := resolve(a, q, what, interval, func() (checkout, error) { return a.lookUpRef(ref, options) })
+	if err != nil && a.url.Scheme == "ssh" && s.SecretRef == nil && !a.hidden && !a.mirrored {
+		return nil, mistake("url", "%s is an SSH URL, and Flux is given no key", a).
+			withHint("add a secretRef that names a Secret with identity and known_hosts")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +63,7 @@ func (f *Fetcher) Git(
 		return nil, asError(err)
 	}
 	load := orForget(f, q, func() (tree.Tree, error) {
-		files, _, err := a.checkOut(found.Commit, options)
-		return files, err
+		return a.checkOut(found.Commit, options)
 	})
 	artifact := f.artifact(found.Revision, content, func() (tree.Tree, error) {
 		files, err := load()
@@ -90,6 +73,7 @@ func (f *Fetcher) Git(
 		return Compose(files, s, includes)
 	})
 	artifact.origin = includedFrom(s, includes)
+	artifact.Caveats = a.gitCaveats(found)
 
 	// A path that does not exist fails the source. That it does is remembered,
 	// so that a warm run need not look.
@@ -103,6 +87,48 @@ func (f *Fetcher) Git(
 		}
 	}
 	return artifact, nil
+}
+
+// openGit reads a GitRepository's credentials as NewAuthOptions in fluxcd/pkg/git does.
+func (f *Fetcher) openGit(ctx context.Context, s *sourcev1.GitRepositorySpec, cluster Cluster) (*access, error) {
+	a, err := f.open(ctx, target{
+		address: s.URL, field: spec("url"), schemes: gitSchemes,
+		secret: s.SecretRef, proxy: s.ProxySecretRef, certInSecret: true, cloudIdentity: isCloud(s.Provider),
+	}, cluster)
+	if err != nil {
+		return nil, err
+	}
+	isApp := a.secret.value("githubAppID", "githubAppClientID") != ""
+	switch {
+	case !a.known:
+	case isApp && !isCloud(s.Provider):
+		return nil, mistake("secretRef", "Secret %s is of a GitHub App, but the provider is not github",
+			s.SecretRef.Name).withHint("add provider: github")
+	case isCloud(s.Provider): // The cluster gets a token, which we do not.
+		a.known, a.hidden = false, true
+	case a.url.Scheme == "ssh":
+		a.login = login{
+			user: a.login.user, password: a.secret.value("password"),
+			sshKey: a.secret.value("identity"), knownHosts: a.secret.value("known_hosts"),
+		}
+		if a.login.sshKey == "" || a.login.knownHosts == "" {
+			return nil, mistake("secretRef", "Secret %s needs both identity and known_hosts for an SSH URL",
+				s.SecretRef.Name)
+		}
+	case a.secret.has("bearerToken"):
+		if a.login != (login{}) && a.secret.value("bearerToken") != "" {
+			return nil, mistake("url", "the URL has a user, and Secret %s a bearerToken; Flux takes only one",
+				s.SecretRef.Name)
+		}
+		a.login.token = a.secret.value("bearerToken")
+	default:
+		a.login.user = cmp.Or(a.secret.value("username"), a.login.user)
+		a.login.password = cmp.Or(a.secret.value("password"), a.login.password)
+		if a.login.user == "" && a.login.password != "" {
+			return nil, mistake("secretRef", "Secret %s has a password, but no username", s.SecretRef.Name)
+		}
+	}
+	return a, nil
 }
 
 func (f *Fetcher) allowAll(hosts []string) error {
@@ -136,55 +162,4 @@ func composedKey(commit string, s *sourcev1.GitRepositorySpec, includes []*Artif
 		key = key.With(include.GetFromPath(), include.GetToPath(), content)
 	}
 	return key, nil
-}
-
-// selectRef finds the commit that spec.ref names. The order of precedence is
-// that of Flux's code, which puts a tag above a range.
-func (a *access) selectRef(refs map[string]string, ref sourcev1.GitRepositoryRef) (checkout, error) {
-	const heads, tags = "refs/heads/", "refs/tags/"
-	names := func(prefix string) (found []string) {
-		for _, name := range slices.Sorted(maps.Keys(refs)) {
-			if short, has := strings.CutPrefix(name, prefix); has {
-				found = append(found, short)
-			}
-		}
-		return found
-	}
-	find := func(noun, prefix, name, field string) (checkout, error) {
-		commit, found := refs[prefix+strings.TrimSuffix(name, "^{}")]
-		if !found {
-			return checkout{}, mistake(field, "%s has no %s %s", a, noun, name).
-				withHint(nearest(noun, name, names(prefix)))
-		}
-		return checkout{Revision: name + "@sha1:" + commit, Commit: commit}, nil
-	}
-	switch {
-	case ref.Commit != "":
-		commit := strings.ToLower(ref.Commit)
-		if !gitremote.IsCommit(commit) {
-			return checkout{}, mistake("ref.commit", "%q is not a full commit id", ref.Commit).
-				withHint("give all 40 hexadecimal digits")
-		}
-		found := checkout{Revision: "sha1:" + commit, Commit: commit}
-		if name := cmp.Or(ref.Name, ref.Branch); name != "" {
-			found.Revision = name + "@" + found.Revision
-		}
-		if ref.Branch != "" {
-			if _, err := find("branch", heads, ref.Branch, "ref.branch"); err != nil {
-				return checkout{}, err
-			}
-		}
-		return found, nil
-	case ref.Name != "":
-		return find("reference", "", ref.Name, "ref.name")
-	case ref.Tag != "":
-		return find("tag", tags, ref.Tag, "ref.tag")
-	case ref.SemVer != "":
-		tag, err := highest(names(tags), ref.SemVer, a.String(), "ref.semver")
-		if err != nil {
-			return checkout{}, err
-		}
-		return find("tag", tags, tag, "ref.semver")
-	}
-	return find("branch", heads, cmp.Or(ref.Branch, "master"), "ref.branch")
 }

@@ -176,7 +176,7 @@ func TestGitLimits(t *testing.T) {
 	w, _, app := newGit(t)
 	app.Commit(files{"zeros": strings.Repeat("0", 1<<20)})
 	w.Limits = limit.Limits{ArchiveSize: 64 << 10}
-	w.run().git(appGit+"ref: {branch: main}").fails("", "--max-archive-size")
+	w.run().git(appGit + "ref: {branch: main}").pastLimit("--max-archive-size")
 	w.Limits = limit.Limits{FileSize: 64 << 10}
 	if err := w.run().git(appGit + "ref: {branch: main}").err; !errors.As(err, new(*limit.Error)) ||
 		!strings.Contains(err.Error(), "zeros") {
@@ -224,10 +224,49 @@ func TestParseRemoteBase(t *testing.T) {
 	}) {
 		var got string
 		if base, is := parseRemoteBase(ref); is {
-			got = base.url + " " + base.dir + " " + base.ref
+			got = fromSCP(base.url) + " " + base.dir + " " + base.ref
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", ref, got, want)
 		}
 	}
+}
+
+func TestGitCommitMustBeOnABranch(t *testing.T) {
+	t.Parallel()
+	w, _, app := newGit(t)
+	old := app.Commit(content)
+	app.Commit(files{"a": "new"})
+	aside := func(ref string) string {
+		commit := app.Git("commit-tree", "-p", old, "-m", ref, old+"^{tree}")
+		app.Git("update-ref", ref, commit)
+		return commit
+	}
+	pulled, tagged, branched := aside("refs/pull/1/head"), aside("refs/tags/v1"), aside("refs/heads/topic")
+	for _, allowed := range []string{"false", "true"} {
+		app.Git("config", "uploadpack.allowFilter", allowed)
+		app.Git("config", "uploadpack.allowAnySHA1InWant", allowed)
+		r := w.run()
+		r.git(appGit + "ref: {tag: v1}").has(content) // That the cache has a commit proves nothing.
+		r.git(appGit+"ref: {commit: "+tagged+"}").fails("spec.ref.commit", "no branch")
+		r.git(appGit+"ref: {commit: "+pulled+"}").fails("spec.ref.commit", "no branch")
+		r.git(appGit+"ref: {name: refs/pull/1/head}").fails("spec.ref.name", "no branch")
+		r.git(appGit+"ref: {branch: main, commit: "+branched+"}").fails("spec.ref.commit", "branch main")
+		r.git(appGit + "ref: {commit: " + branched + "}").has(content)
+		r.git(appGit + "ref: {branch: main, commit: " + old + "}").has(content)
+		r.base("http://git.test/app.git?ref=" + pulled).has(content) // kustomize asks for the commit itself.
+		w.Cache = nil
+	}
+}
+
+func TestGitTakesTheNewestOfEqualVersions(t *testing.T) {
+	t.Parallel()
+	w, _, app := newGit(t)
+	app.Commit(content)
+	for tag, seconds := range map[string]int{"1.0.0+a": 1000, "1.0.0+b": 3000, "v1.0.0": 2000, "0.9.0": 4000} {
+		app.Write(files{"commit": fmt.Sprintf("tree %s\nauthor a <a> 1 +0000\ncommitter a <a> %d +0000\n\n",
+			app.Git("rev-parse", "HEAD^{tree}"), seconds)})
+		app.Git("tag", tag, app.Git("hash-object", "-w", "-t", "commit", "commit"))
+	}
+	w.run().git(appGit + "ref: {semver: '*'}").at("1.0.0+b@sha1:" + app.Git("rev-parse", "1.0.0+b"))
 }

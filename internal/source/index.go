@@ -2,201 +2,115 @@ package source
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 	"weak"
-
-	"github.com/Masterminds/semver/v3"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/source/web"
 )
 
-// An indexEntry is one version of a chart.
-type indexEntry struct {
-	Version string
-	Created string
-	Digest  string
-	URLs    []string
-}
-
 // An index is a Helm repository's index.yaml, downloaded once a run. It can be
 // tens of megabytes, so once the cache has it, it is left to the collector
 // whenever no chart is being looked up.
 type index struct {
-	charts memo.Map[string, []indexEntry]
+	charts memo.Map[string, listing]
 
-	mu   sync.Mutex
-	text weak.Pointer[indexText]
-	held *indexText // if the cache cannot keep it
-	read bool
-	err  error
+	mu       sync.Mutex
+	text     weak.Pointer[indexText]
+	held     *indexText // if the cache cannot keep it
+	read     bool
+	borrowed bool // it took the machine's login
+	err      error
 }
 
-// entries returns the versions of a chart, oldest first.
-func (h helmRepository) entries(name string) ([]indexEntry, error) {
-	q := h.ask("index")
-	x := h.fetcher.indexes.Get(q, func() *index { return new(index) })
-	return x.charts.Do(name, func() ([]indexEntry, error) {
-		text, err := x.load(h, q.key)
+// A listing is the versions of one chart, in the order of the file.
+type listing struct {
+	entries  []indexEntry
+	borrowed bool
+}
+
+func (h helmRepository) sharedIndex() *index {
+	return h.fetcher.indexes.Get(h.ask("index", fmt.Sprint(h.limits)), func() *index { return new(index) })
+}
+
+func (h helmRepository) listing(name string) (listing, error) {
+	return h.sharedIndex().charts.Do(name, func() (listing, error) {
+		text, borrowed, err := h.index()
 		if err != nil {
-			return nil, err
+			return listing{}, err
 		}
-		entries, names, err := text.entries(name)
+		entries, err := text.entries(name)
 		if err != nil {
-			return nil, mistake("url", "%s does not serve a Helm index: %w", h, err)
+			return listing{}, h.notAnIndex(err)
 		}
-		// Flux drops an entry whose version Helm would not package.
+		// Flux drops an entry that Helm would not package.
+		var invalid error
 		entries = slices.DeleteFunc(entries, func(entry indexEntry) bool {
-			_, err := semver.NewVersion(entry.Version)
-			return err != nil
+			if entry.invalid != nil {
+				invalid = entry.invalid
+			}
+			return entry.invalid != nil
 		})
-		if len(entries) == 0 {
-			return nil, mistake("chart", "%s has no chart %s", h, name).withHint(nearest("chart", name, names))
+		switch {
+		case len(entries) > 0:
+			return listing{entries, borrowed}, nil
+		case invalid != nil:
+			return listing{}, mistake("chart", "the index of %s has no valid entry for chart %s: %w", h, name, invalid)
 		}
-		slices.Reverse(entries) // Among equals, the first in the file is taken.
-		slices.SortStableFunc(entries, func(a, b indexEntry) int { return a.created().Compare(b.created()) })
-		return entries, nil
+		return listing{}, mistake("chart", "%s has no chart %s", h, name).withHint(nearest("chart", name, text.names))
 	})
 }
 
-func (e indexEntry) created() time.Time {
-	created, _ := time.Parse(time.RFC3339, e.Created)
-	return created
+func (h helmRepository) notAnIndex(cause error) error {
+	return mistake("url", "%s does not serve a Helm index that Flux can read: %w", h, cause)
 }
 
-// load returns the index as the server has it now. The cache holds the last one
-// seen, followed by a line with its ETag.
-func (x *index) load(h helmRepository, key cache.Key) (*indexText, error) {
+// index returns the index as the server has it now.
+func (h helmRepository) index() (text *indexText, borrowed bool, err error) {
+	x := h.sharedIndex()
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if text := x.text.Value(); text != nil || x.err != nil {
-		return text, x.err
+	text = x.text.Value()
+	if text == nil && x.err == nil {
+		text, x.err = x.load(h)
 	}
+	return text, x.borrowed, x.err
+}
+
+// load reads the index. The cache holds the last one seen, followed by a line with its ETag.
+func (x *index) load(h helmRepository) (*indexText, error) {
+	key := h.ask("index").key
 	stored, found := h.fetcher.options.Cache.Get(cache.Downloads, key)
 	end := bytes.LastIndexByte(stored, '\n')
 	data, etag := stored[:max(end, 0)], string(stored[end+1:])
+	tooLarge := tooLargeForFlux("url", "the index of "+h.String(), h.limits.Index, "helm-index-max-size")
 	if !found || !x.read {
-		response, err := h.get(h.url.JoinPath("index.yaml"), http.Header{"If-None-Match": {etag}})
+		response, borrowed, err := h.get(h.url.JoinPath("index.yaml"), http.Header{"If-None-Match": {etag}})
+		x.borrowed = borrowed
 		switch {
 		case err == nil:
 			data = response.Body
 			found = h.fetcher.keep(key, append(data, "\n"+response.Header.Get("ETag")...))
+		case isTooLarge(err) && h.limits.Index <= h.fetcher.options.Limits.ArchiveSize:
+			return nil, tooLarge
 		case !found || web.Status(err) != http.StatusNotModified:
-			x.err = err
 			return nil, err
 		}
 	}
-	text := cutIndex(data)
+	if int64(len(data)) > h.limits.Index {
+		return nil, tooLarge
+	}
+	text, err := readIndex(data)
+	if err != nil {
+		return nil, h.notAnIndex(err)
+	}
 	x.text, x.read = weak.Make(text), true
 	if !found {
 		x.held = text
 	}
 	return text, nil
-}
-
-// indexText is an index cut into charts, so that only those in use are parsed.
-type indexText struct {
-	sections map[string][]byte // nil if it could not be cut
-	decode   func([]byte, any) error
-	whole    func() (map[string][]indexEntry, error)
-}
-
-func cutIndex(data []byte) *indexText {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	text := &indexText{decode: yaml.Unmarshal, whole: sync.OnceValues(func() (map[string][]indexEntry, error) {
-		var whole struct {
-			APIVersion string `yaml:"apiVersion"`
-			Entries    map[string][]indexEntry
-		}
-		if yaml.Unmarshal(data, &whole) != nil || whole.APIVersion == "" {
-			return nil, errors.New("index.yaml is not YAML with an apiVersion and entries")
-		}
-		return whole.Entries, nil
-	})}
-	body := data
-	for bytes.HasPrefix(body, []byte("#")) {
-		_, body, _ = bytes.Cut(body, []byte("\n"))
-	}
-	var document struct {
-		APIVersion string
-		Entries    map[string]json.RawMessage
-	}
-	if json.Unmarshal(body, &document) != nil || document.APIVersion == "" {
-		text.sections = cutYAML(body)
-		return text
-	}
-	text.sections, text.decode = map[string][]byte{}, json.Unmarshal
-	for name, section := range document.Entries {
-		text.sections[name] = section
-	}
-	return text
-}
-
-// cutYAML finds each chart's list in an index in block style, by indentation
-// alone. It returns nil on meeting anything that Helm would not have written.
-func cutYAML(data []byte) map[string][]byte {
-	sections := map[string][]byte{}
-	var name string
-	var start, offset, indent int
-	var inEntries, versioned bool
-	for line := range bytes.Lines(data) {
-		lineStart := offset
-		offset += len(line)
-		if indent > 0 && len(line) > indent && line[0] == ' ' && line[indent] == ' ' {
-			continue // Nearly every line: it is inside an entry.
-		}
-		content := bytes.TrimLeft(line, " ")
-		depth := len(line) - len(content)
-		content = bytes.TrimRight(content, " \r\n")
-		if len(content) == 0 || content[0] == '#' || depth > 0 && (!inEntries || content[0] == '-') {
-			continue
-		}
-		if name != "" {
-			sections[name], name = data[start:lineStart], ""
-		}
-		if depth == 0 {
-			inEntries = string(content) == "entries:"
-			versioned = versioned || bytes.HasPrefix(content, []byte("apiVersion:"))
-			continue
-		}
-		key, isKey := bytes.CutSuffix(bytes.TrimSuffix(content, []byte(" []")), []byte(":"))
-		name = strings.Trim(string(key), `"'`)
-		if !isKey || indent != 0 && depth != indent {
-			return nil
-		}
-		indent, start = depth, offset
-	}
-	if name != "" {
-		sections[name] = data[start:]
-	}
-	if !versioned || len(sections) == 0 {
-		return nil
-	}
-	return sections
-}
-
-// entries returns the versions of one chart, and the names of all.
-func (t *indexText) entries(name string) (entries []indexEntry, names []string, err error) {
-	if t.sections != nil {
-		section, found := t.sections[name]
-		// A section does not parse alone if it uses another's anchor.
-		if !found || t.decode(section, &entries) == nil {
-			return entries, slices.Collect(maps.Keys(t.sections)), nil
-		}
-	}
-	whole, err := t.whole()
-	if err != nil {
-		return nil, nil, fmt.Errorf("looking for %s: %w", name, err)
-	}
-	return slices.Clone(whole[name]), slices.Collect(maps.Keys(whole)), nil
 }

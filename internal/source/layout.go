@@ -57,7 +57,7 @@ func (l *layout) ReadFile(name string) ([]byte, error) {
 		return f.read()
 	}
 	if err := l.limits.CheckFile(name, int64(len(f.data))); err != nil {
-		return nil, err
+		return nil, asError(err)
 	}
 	return f.data, nil
 }

@@ -3,13 +3,10 @@ package source
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 	"oras.land/oras-go/v2/registry/remote/auth"
@@ -30,17 +27,11 @@ func (a *access) machineLogin(subject string, find func(context.Context) login) 
 	})
 }
 
-// registryLogin returns the machine's login to a registry, from Helm's
-// configuration or Docker's, and the helpers that they name.
+// registryLogin returns the machine's login to a registry, from Helm's, Docker's
+// or Podman's configuration, and the helpers that they name.
 func (a *access) registryLogin(host string) login {
 	return a.machineLogin("registry "+host, func(ctx context.Context) login {
-		helm, _ := credentials.NewStore(helmConfig("HELM_REGISTRY_CONFIG", "registry/config.json"),
-			credentials.StoreOptions{})
-		docker, _ := credentials.NewStoreFromDocker(credentials.StoreOptions{})
-		for _, store := range []*credentials.DynamicStore{helm, docker} {
-			if store == nil {
-				continue
-			}
+		for _, store := range registryStores() {
 			if found, err := credentials.Credential(store)(ctx, host); err == nil && found != auth.EmptyCredential {
 				return login{
 					user: found.Username, password: found.Password, token: found.AccessToken,
@@ -50,6 +41,29 @@ func (a *access) registryLogin(host string) login {
 		}
 		return login{}
 	})
+}
+
+// registryStores returns those of the configurations that can be read.
+func registryStores() []*credentials.DynamicStore {
+	var stores []*credentials.DynamicStore
+	add := func(store *credentials.DynamicStore, err error) {
+		if err == nil {
+			stores = append(stores, store)
+		}
+	}
+	add(credentials.NewStore(helmConfig("HELM_REGISTRY_CONFIG", "registry/config.json"), credentials.StoreOptions{}))
+	add(credentials.NewStoreFromDocker(credentials.StoreOptions{}))
+	home, _ := os.UserHomeDir()
+	for _, podman := range []string{
+		os.Getenv("REGISTRY_AUTH_FILE"),
+		filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "containers", "auth.json"),
+		filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "containers", "auth.json"),
+	} {
+		if filepath.IsAbs(podman) { // Without its variable, the name would lead into the checkout.
+			add(credentials.NewStore(podman, credentials.StoreOptions{}))
+		}
+	}
+	return stores
 }
 
 // helmLogin returns the login that "helm repo add" saved for this repository.
@@ -86,25 +100,4 @@ func helmConfig(variable, name string) string {
 		return file
 	}
 	return os.DevNull // With no home, the name would lead into the checkout.
-}
-
-// gitLogin asks Git's credential helpers, and never the user.
-func (a *access) gitLogin() login {
-	return a.machineLogin("git "+a.String(), func(ctx context.Context) (found login) {
-		command := exec.CommandContext(ctx, "git", "credential", "fill")
-		command.Env = append(os.Environ(), "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "GCM_INTERACTIVE=never")
-		command.WaitDelay = time.Second
-		command.Stdin = strings.NewReader(fmt.Sprintf("protocol=%s\nhost=%s\npath=%s\n\n",
-			a.url.Scheme, a.url.Host, strings.TrimPrefix(a.url.EscapedPath(), "/")))
-		output, _ := command.Output()
-		for line := range strings.Lines(string(output)) {
-			switch key, text, _ := strings.Cut(strings.TrimRight(line, "\r\n"), "="); key {
-			case "username":
-				found.user = text
-			case "password":
-				found.password = text
-			}
-		}
-		return found
-	})
 }

@@ -24,13 +24,17 @@ type release struct {
 	Revision string
 	Digest   digest.Digest // of the archive
 	URL      string        // as a Helm index gives it
+	Listed   digest.Digest // the digest that the index gives, if that is another
+	Borrowed bool          // it took the machine's login
 }
 
 // OCI returns the artifact of an OCIRepository. Signatures are not verified.
-func (f *Fetcher) OCI(ctx context.Context, repository *sourcev1.OCIRepository, secrets Secrets) (*Artifact, error) {
+func (f *Fetcher) OCI(ctx context.Context, repository *sourcev1.OCIRepository, cluster Cluster) (*Artifact, error) {
 	s := &repository.Spec
-	a, err := f.open(ctx, s.URL, spec("url"),
-		references{s.SecretRef, s.CertSecretRef, s.ProxySecretRef, s.Provider, s.ServiceAccountName}, secrets, "oci")
+	a, err := f.open(ctx, target{
+		address: s.URL, field: spec("url"), schemes: []string{"oci"},
+		secret: s.SecretRef, cert: s.CertSecretRef, proxy: s.ProxySecretRef, cloudIdentity: isCloud(s.Provider),
+	}, cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +44,9 @@ func (f *Fetcher) OCI(ctx context.Context, repository *sourcev1.OCIRepository, s
 	a.route.SkipVerify = s.Insecure && s.CertSecretRef == nil
 	r, err := a.registry()
 	if err != nil {
+		return nil, err
+	}
+	if err := r.usePullSecrets(cluster, s.ServiceAccountName); err != nil {
 		return nil, err
 	}
 	if s.Insecure || isLocal(a.url.Hostname()) {
@@ -59,25 +66,43 @@ func (f *Fetcher) OCI(ctx context.Context, repository *sourcev1.OCIRepository, s
 		interval = s.Interval.Duration
 	}
 	mediaType := repository.GetLayerMediaType()
-	q := a.ask("oci", ref.Digest, ref.SemVer, ref.SemverFilter, ref.Tag, mediaType)
+	q := a.askAbout("oci", ref.Digest, ref.SemVer, ref.SemverFilter, ref.Tag, mediaType)
 	what := a.String() + " " + cmp.Or(ref.Digest, ref.SemVer, ref.Tag, "latest")
-	found, err := resolve(a, q, what, interval, func() (release, error) { return r.release(ref, mediaType) })
+	found, err := resolve(a, q, what, interval, func() (release, error) {
+		found, err := r.release(ref, mediaType)
+		if denied(err) && a.known && a.isAnonymous() {
+			return found, mistake("secretRef", "%w, and the Secret has no login for it", err).
+				withHint("an OCIRepository reads only a Secret of type " + dockerConfigType + ", with an entry for " +
+					a.url.Host)
+		}
+		return found, err
+	})
 	if err != nil {
 		return nil, err
 	}
 
-	load := orForget(f, q, func() ([]byte, error) { return r.blob(found.Digest) })
+	artifact := f.layerArtifact(repository, found,
+		orForget(f, q, func() ([]byte, error) { return r.blob(found.Digest) }))
+	artifact.Caveats = a.caveats(found.Borrowed)
+	return artifact, nil
+}
+
+// layerArtifact copies or extracts a layer.
+func (f *Fetcher) layerArtifact(
+	repository *sourcev1.OCIRepository, found release, load func() ([]byte, error),
+) *Artifact {
 	if repository.GetLayerOperation() == sourcev1.OCILayerCopy {
-		return f.packaged(found.Revision, found.Digest.String(), load), nil
+		return f.packaged(found.Revision, found.Digest.String(), load)
 	}
-	content := cache.KeyOf("layer", found.Digest.String(), text(s.Ignore))
+	ignore := repository.Spec.Ignore
+	content := cache.KeyOf("layer", found.Digest.String(), text(ignore))
 	return f.artifact(found.Revision, content, func() (tree.Tree, error) {
 		files, err := f.unpack(load)
 		if err != nil {
 			return nil, err
 		}
-		return Filter(files, s.Ignore)
-	}), nil
+		return Filter(files, ignore)
+	})
 }
 
 func text(optional *string) string { return *cmp.Or(optional, new(string)) }
@@ -102,15 +127,15 @@ func (r *registry) release(ref sourcev1.OCIRepositoryRef, mediaType string) (rel
 	if err != nil {
 		return release{}, err
 	}
-	revision := m.digest.String()
+	revision := m.Digest.String()
 	if ref.Digest == "" {
 		revision = name + "@" + revision
 	}
 	var types []string
-	for _, layer := range m.layers {
+	for _, layer := range m.Layers {
 		if mediaType == "" || layer.MediaType == mediaType {
 			_, err := r.blob(layer.Digest)
-			return release{Revision: revision, Digest: layer.Digest}, err
+			return release{Revision: revision, Digest: layer.Digest, Borrowed: r.borrowed(name)}, err
 		}
 		types = append(types, layer.MediaType)
 	}
@@ -123,18 +148,19 @@ func (r *registry) release(ref sourcev1.OCIRepositoryRef, mediaType string) (rel
 
 // named returns the manifest of the tag or digest that a field gives.
 func (r *registry) named(name, field string) (manifest, error) {
-	const tagCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 	isDigest := field == "ref.digest"
-	if isDigest || strings.Trim(name, tagCharacters) == "" && name[0] != '.' {
+	if isDigest || r.reference(name).ValidateReferenceAsTag() == nil {
 		if m, err := r.manifest(name); web.Status(err) != http.StatusNotFound {
 			return m, err
 		}
 	}
-	if isDigest {
-		return manifest{}, mistake(field, "%s has no digest %s", r, name)
-	}
 	tags, err := r.tags()
-	if web.Status(err) == http.StatusNotFound {
+	switch unlisted := web.Status(err) == http.StatusNotFound; {
+	case unlisted && r.hidden: // The registry may only be hiding it from us.
+		return manifest{}, err
+	case isDigest:
+		return manifest{}, mistake(field, "%s has no digest %s", r, name)
+	case unlisted:
 		return manifest{}, mistake("url", "%s has no tag %s, nor any other", r, name)
 	}
 	return manifest{}, mistake(field, "%s has no tag %s", r, name).withHint(nearest("tag", name, tags))

@@ -186,7 +186,11 @@ func TestArchivesThatAreRefused(t *testing.T) {
 		{whole[:len(whole)/2], "damaged"},
 		{[]byte("kind: ConfigMap"), "not a .tar.gz"},
 	} {
-		fetch(test.layer).fails("", test.want)
+		if strings.HasPrefix(test.want, "--") {
+			fetch(test.layer).pastLimit(test.want)
+		} else {
+			fetch(test.layer).fails("", test.want)
+		}
 	}
 	fetch(archiveOf(tar.Header{Name: "link", Typeflag: tar.TypeSymlink, Linkname: "/"}, tar.Header{Name: "./link/a"})).
 		has(files{"link/a": ""})

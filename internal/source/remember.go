@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -21,7 +22,7 @@ const (
 
 	// format changes with the meaning of any entry. Downloads outlive the build
 	// that made them, so that --offline still works after an upgrade.
-	format = "source 2"
+	format = "source 3"
 )
 
 // A question is something to ask a server. Within a run, it is asked once for
@@ -35,6 +36,12 @@ type question struct {
 // ask returns the question of what the parts name at this access's URL.
 func (a *access) ask(parts ...string) question {
 	return question{cache.KeyOf(format, a.url.String()).With(parts...), a.identity}
+}
+
+// askAbout is ask for what [resolve] remembers. What was read with a login is no
+// answer for a source that has none, or a secretRef could be dropped unnoticed.
+func (a *access) askAbout(parts ...string) question {
+	return a.ask(append(parts, strconv.FormatBool(a.isAnonymous()))...)
 }
 
 // resolve answers q from the cache if the answer there is younger than
@@ -54,7 +61,7 @@ func resolve[T any](a *access, q question, what string, interval time.Duration, 
 			}
 		}
 		if options.Offline {
-			return nil, offline(what)
+			return nil, a.offline(what)
 		}
 		asked := time.Now()
 		answer, err := lookUp()
@@ -76,7 +83,7 @@ func (a *access) download(q question, what string, get func() ([]byte, error)) (
 		return data, nil
 	}
 	if options.Offline {
-		return nil, offline(what)
+		return nil, a.offline(what)
 	}
 	var data []byte
 	held, err := a.fetcher.downloads.Do(q, func() (_ []byte, err error) {
@@ -120,11 +127,8 @@ func orForget[T any](f *Fetcher, q question, load func() (T, error)) func() (T, 
 	}
 }
 
-func offline(what string) error {
-	return &Error{
-		Err: fmt.Errorf("%s: %w", what, ErrOffline), Unreachable: true,
-		Hint: "run once without --offline to download it",
-	}
+func (a *access) offline(what string) error {
+	return a.unreachable(fmt.Errorf("%s: %w", what, ErrOffline), "run once without --offline to download it")
 }
 
 // verify checks a download against the digest that it was asked for by.

@@ -31,7 +31,7 @@ func (f *Fetcher) RemoteBase(ctx context.Context, ref string) (artifact *Artifac
 	if !is {
 		return nil, "", &Error{Err: errors.New("the remote base is not a Git URL that kustomize accepts")}
 	}
-	a, err := f.open(ctx, base.url, nil, references{}, nil, gitSchemes...)
+	a, err := f.open(ctx, target{address: base.url, schemes: gitSchemes, mayBeSCP: true}, Cluster{})
 	if err != nil {
 		return nil, "", err
 	}
@@ -40,12 +40,13 @@ func (f *Fetcher) RemoteBase(ctx context.Context, ref string) (artifact *Artifac
 		interval = forever
 	}
 	options := checkoutOptions{submodules: base.submodules, links: true}
-	q := a.ask("base", base.ref, strconv.FormatBool(base.submodules))
+	q := a.askAbout("base", base.ref, strconv.FormatBool(base.submodules))
 	found, err := resolve(a, q, a.String()+" "+base.ref, interval, func() (found checkout, err error) {
 		if found.Commit, err = a.commitOf(base.ref); err != nil {
 			return found, err
 		}
-		if _, found.Hosts, err = a.checkOut(found.Commit, options); errors.Is(err, gitremote.ErrNoCommit) {
+		err = a.visit(&found, options)
+		if errors.Is(err, gitremote.ErrNoCommit) {
 			return found, &Error{Err: err}
 		}
 		return found, err
@@ -57,20 +58,21 @@ func (f *Fetcher) RemoteBase(ctx context.Context, ref string) (artifact *Artifac
 		return nil, "", err
 	}
 	content := cache.KeyOf("base", found.Commit, strconv.FormatBool(base.submodules))
-	return f.artifact("sha1:"+found.Commit, content, orForget(f, q, func() (tree.Tree, error) {
-		files, _, err := a.checkOut(found.Commit, options)
-		return files, err
-	})), base.dir, nil
+	artifact = f.artifact("sha1:"+found.Commit, content, orForget(f, q, func() (tree.Tree, error) {
+		return a.checkOut(found.Commit, options)
+	}))
+	artifact.Caveats = a.gitCaveats(found)
+	return artifact, base.dir, nil
 }
 
 // commitOf resolves a name as "git fetch" does.
 func (a *access) commitOf(name string) (string, error) {
-	if gitremote.IsCommit(name) {
-		return name, nil
-	}
 	refs, err := a.remote().Refs(a.ctx)
 	if err != nil {
 		return "", err
+	}
+	if gitremote.IsCommit(name) {
+		return name, nil
 	}
 	for _, prefix := range []string{"", "refs/", "refs/tags/", "refs/heads/"} {
 		if commit, found := refs[prefix+name]; found {
@@ -108,7 +110,7 @@ func parseRemoteBase(ref string) (base remoteBase, ok bool) {
 		return remoteBase{url: ref}, true
 	}
 	repository, dir := cutRepository(rest)
-	base.url, base.dir = fromSCP(server+repository), path.Clean(strings.TrimLeft(dir, "/"))
+	base.url, base.dir = server+repository, path.Clean(strings.TrimLeft(dir, "/"))
 	return base, ok && repository != "" && base.dir != ".." && !strings.HasPrefix(base.dir, "../")
 }
 

@@ -1,30 +1,30 @@
 package source
 
 import (
-	"cmp"
 	"context"
-	"encoding/xml"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
-	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
-	"github.com/minio/minio-go/v7/pkg/signer"
-	"github.com/opencontainers/go-digest"
 
 	"github.com/preflux/preflux/internal/source/web"
 )
 
-// An s3Bucket makes the two requests that reading a bucket takes.
+// An s3Bucket is read with minio-go, as in Flux.
 type s3Bucket struct {
 	*access
 	name   string
-	region atomic.Pointer[string]
+	region string
+	// own has the source's login, and machine, unless it is nil, that of the machine.
+	own, machine *minio.Client
+	borrowed     atomic.Bool // the first was refused, so the second is in use
 }
 
 type s3Object struct {
@@ -32,7 +32,7 @@ type s3Object struct {
 	Size      int64
 }
 
-func (f *Fetcher) openBucket(ctx context.Context, s *sourcev1.BucketSpec, secrets Secrets) (*s3Bucket, error) {
+func (f *Fetcher) openBucket(ctx context.Context, s *sourcev1.BucketSpec, cluster Cluster) (*s3Bucket, error) {
 	scheme := "https://"
 	if s.Insecure {
 		scheme = "http://"
@@ -43,105 +43,113 @@ func (f *Fetcher) openBucket(ctx context.Context, s *sourcev1.BucketSpec, secret
 	if s3utils.CheckValidBucketName(s.BucketName) != nil {
 		return nil, mistake("bucketName", "%q is not a valid name for a bucket", s.BucketName)
 	}
-	address := scheme + strings.TrimSuffix(s.Endpoint, "/") + "/" + s.BucketName
-	a, err := f.open(ctx, address, spec("endpoint"),
-		references{s.SecretRef, s.CertSecretRef, s.ProxySecretRef, s.Provider, s.ServiceAccountName}, secrets, "https",
-		"http")
+	a, err := f.open(ctx, target{
+		address: scheme + strings.TrimSuffix(s.Endpoint, "/") + "/" + s.BucketName,
+		field:   spec("endpoint"), schemes: httpSchemes,
+		secret: s.SecretRef, cert: s.CertSecretRef, proxy: s.ProxySecretRef,
+		cloudIdentity: isCloud(s.Provider) || s.STS != nil,
+	}, cluster)
 	if err != nil {
 		return nil, err
 	}
-	a.login = login{user: value(a.secret, "accesskey"), password: value(a.secret, "secretkey")}
+	a.login = login{user: a.secret.value("accesskey"), password: a.secret.value("secretkey")}
 	switch {
-	// These exchange their credentials for others, which we do not.
-	case s.Provider == sourcev1.BucketProviderGoogle || s.STS != nil:
+	case s.Provider == sourcev1.BucketProviderGoogle: // Flux reads that through another API.
 		a.known, a.hidden = false, true
-	case a.known && (a.login.user == "" || a.login.password == ""):
+	case a.known && (!a.secret.has("accesskey") || !a.secret.has("secretkey")):
 		return nil, mistake("secretRef", "Secret %s needs both accesskey and secretkey", s.SecretRef.Name)
-	case a.mayUseMachine() && !s.Insecure && s3utils.IsAmazonEndpoint(*a.url):
-		a.login = login{
-			user: os.Getenv("AWS_ACCESS_KEY_ID"), password: os.Getenv("AWS_SECRET_ACCESS_KEY"),
-			token: os.Getenv("AWS_SESSION_TOKEN"),
-		}
 	}
-	b := &s3Bucket{access: a, name: s.BucketName}
-	b.region.Store(new(cmp.Or(s.Region, s3utils.GetRegionFromURL(*a.url), "us-east-1")))
+	b := &s3Bucket{access: a, name: s.BucketName, region: s.Region}
+	b.own, err = b.connect(credentials.NewStaticV4(a.login.user, a.login.password, ""))
+	if err == nil && a.mayUseMachine() && !s.Insecure && s3utils.IsAmazonEndpoint(*a.url) {
+		b.machine, err = b.connect(credentials.NewChainCredentials([]credentials.Provider{
+			&credentials.EnvAWS{}, &credentials.FileAWSCredentials{},
+		}))
+	}
+	if err != nil {
+		return nil, mistake("endpoint", "%w", err)
+	}
 	return b, nil
 }
 
-// list returns the objects whose keys start with prefix.
-func (b *s3Bucket) list(prefix string) (objects []s3Object, err error) {
-	query := url.Values{"list-type": {"2"}, "encoding-type": {"url"}, "prefix": {prefix}}
-	for left := b.fetcher.options.Limits.ArchiveSize; left > 0; {
-		data, err := b.get(b.ctx, "", query, "")
-		if err != nil {
-			return nil, err
-		}
-		var page struct {
-			XMLName                             xml.Name `xml:"ListBucketResult"`
-			Contents                            []s3Object
-			IsTruncated                         bool
-			EncodingType, NextContinuationToken string
-		}
-		err = xml.Unmarshal(data, &page)
-		for i := 0; err == nil && page.EncodingType == "url" && i < len(page.Contents); i++ {
-			page.Contents[i].Key, err = url.QueryUnescape(page.Contents[i].Key)
-		}
-		if err != nil || page.IsTruncated && page.NextContinuationToken == "" {
-			return nil, fmt.Errorf("%s does not answer with an S3 listing", b)
-		}
-		objects = append(objects, page.Contents...)
-		if !page.IsTruncated {
-			return objects, nil
-		}
-		query.Set("continuation-token", page.NextContinuationToken)
-		left -= max(int64(len(data)), 16<<10)
-	}
-	return nil, fmt.Errorf("%s: the listing: %w", b, web.TooLarge(b.fetcher.options.Limits))
-}
-
-// get reads a key, provided that it has the ETag, if one is given. Rather than
-// ask for the bucket's region first, it lets the server correct a wrong guess.
-func (b *s3Bucket) get(ctx context.Context, key string, query url.Values, etag string) ([]byte, error) {
-	region := *b.region.Load()
-	response, err := b.getIn(ctx, region, key, query, etag)
-	if refusal, refused := errors.AsType[*web.StatusError](err); refused {
-		var body struct{ Region string }
-		_ = xml.Unmarshal(refusal.Body, &body)
-		actual := cmp.Or(refusal.Header.Get("X-Amz-Bucket-Region"), body.Region, region)
-		if actual != region && strings.Trim(actual, "abcdefghijklmnopqrstuvwxyz0123456789-_") == "" {
-			b.region.Store(&actual)
-			response, err = b.getIn(ctx, actual, key, query, etag)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return response.Body, nil
-}
-
-func (b *s3Bucket) getIn(
-	ctx context.Context, region, key string, query url.Values, etag string,
-) (*web.Response, error) {
-	u := &url.URL{
-		Scheme: b.url.Scheme, Host: b.url.Host, Path: "/" + b.name + "/" + key, RawQuery: s3utils.QueryEncode(query),
-	}
-	if u.Host == "s3.amazonaws.com" {
-		u.Host = "s3." + region + ".amazonaws.com"
-	}
-	if s3utils.IsVirtualHostSupported(*u, b.name) {
-		u.Host, u.Path = b.name+"."+u.Host, "/"+key
-	}
-	u.RawPath = s3utils.EncodePath(u.Path)
-	// Naming the encoding keeps net/http from unzipping an object that is stored zipped.
-	request := http.Request{Method: http.MethodGet, URL: u, Header: http.Header{"Accept-Encoding": {"identity"}}}
-	if etag != "" {
-		request.Header.Set("If-Match", etag)
-	}
-	request.Header.Set("X-Amz-Content-Sha256", digest.FromBytes(nil).Encoded())
-	signed := signer.SignV4(request, b.login.user, b.login.password, b.login.token, region)
+func (b *s3Bucket) connect(login *credentials.Credentials) (*minio.Client, error) {
 	client, err := b.client()
 	if err != nil {
 		return nil, err
 	}
-	return web.Get(ctx, client, u, signed.Header)
+	return minio.New(b.url.Host, &minio.Options{
+		Creds: login, Secure: b.url.Scheme == "https", Region: b.region,
+		Transport:  uncompressed{client.Transport},
+		MaxRetries: 1, // The transport tries again.
+	})
+}
+
+// uncompressed keeps net/http from unzipping an object that is stored zipped.
+type uncompressed struct{ next http.RoundTripper }
+
+func (t uncompressed) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("Accept-Encoding", "identity")
+	return t.next.RoundTrip(request)
+}
+
+// call makes requests as Flux would and, if they are refused, with the machine's login.
+func (b *s3Bucket) call(do func(*minio.Client) error) error {
+	if !b.borrowed.Load() {
+		if err := b.failure(do(b.own)); !denied(err) || b.machine == nil {
+			return err
+		}
+		b.borrowed.Store(true)
+	}
+	return b.failure(do(b.machine))
+}
+
+// failure leaves out what the server said but for its code. The rest can quote a key's id.
+func (b *s3Bucket) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	refusal, refused := errors.AsType[minio.ErrorResponse](err)
+	switch {
+	case !refused || refusal.StatusCode == 0:
+		return fmt.Errorf("%s: %w", b, web.Unquoted(err))
+	case b.region != "" && refusal.Region != "" && refusal.Region != b.region &&
+		(refusal.StatusCode == http.StatusBadRequest || refusal.StatusCode == http.StatusMovedPermanently):
+		return mistake("region", "%s is in the region %.40q", b, refusal.Region)
+	}
+	return fmt.Errorf("%s: %w (%.40s)", b, &web.StatusError{Code: refusal.StatusCode, From: b.url}, refusal.Code)
+}
+
+// list returns the objects whose keys start with prefix.
+func (b *s3Bucket) list(prefix string) (objects []s3Object, err error) {
+	err = b.call(func(client *minio.Client) error {
+		objects = nil
+		options := minio.ListObjectsOptions{Prefix: prefix, Recursive: true, UseV1: s3utils.IsGoogleEndpoint(*b.url)}
+		for o := range client.ListObjectsIter(web.Listing(b.ctx), b.name, options) {
+			if o.Err != nil {
+				return o.Err
+			}
+			objects = append(objects, s3Object{Key: o.Key, ETag: o.ETag, Size: o.Size})
+		}
+		return b.ctx.Err()
+	})
+	return objects, err
+}
+
+// get reads a key, provided that it has the ETag, if one is given.
+func (b *s3Bucket) get(ctx context.Context, key, etag string) (data []byte, err error) {
+	err = b.call(func(client *minio.Client) error {
+		var options minio.GetObjectOptions
+		if etag != "" {
+			options.Set("If-Match", `"`+etag+`"`)
+		}
+		content, _, _, err := minio.Core{Client: client}.GetObject(ctx, b.name, key, options)
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		data, err = io.ReadAll(content)
+		return err
+	})
+	return data, err
 }

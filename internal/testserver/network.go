@@ -68,6 +68,14 @@ func (n *Network) Dial(ctx context.Context, network, address string) (net.Conn, 
 	return new(net.Dialer).DialContext(ctx, "tcp", actual)
 }
 
+// Loopback returns where an address is really served, for a program that cannot be
+// given [Network.Dial].
+func (n *Network) Loopback(address string) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.listeners[address]
+}
+
 // Connections returns how often [Network.Dial] was called.
 func (n *Network) Connections() int {
 	n.mu.Lock()

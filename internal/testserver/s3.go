@@ -14,7 +14,8 @@ func S3(t testing.TB, bucket string, objects map[string]string) http.Handler {
 	backend := s3mem.New()
 	check(t, backend.CreateBucket(bucket))
 	for key, text := range objects {
-		_, err := backend.PutObject(bucket, key, map[string]string{}, strings.NewReader(text), int64(len(text)), nil)
+		headers := map[string]string{"Last-Modified": "Wed, 01 Jan 2020 00:00:00 GMT"} // minio-go demands it.
+		_, err := backend.PutObject(bucket, key, headers, strings.NewReader(text), int64(len(text)), nil)
 		check(t, err)
 	}
 	return gofakes3.New(backend).Server()

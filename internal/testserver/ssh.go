@@ -6,6 +6,7 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
+	"testing"
 
 	sshserver "github.com/gliderlabs/ssh"
 	"golang.org/x/crypto/ssh"
@@ -21,15 +22,8 @@ type SSHLogin struct {
 
 // SSH serves the Git repositories below root at an address.
 func (n *Network) SSH(address, root string) SSHLogin {
-	newKey := func() (ed25519.PrivateKey, ssh.Signer) {
-		_, key, err := ed25519.GenerateKey(nil)
-		check(n.t, err)
-		signer, err := ssh.NewSignerFromKey(key)
-		check(n.t, err)
-		return key, signer
-	}
-	_, host := newKey()
-	key, client := newKey()
+	_, host := newKey(n.t)
+	key, client := newKey(n.t)
 	server := &sshserver.Server{
 		Handler: func(session sshserver.Session) { _ = session.Exit(uploadPack(session, root)) },
 		PublicKeyHandler: func(ctx sshserver.Context, offered sshserver.PublicKey) bool {
@@ -39,11 +33,21 @@ func (n *Network) SSH(address, root string) SSHLogin {
 	server.AddHostKey(host)
 	go server.Serve(n.Listen(address)) //nolint:errcheck // It returns only when closed.
 	n.t.Cleanup(func() { _ = server.Close() })
-	identity, err := ssh.MarshalPrivateKey(key, "")
-	check(n.t, err)
-	return SSHLogin{
-		key, string(pem.EncodeToMemory(identity)), knownhosts.Line([]string{address}, host.PublicKey()) + "\n",
-	}
+	return SSHLogin{key, encodeKey(n.t, key), knownhosts.Line([]string{address}, host.PublicKey()) + "\n"}
+}
+
+func newKey(t testing.TB) (ed25519.PrivateKey, ssh.Signer) {
+	_, key, err := ed25519.GenerateKey(nil)
+	check(t, err)
+	signer, err := ssh.NewSignerFromKey(key)
+	check(t, err)
+	return key, signer
+}
+
+func encodeKey(t testing.TB, key ed25519.PrivateKey) string {
+	block, err := ssh.MarshalPrivateKey(key, "")
+	check(t, err)
+	return string(pem.EncodeToMemory(block))
 }
 
 func uploadPack(session sshserver.Session, root string) (status int) {

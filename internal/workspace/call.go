@@ -67,7 +67,7 @@ func (c *call) open(ctx context.Context) (err error) {
 	c.run = c.store.Start(ctx, engine.Options{
 		Fetcher: source.New(source.Options{
 			Cache: c.cache, Limits: c.limits, Offline: c.config.Offline, Dial: c.config.Dial,
-			MachineCredentials: !c.config.Untrusted, AllowHost: c.mayContact,
+			MachineCredentials: !c.config.Untrusted, AllowHost: c.mayContact, Checkout: c.head.gitRoot(),
 		}),
 		Decrypt:     c.config.Decrypt,
 		MachineKeys: !c.config.Untrusted,

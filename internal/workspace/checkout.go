@@ -26,6 +26,14 @@ type checkout struct {
 	git    *gitrev.Repository // nil outside Git, and for a revision of another checkout
 }
 
+// gitRoot returns the top of the checkout, or "" outside Git.
+func (c *checkout) gitRoot() string {
+	if c.git == nil {
+		return ""
+	}
+	return c.root
+}
+
 // openCheckout opens the repository that a directory is in. Messages call that by its label.
 func openCheckout(dir, label string, limits limit.Limits) (*checkout, error) {
 	absolute, err := resolve(dir)

@@ -1,78 +1,80 @@
 package gitremote
 
 import (
-	"bytes"
 	"context"
-	"fmt"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
-	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/source/web"
 )
 
-// HTTP says how to reach a server by Git's smart HTTP protocol.
-type HTTP struct {
-	Client        web.Client
-	Authorization string        // the header's value, if any
-	Fallback      func() string // gives another, once the server has refused that
+// An httpServer is reached by Git's smart HTTP protocol.
+type httpServer struct {
+	url           *url.URL
+	client        *http.Client
+	authorization string
+
+	// The session knows where a repository has moved to, as only its first request is redirected.
+	session transport.UploadPackSession
 }
 
-// OverHTTP returns the repository at an http or https URL.
-func OverHTTP(u *url.URL, limits limit.Limits, options HTTP) *Remote {
-	return &Remote{url: u, limits: limits, transport: &httpTransport{HTTP: options, base: u}}
-}
-
-type httpTransport struct {
-	HTTP
-	base *url.URL
-}
-
-func (t *httpTransport) advertise(ctx context.Context) (*packp.AdvRefs, error) {
-	u := t.base.JoinPath("info/refs")
-	u.RawQuery = "service=git-upload-pack"
-	response, err := web.Get(ctx, t.Client, u, http.Header{"Authorization": {t.Authorization}})
-	if status := web.Status(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
-		if other := t.Fallback(); other != "" {
-			t.Authorization = other
-			response, err = web.Get(ctx, t.Client, u, http.Header{"Authorization": {other}})
-		}
-	}
+func (s *httpServer) advertise(ctx context.Context) (*packp.AdvRefs, error) {
+	endpoint, err := transport.NewEndpoint(strings.TrimSuffix(web.Public(s.url), "/"))
 	if err != nil {
 		return nil, err
 	}
-	// Azure DevOps shows strangers its sign-in page, under this status.
-	if response.Code == http.StatusNonAuthoritativeInfo {
-		return nil, fmt.Errorf("%s: %w", web.Public(t.base), ErrDenied)
-	}
-	advertised, err := decodeAdvertisement(bytes.NewReader(response.Body))
-	if err != nil {
-		if !web.SameOrigin(t.base, response.URL) { // probably a sign-in page
-			return nil, fmt.Errorf("%s: %w", web.Public(t.base), ErrDenied)
-		}
-		return nil, fmt.Errorf("%s: %w", web.Public(t.base), ErrNotRepository)
-	}
-	// A repository that has moved redirects only the first request.
-	if dir, found := strings.CutSuffix(response.URL.Path, "/info/refs"); found {
-		if !web.SameOrigin(t.base, response.URL) {
-			t.Authorization = ""
-		}
-		t.base = &url.URL{Scheme: response.URL.Scheme, Host: response.URL.Host, Path: dir}
-	}
-	return advertised, nil
-}
-
-func (t *httpTransport) uploadPack(ctx context.Context, request []byte) ([]byte, error) {
-	response, err := web.Send(ctx, t.Client, http.MethodPost, t.base.JoinPath("git-upload-pack"), http.Header{
-		"Authorization": {t.Authorization},
-		"Content-Type":  {"application/x-git-upload-pack-request"},
-		"Accept":        {"application/x-git-upload-pack-result"},
-	}, request)
+	client := *s.client
+	client.Transport = refusals{s.client.Transport}
+	s.session, err = githttp.NewClient(&client).NewUploadPackSession(endpoint, header(s.authorization))
 	if err != nil {
 		return nil, err
 	}
-	return response.Body, nil
+	advertised, err := advertisedBy(ctx, s.session)
+	if _, ofRequest := errors.AsType[*url.Error](err); err != nil && !ofRequest {
+		return nil, ErrNotRepository // The answer came, and is not Git's.
+	}
+	return advertised, web.Unquoted(err)
+}
+
+func (s *httpServer) pack(ctx context.Context, advertised *packp.AdvRefs, wanted selection) ([]byte, error) {
+	return packFrom(ctx, s.session, advertised, wanted)
+}
+
+// refusals makes errors of the answers that go-git would quote or take for Git's.
+type refusals struct{ next http.RoundTripper }
+
+func (t refusals) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
+	if err != nil || response.StatusCode/100 == 3 && response.Header.Get("Location") != "" {
+		return response, err
+	}
+	err = web.Refusal(response)
+	// A sign-in page is at the end of a redirect or, on Azure DevOps, under this status.
+	isElsewhere := request.Method == http.MethodGet && !strings.HasSuffix(request.URL.Path, "/info/refs")
+	if err == nil && (isElsewhere || response.StatusCode == http.StatusNonAuthoritativeInfo) {
+		err = ErrDenied
+	}
+	if err != nil {
+		_ = response.Body.Close()
+		return nil, err
+	}
+	return response, nil
+}
+
+// A header is the value of Authorization, as a login for go-git.
+type header string
+
+func (header) Name() string   { return "authorization" }
+func (header) String() string { return "authorization" }
+
+func (h header) SetAuth(request *http.Request) {
+	if h != "" {
+		request.Header.Set("Authorization", string(h))
+	}
 }

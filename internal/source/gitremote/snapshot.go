@@ -1,12 +1,17 @@
 package gitremote
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/preflux/preflux/internal/limit"
 )
@@ -14,73 +19,99 @@ import (
 // A Snapshot is the files of a commit. Its exported fields are all of it, so it
 // can be stored. It is safe for concurrent use.
 type Snapshot struct {
-	Entries []Entry
-	Pack    Pack
+	Committed   time.Time
+	Entries     []Entry
+	Pack, Index []byte
+
+	mu      sync.Mutex
+	objects *packfile.Packfile // opened at the first read
 }
 
 // An Entry is a file, a symbolic link or a submodule.
 type Entry struct {
-	Name      string // from the top of the repository
-	IsLink    bool
-	Submodule string // its commit
-	Offset    int64  // in the pack
-	Size      int64
+	Name        string // from the top of the repository
+	ID          string // of the blob, or of a submodule's commit
+	IsLink      bool
+	IsSubmodule bool
 }
 
 // Read returns a file's content, or a link's target.
 func (s *Snapshot) Read(entry Entry) ([]byte, error) {
-	_, data, err := s.Pack.read(entry.Offset, nil, 0)
+	blob, err := s.object(plumbing.NewHash(entry.ID))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", entry.Name, damaged(err))
+	}
+	content, err := blob.Reader()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	data := make([]byte, blob.Size())
+	_, err = io.ReadFull(content, data)
 	return data, err
 }
 
-func newSnapshot(ctx context.Context, data []byte, commit plumbing.Hash, limits limit.Limits) (*Snapshot, error) {
-	x, err := indexPack(ctx, data, limits)
-	if err != nil {
-		return nil, err
+func (s *Snapshot) object(id plumbing.Hash) (_ plumbing.EncodedObject, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.objects == nil {
+		if s.objects, err = openPack(s.Pack, s.Index); err != nil {
+			return nil, err
+		}
 	}
-	if x.objects[commit].kind != plumbing.CommitObject {
-		return nil, ErrNoCommit
-	}
-	text, err := x.object(commit)
-	if err != nil {
-		return nil, err
-	}
-	top, _, _ := bytes.Cut(bytes.TrimPrefix(text, []byte("tree ")), []byte("\n"))
-	snapshot := &Snapshot{Pack: x.Pack}
-	if err := snapshot.list(x, plumbing.NewHash(string(top)), ""); err != nil {
-		return nil, err
-	}
-	return snapshot, nil
+	return s.objects.Get(id)
 }
 
-// list adds the entries of a tree. Each is a mode, a space, a name, a zero byte
-// and an id.
-func (s *Snapshot) list(x *packIndex, id plumbing.Hash, prefix string) error {
-	data, err := x.object(id)
-	for err == nil && len(data) > 0 {
-		head, rest, _ := bytes.Cut(data, []byte{0})
-		mode, name, _ := strings.Cut(string(head), " ")
-		if len(rest) < len(id) || name == "" || name == "." || name == ".." || strings.Contains(name, "/") ||
-			len(prefix) > 4096 {
+// newSnapshot finds a commit in a pack. If the pack has the commit but not its
+// trees, the error is a [plumbing.ErrObjectNotFound].
+func newSnapshot(ctx context.Context, pack []byte, id plumbing.Hash, limits limit.Limits) (*Snapshot, error) {
+	budget := &budget{limits: limits}
+	if err := budget.admit(ctx, pack); err != nil {
+		return nil, err
+	}
+	index, err := indexOf(pack)
+	if err != nil {
+		return nil, damaged(err)
+	}
+	s := &Snapshot{Pack: pack, Index: index}
+	var commit object.Commit
+	if found, err := s.object(id); err != nil || commit.Decode(found) != nil {
+		return nil, ErrNoCommit
+	}
+	s.Committed = commit.Committer.When.UTC()
+	if err := s.list(commit.TreeHash, "", budget); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// list adds the entries of a tree.
+func (s *Snapshot) list(id plumbing.Hash, prefix string, budget *budget) error {
+	var tree object.Tree
+	found, err := s.object(id)
+	if err == nil {
+		err = tree.Decode(found)
+	}
+	if err != nil {
+		return damaged(err)
+	}
+	for _, entry := range tree.Entries {
+		name := entry.Name
+		if name == "" || name == "." || name == ".." || strings.Contains(name, "/") || len(prefix) > 4096 {
 			return fmt.Errorf("the commit has the invalid name %.100q", prefix+name)
 		}
-		id, data = plumbing.Hash(rest), rest[len(id):]
 		// Trees that repeat one another can name far more files than they hold.
-		if err := x.charge(nameCost + int64(len(prefix))); err != nil {
+		if err := budget.charge(nameCost + int64(len(prefix)+len(name))); err != nil {
 			return err
 		}
-		switch object, found := x.objects[id]; {
-		case mode == "160000":
-			s.Entries = append(s.Entries, Entry{Name: prefix + name, Submodule: id.String()})
-		case !found:
-			err = fmt.Errorf("the download lacks %s", prefix+name)
-		case object.kind == plumbing.TreeObject:
-			err = s.list(x, id, prefix+name+"/")
-		default:
+		if entry.Mode != filemode.Dir {
 			s.Entries = append(s.Entries, Entry{
-				Name: prefix + name, IsLink: mode == "120000", Offset: object.offset, Size: object.size,
+				Name: prefix + name, ID: entry.Hash.String(),
+				IsLink: entry.Mode == filemode.Symlink, IsSubmodule: entry.Mode == filemode.Submodule,
 			})
+		} else if err := s.list(entry.Hash, prefix+name+"/", budget); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

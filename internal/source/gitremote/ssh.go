@@ -1,9 +1,9 @@
 package gitremote
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -11,9 +11,11 @@ import (
 	"net/url"
 	"strings"
 	"sync"
-	"time"
 
+	"github.com/fluxcd/pkg/ssh/knownhosts"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/net/proxy"
 
@@ -21,135 +23,155 @@ import (
 	"github.com/preflux/preflux/internal/source/web"
 )
 
-// SSH says how to reach a server by SSH.
+// SSH says how to reach a server with the key in a Secret.
 type SSH struct {
 	User            string
 	Key, Passphrase string
 	KnownHosts      string
-	UseMachine      bool   // without a key, use the agent and what is in ~/.ssh
 	Proxy           string // a socks5 URL, if any
 	Dial            web.Dial
+	Slots           Slots
 }
 
-// OverSSH returns the repository at an ssh URL.
-func OverSSH(u *url.URL, limits limit.Limits, options SSH) *Remote {
-	return &Remote{url: u, limits: limits, transport: &sshTransport{SSH: options, url: u, limits: limits}}
+// Slots bound how many SSH connections are open at once. By default, sshd drops
+// some of any more than ten that arrive together.
+type Slots chan struct{}
+
+// NewSlots returns the slots for a run.
+func NewSlots() Slots { return make(Slots, 8) }
+
+func (s Slots) take() (release func()) {
+	s <- struct{}{}
+	return func() { <-s }
 }
 
-// linger is how long a connection waits for the next exchange.
-const linger = 2 * time.Second
-
-type sshTransport struct {
+type sshServer struct {
 	SSH
 	url    *url.URL
 	limits limit.Limits
-
-	mu     sync.Mutex // held for an exchange, since servers limit sessions
-	client *ssh.Client
-	idle   *time.Timer
 }
 
-func (t *sshTransport) advertise(ctx context.Context) (*packp.AdvRefs, error) {
-	advertised, _, err := t.exchange(ctx, []byte("0000"))
+func (s *sshServer) advertise(ctx context.Context) (advertised *packp.AdvRefs, err error) {
+	err = s.inSession(ctx, func(ctx context.Context, session transport.UploadPackSession) error {
+		advertised, err = advertisedBy(ctx, session)
+		return err
+	})
 	return advertised, err
 }
 
-func (t *sshTransport) uploadPack(ctx context.Context, request []byte) ([]byte, error) {
-	_, answer, err := t.exchange(ctx, request)
-	return answer, err
+func (s *sshServer) pack(ctx context.Context, advertised *packp.AdvRefs, wanted selection) (pack []byte, err error) {
+	err = s.inSession(ctx, func(ctx context.Context, session transport.UploadPackSession) error {
+		pack, err = packFrom(ctx, session, advertised, wanted)
+		return err
+	})
+	return pack, err
 }
 
-// exchange runs git-upload-pack once.
-func (t *sshTransport) exchange(
-	ctx context.Context, request []byte,
-) (advertised *packp.AdvRefs, answer []byte, err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	watch := web.NewWatch(ctx, t.limits)
+// inSession connects for one exchange.
+func (s *sshServer) inSession(ctx context.Context, do func(context.Context, transport.UploadPackSession) error) error {
+	login, err := s.login()
+	if err != nil {
+		return err
+	}
+	defer s.Slots.take()()
+	watch := web.NewWatch(ctx, s.limits)
 	defer watch.Stop()
-	if t.idle == nil || !t.idle.Stop() {
-		t.client, err = t.connect(watch)
-	}
-	if client := t.client; err == nil {
-		hangUp := func() { _ = client.Close() }
-		stop := context.AfterFunc(watch, hangUp)
-		advertised, answer, err = t.run(watch, request)
-		if stop() && err == nil {
-			t.idle = time.AfterFunc(linger, hangUp)
-			return advertised, answer, nil
-		}
-		hangUp()
-	}
-	return nil, answer, fmt.Errorf("%s: %w", web.Public(t.url), cmp.Or(context.Cause(watch), err))
-}
+	id := rand.Text()
+	dialers.Store(id, dialer(func(context.Context, string, string) (net.Conn, error) { return s.dial(watch) }))
+	defer dialers.Delete(id)
 
-func (t *sshTransport) run(watch *web.Watch, request []byte) (*packp.AdvRefs, []byte, error) {
-	session, err := t.client.NewSession()
-	if err != nil {
-		return nil, nil, err
+	endpoint := &transport.Endpoint{
+		Protocol: "ssh", Host: s.url.Hostname(), Path: s.url.Path,
+		Proxy: transport.ProxyOptions{URL: dialerScheme + "://" + id},
 	}
-	defer session.Close()
-	input, _ := session.StdinPipe() // These fail only once the session has started.
-	output, _ := session.StdoutPipe()
-	name := t.url.Path
-	if strings.HasPrefix(name, "/~") || strings.HasPrefix(name, "//") {
-		name = name[1:]
+	session, err := gitssh.NewClient(nil).NewUploadPackSession(endpoint, login)
+	if err == nil {
+		defer session.Close()
+		err = do(watch, session)
 	}
-	if err := session.Start("git-upload-pack '" + strings.ReplaceAll(name, "'", `'\''`) + "'"); err != nil {
-		return nil, nil, err
-	}
-	advertised, err := decodeAdvertisement(watch.Reader(output))
-	if errors.Is(err, packp.ErrEmptyInput) {
+	switch {
+	case err == nil:
+		return nil
+	case watch.Err() != nil:
+		return context.Cause(watch)
+	case errors.Is(err, transport.ErrRepositoryNotFound):
 		// Forges do not tell a missing repository from one that we may not read.
-		return nil, nil, fmt.Errorf("%w, or has no such repository", ErrDenied)
+		return fmt.Errorf("%w, or has no such repository", ErrDenied)
+	case strings.Contains(err.Error(), "unable to authenticate"): // The library has no type for this.
+		return fmt.Errorf("%w to the SSH key", ErrDenied)
 	}
-	if err != nil {
-		return nil, nil, err
-	}
-	// If the server stops reading, its answer says why.
-	_, _ = io.Copy(input, bytes.NewReader(request))
-	_ = input.Close()
-	answer, err := watch.ReadAll(output, -1)
-	return advertised, answer, err
+	return err
 }
 
-func (t *sshTransport) connect(ctx context.Context) (*ssh.Client, error) {
-	address := net.JoinHostPort(t.url.Hostname(), cmp.Or(t.url.Port(), "22"))
-	config, release, err := t.config(ctx, address)
-	if err != nil {
-		return nil, err
+func (s *sshServer) address() string {
+	return net.JoinHostPort(s.url.Hostname(), cmp.Or(s.url.Port(), "22"))
+}
+
+// login returns the key to offer and the keys to expect, read as Flux reads them.
+func (s *sshServer) login() (*gitssh.PublicKeys, error) {
+	if s.Key == "" {
+		return nil, fmt.Errorf("%w without an SSH key", ErrDenied)
 	}
-	defer release()
-	conn, err := t.dial(ctx, address)
+	login, err := gitssh.NewPublicKeys(cmp.Or(s.User, "git"), []byte(s.Key), s.Passphrase)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: the identity is not an SSH private key that the password opens", ErrDenied)
 	}
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	client, channels, requests, err := ssh.NewClientConn(conn, address, config)
+	check, algorithms, err := knownhosts.New([]byte(s.KnownHosts))
 	if err != nil {
-		// The library has no type for this failure.
-		if strings.Contains(err.Error(), "unable to authenticate") {
-			return nil, fmt.Errorf("%w to the SSH keys that were offered", ErrDenied)
+		return nil, fmt.Errorf("%w, as it is malformed", ErrHostKey)
+	}
+	login.HostKeyAlgorithms = algorithms
+	login.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
+		// Only the URL's name counts, not a proxy's address or a name from ~/.ssh/config.
+		if check(s.address(), &net.TCPAddr{IP: net.IPv4zero}, key) != nil {
+			return fmt.Errorf("%w, %s", ErrHostKey, ssh.FingerprintSHA256(key))
 		}
-		return nil, err
+		return nil
 	}
-	return ssh.NewClient(client, channels, requests), nil
+	return login, nil
 }
 
-func (t *sshTransport) dial(ctx context.Context, address string) (net.Conn, error) {
-	if t.Proxy == "" {
-		return t.Dial(ctx, "tcp", address)
+// dial opens a connection that keeps the limits, and ends with the watch.
+func (s *sshServer) dial(watch *web.Watch) (net.Conn, error) {
+	var through proxy.ContextDialer = dialer(s.Dial)
+	if s.Proxy != "" {
+		u, err := web.Parse(s.Proxy)
+		if err != nil {
+			return nil, err
+		}
+		socks, _ := proxy.FromURL(u, dialer(s.Dial))
+		through, _ = socks.(proxy.ContextDialer)
 	}
-	u, err := web.Parse(t.Proxy)
-	if err != nil {
-		return nil, err
-	}
-	through, _ := proxy.FromURL(u, dialer(t.Dial))
-	socks, isSOCKS := through.(proxy.ContextDialer)
-	if !isSOCKS {
+	if through == nil {
 		return nil, errors.New("only a socks5 proxy can carry SSH")
 	}
-	return socks.DialContext(ctx, "tcp", address)
+	conn, err := through.DialContext(watch, "tcp", s.address())
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(watch, func() { _ = conn.Close() })
+	return watchedConn{conn, watch.Reader(conn)}, nil
+}
+
+type watchedConn struct {
+	net.Conn
+	watched io.Reader
+}
+
+func (c watchedConn) Read(p []byte) (int, error) { return c.watched.Read(p) }
+
+// go-git takes no dialer for SSH, but it takes a proxy's URL and looks that up by
+// its scheme. The host in a URL of this scheme is a key of dialers.
+const dialerScheme = "preflux"
+
+var dialers sync.Map
+
+func findDialer(u *url.URL, _ proxy.Dialer) (proxy.Dialer, error) {
+	found, known := dialers.Load(u.Host)
+	if !known {
+		return nil, errors.New("there is no such proxy")
+	}
+	return found.(dialer), nil
 }
 
 type dialer web.Dial

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -40,11 +39,29 @@ func (b brokenOff) Error() string { return "the download broke off: " + b.error.
 func (b brokenOff) Unwrap() error { return b.error }
 
 func (p *patient) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := p.persist(request)
+	if isRateLimit(response) {
+		response, err = p.waitForTurn(request, response)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := chargePage(request.Context(), response.ContentLength, p.limits); err != nil {
+		return nil, err
+	}
+	return response, nil
+}
+
+// firstPause is how long to wait before asking a second time.
+func (p *patient) firstPause() time.Duration { return min(250*time.Millisecond, p.limits.Stall/100) }
+
+// persist sends a request until it gets an answer that is not a passing fault.
+func (p *patient) persist(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	// Refusals are not progress, so one watch covers all the attempts.
 	watch := NewWatch(ctx, p.limits)
 	defer watch.Stop()
-	pause := min(250*time.Millisecond, p.limits.Stall/100)
+	pause := p.firstPause()
 	for attempt := 1; ; attempt, pause = attempt+1, 2*pause {
 		response, err := p.try(watch, request)
 		if cause := context.Cause(watch); cause != nil {
@@ -69,7 +86,10 @@ func (p *patient) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (p *patient) try(watch *Watch, request *http.Request) (response *http.Response, err error) {
-	request = request.WithContext(watch)
+	request = request.Clone(watch)
+	if request.UserAgent() == "" {
+		request.Header.Set("User-Agent", "preflux")
+	}
 	if request.GetBody != nil {
 		if request.Body, err = request.GetBody(); err != nil {
 			return nil, err
@@ -85,11 +105,19 @@ func (p *patient) try(watch *Watch, request *http.Request) (response *http.Respo
 		return nil, errors.New("the server redirects to a malformed URL")
 	}
 	var data []byte
-	if response.StatusCode/100 == 2 {
+	switch {
+	case request.Method == http.MethodHead:
+	case response.StatusCode/100 == 2:
 		watch.Progress()
 		data, err = watch.ReadAll(response.Body, response.ContentLength)
-	} else {
+		response.ContentLength = int64(len(data))
+	default:
 		data, _ = io.ReadAll(io.LimitReader(response.Body, 64<<10))
+	}
+	// GitHub reports its rate limits as 403, which must not pass for a wrong password.
+	if response.StatusCode == http.StatusForbidden &&
+		(response.Header.Get("Retry-After") != "" || response.Header.Get("X-Ratelimit-Remaining") == "0") {
+		response.StatusCode = http.StatusTooManyRequests
 	}
 	if _, tooLarge := errors.AsType[*limit.Error](err); tooLarge {
 		return nil, err
@@ -106,7 +134,7 @@ func (p *patient) try(watch *Watch, request *http.Request) (response *http.Respo
 func transient(response *http.Response, err error) bool {
 	if err == nil {
 		code := response.StatusCode
-		return code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout
+		return code >= 500 || code == http.StatusRequestTimeout
 	}
 	if _, broken := errors.AsType[brokenOff](err); broken {
 		return true
@@ -129,75 +157,4 @@ func retryAfter(response *http.Response) time.Duration {
 		return time.Until(date)
 	}
 	return 0
-}
-
-// A Watch is a context that ends when a download makes no progress.
-type Watch struct {
-	context.Context
-	limits limit.Limits
-	timer  *time.Timer
-	cancel context.CancelCauseFunc
-}
-
-// ErrStalled is in the cause of a [Watch] that ran out.
-var ErrStalled = errors.New("stalled")
-
-// NewWatch starts a watch. The caller must stop it.
-func NewWatch(ctx context.Context, limits limit.Limits) *Watch {
-	ctx, cancel := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(limits.Stall, func() {
-		cancel(fmt.Errorf("%w: %w", ErrStalled, &limit.Error{
-			What: fmt.Sprintf("nothing arrived for %v", limits.Stall), Flag: "max-stall",
-		}))
-	})
-	return &Watch{ctx, limits, timer, cancel}
-}
-
-// Progress restarts the clock.
-func (w *Watch) Progress() { w.timer.Reset(w.limits.Stall) }
-
-// Stop ends the watch.
-func (w *Watch) Stop() {
-	w.timer.Stop()
-	w.cancel(nil)
-}
-
-// Reader returns r, counting what is read as progress and failing once it has
-// given more than a download may hold.
-func (w *Watch) Reader(r io.Reader) io.Reader { return &watched{r, w, w.limits.ArchiveSize} }
-
-// ReadAll reads r through [Watch.Reader]. A negative size is an unknown one.
-func (w *Watch) ReadAll(r io.Reader, size int64) ([]byte, error) {
-	switch {
-	case size < 0:
-		return io.ReadAll(w.Reader(r))
-	case size > w.limits.ArchiveSize:
-		return nil, TooLarge(w.limits)
-	}
-	data := make([]byte, size)
-	_, err := io.ReadFull(w.Reader(r), data)
-	return data, err
-}
-
-// TooLarge returns the error for a download that is past the limit.
-func TooLarge(limits limit.Limits) error {
-	return &limit.Error{
-		What: "the download is larger than " + limit.Bytes(limits.ArchiveSize), Flag: "max-archive-size",
-	}
-}
-
-type watched struct {
-	from  io.Reader
-	watch *Watch
-	left  int64
-}
-
-func (w *watched) Read(p []byte) (int, error) {
-	n, err := w.from.Read(p)
-	w.watch.Progress()
-	w.left -= int64(n)
-	if w.left < 0 {
-		return 0, TooLarge(w.watch.limits)
-	}
-	return n, err
 }

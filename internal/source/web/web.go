@@ -1,13 +1,12 @@
 // Package web is the HTTP client under every kind of source.
 //
-// Make a [Pool] for a run, ask it for a [Pool.Client] and call [Get] or [Send].
+// Make a [Pool] for a run and ask it for a [Pool.Client]. Give that to a library, or to [Get].
 // A request is tried again while the server is busy, is given up when nothing
 // arrives, and has a bounded answer. Credentials do not follow a redirect to
 // another host, and no error holds a URL's user, password or query.
 package web
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -44,7 +43,8 @@ type Pool struct {
 	Confined bool
 
 	transports memo.Map[transportKey, *transport]
-	reached    sync.Map // from a host to whether it was last reached at a private address
+	queues     memo.Map[string, *queue] // by host
+	reached    sync.Map                 // from a host to whether it was last reached at a private address
 	mu         sync.Mutex
 	opened     []*http.Transport
 }
@@ -123,11 +123,19 @@ func redirect(next *http.Request, via []*http.Request) error {
 		return errors.New("more than 10 redirects")
 	}
 	next.Header.Del("Referer") // It would hold the query, where some put a token.
-	if !SameOrigin(via[0].URL, next.URL) {
+	if !KeepsLogin(via[0].URL, next.URL) {
 		next.Header.Del("Authorization")
 		next.Header.Del("X-Amz-Security-Token")
 	}
 	return nil
+}
+
+// KeepsLogin reports whether credentials follow a redirect: it stays where it is, or
+// only moves from HTTP to HTTPS on the usual ports.
+func KeepsLogin(from, to *url.URL) bool {
+	isUpgrade := SameOrigin(from, &url.URL{Scheme: "http", Host: from.Hostname()}) &&
+		SameOrigin(to, &url.URL{Scheme: "https", Host: from.Hostname()})
+	return isUpgrade || SameOrigin(from, to)
 }
 
 // SameOrigin reports whether a credential for a may be sent to b.
@@ -154,27 +162,29 @@ func Public(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
 
-// A Client sends requests. It is, or wraps, a [Pool.Client].
-type Client interface {
-	Do(*http.Request) (*http.Response, error)
-}
-
 // A Response is a complete answer.
 type Response struct {
-	Code   int
-	URL    *url.URL // after redirects
 	Header http.Header
 	Body   []byte
 }
 
-// A StatusError is an answer whose status is not 2xx.
+// A StatusError is an answer whose status is not 2xx. It leaves out what the
+// server said, in case that repeats a credential.
 type StatusError struct {
-	Response
-	asked string
+	Code int
+	From *url.URL // what answered, after any redirects
+}
+
+// Refusal returns the error that an answer is, or nil.
+func Refusal(response *http.Response) error {
+	if response.StatusCode/100 == 2 {
+		return nil
+	}
+	return &StatusError{Code: response.StatusCode, From: response.Request.URL}
 }
 
 func (e *StatusError) Error() string {
-	return strings.TrimSpace(fmt.Sprintf("%s: %d %s", e.asked, e.Code, http.StatusText(e.Code)))
+	return strings.TrimSpace(fmt.Sprintf("%d %s", e.Code, http.StatusText(e.Code)))
 }
 
 // Status returns the status that err stands for, or 0.
@@ -185,16 +195,18 @@ func Status(err error) int {
 	return 0
 }
 
-// Get is [Send] without a body.
-func Get(ctx context.Context, client Client, u *url.URL, header http.Header) (*Response, error) {
-	return Send(ctx, client, http.MethodGet, u, header, nil)
+// Unquoted returns the cause of a failed request, without the URL that net/http
+// puts around it. After a redirect, that may hold a signature.
+func Unquoted(err error) error {
+	if quoted, found := errors.AsType[*url.Error](err); found {
+		return quoted.Err
+	}
+	return err
 }
 
-// Send makes a request and reads the answer.
-func Send(
-	ctx context.Context, client Client, method string, u *url.URL, header http.Header, body []byte,
-) (*Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(body))
+// Get asks a [Pool.Client] for a URL, and returns the answer.
+func Get(ctx context.Context, client *http.Client, u *url.URL, header http.Header) (*Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid URL", Public(u))
 	}
@@ -203,20 +215,13 @@ func Send(
 			request.Header[name] = values
 		}
 	}
-	request.Header.Set("User-Agent", "preflux")
 	answer, err := client.Do(request)
+	if err == nil {
+		defer answer.Body.Close()
+		err = Refusal(answer)
+	}
 	if err != nil {
-		if quoted, found := errors.AsType[*url.Error](err); found {
-			err = quoted.Err
-		}
-		return nil, fmt.Errorf("%s: %w", Public(u), err)
+		return nil, fmt.Errorf("%s: %w", Public(u), Unquoted(err))
 	}
-	defer answer.Body.Close()
-	response := Response{
-		Code: answer.StatusCode, URL: answer.Request.URL, Header: answer.Header, Body: answer.Body.(*received).data,
-	}
-	if answer.StatusCode/100 != 2 {
-		return nil, &StatusError{Response: response, asked: Public(u)}
-	}
-	return &response, nil
+	return &Response{Header: answer.Header, Body: answer.Body.(*received).data}, nil
 }

@@ -31,6 +31,7 @@ func checkDependencies(p *Pass) {
 			p.suspendedSources(u)
 			p.healthExpressions(u)
 			p.healthChecks(u)
+			p.resourceSetNeeds(u)
 		}
 	})
 	s := &search{Pass: p, told: map[object.ID]*engine.Unit{}, makers: map[*engine.Unit]*engine.Unit{}}

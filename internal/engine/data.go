@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/resourceset"
 	"github.com/preflux/preflux/object"
 )
 
@@ -50,6 +51,11 @@ func (v *view) data(id object.ID) Data {
 	}
 	// An empty object that asks a replicator to fill it.
 	data.Open = len(data.Values) == 0 && (placed.Contains(replicateFrom) || placed.Contains(reflects))
+	// A ResourceSet's copy of one whose keys are not known.
+	if o.Placeholders.Is(string(data.Values[resourceset.UnknownKeys])) {
+		data.Values, data.Open = maps.Clone(data.Values), true
+		delete(data.Values, resourceset.UnknownKeys)
+	}
 	return data
 }
 

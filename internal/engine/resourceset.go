@@ -23,6 +23,7 @@ type resourceSetRun struct {
 	// of a ConfigMap or Secret, or nil for a placeholder.
 	see      func(Placed) *object.Object
 	valuesOf func(Data) map[string][]byte
+	isShadow bool
 }
 
 func (v *view) renderResourceSet() error {
@@ -43,7 +44,8 @@ func (r *resourceSetRun) render() (*Rendering, error) {
 	var result *resourceset.Result
 	providers, err := resourceset.Discover(r.definition.Manifest, r.providers(), r.findArtifacts)
 	if err == nil {
-		r.Busy(func() { result, err = resourceset.Render(r.ctx, r.definition.Manifest, providers, r.lookup, r.Limits) })
+		cluster := resourceset.Cluster{Lookup: r.lookup, HideSecrets: r.isShadow}
+		r.Busy(func() { result, err = resourceset.Render(r.ctx, r.definition.Manifest, providers, cluster, r.Limits) })
 	}
 	if failure, ok := errors.AsType[*resourceset.Error](err); ok {
 		return nil, &Obstacle{
@@ -59,7 +61,10 @@ func (r *resourceSetRun) render() (*Rendering, error) {
 	for i, o := range result.Objects {
 		result.Objects[i] = r.intern(o)
 	}
-	return &Rendering{Objects: result.Objects, Set: Set{Origins: result.Origins, AssumedInputs: result.Assumed}}, nil
+	return &Rendering{Objects: result.Objects, Set: Set{
+		Origins: result.Origins, AssumedInputs: result.Assumed, ReadsOwn: result.ReadsOwn,
+		sumsSecret: result.SumsSecret,
+	}}, nil
 }
 
 // providers returns the input providers of the set's namespace.
@@ -82,31 +87,30 @@ func (r *resourceSetRun) providers() []*object.Object {
 	return providers
 }
 
-func (r *resourceSetRun) lookup(kind, namespace, name string) (map[string][]byte, object.Placeholders, bool) {
-	id := object.ID{Kind: kind, Namespace: namespace, Name: name}
+func (r *resourceSetRun) lookup(id object.ID) (_ resourceset.Data, found bool) {
 	data := r.data(id)
 	r.use(data)
 	if data.from.Object != nil {
 		r.read = append(r.read, data.from)
 	}
-	isMissing := data.By == object.ID{}
-	isAssumed := isMissing && kind == "Secret" && !r.cluster.ClosedWorld
-	if isAssumed && !r.placeholders.In(id.String()) {
-		r.result.Needs = append(r.result.Needs, Need{ID: id, Of: r.id, Field: object.Path{"spec"}, Usual: true})
+	if data.By == (object.ID{}) {
+		isAssumed := id.Kind == "Secret" && !r.cluster.ClosedWorld
+		if isAssumed && !r.placeholders.In(id.String()) {
+			r.result.Needs = append(r.result.Needs, Need{ID: id, Of: r.id, Field: object.Path{"spec"}, Usual: true})
+		}
+		return resourceset.Data{Open: true}, isAssumed
 	}
-	placeholders := data.Placeholders.With(object.Placeholder(name))
-	if data.Open || isAssumed {
-		return unknownData(name), placeholders, true
+	read := resourceset.Data{Values: r.valuesOf(data), Placeholders: data.Placeholders, Open: data.Open}
+	read.Open = read.Open || read.Values == nil
+	switch {
+	case data.isSecret:
+		read.Type = data.secretType()
+	case data.from.Object != nil && data.from.Contains(`"binaryData"`):
+		if seen := r.see(data.from); seen != nil {
+			read.Binary = object.Map(seen.Fields(), "binaryData")
+		}
 	}
-	if values := r.valuesOf(data); values != nil || isMissing {
-		return values, data.Placeholders, !isMissing
-	}
-	return unknownData(name), placeholders, true
-}
-
-// unknownData stands for a ConfigMap or Secret of which not even the keys are known.
-func unknownData(name string) map[string][]byte {
-	return map[string][]byte{"key": []byte(object.Placeholder(name))}
+	return read, true
 }
 
 // findArtifacts lists the ExternalArtifacts that the repository declares or generates.

@@ -37,6 +37,7 @@ func (s shadows) rendererOf(u *Unit) *shadowRenderer {
 			reached = c.noteObject(placed) || reached
 		}
 	case u.Result.resourceSet != nil:
+		reached = reached || u.Result.Set.sumsSecret
 		for _, placed := range u.Result.resourceSet.read {
 			reached = c.noteObject(placed) || reached
 		}
@@ -502,6 +503,7 @@ func (c *shadowRenderer) resourceSet() *Rendering {
 	v := *run.view
 	v.definition, v.result = c.definition(), &Result{Rendering: &Rendering{}}
 	run.view, run.read, run.see = &v, nil, c.known.input
+	run.isShadow = true
 	run.valuesOf = func(data Data) map[string][]byte {
 		values := maps.Clone(data.Values)
 		for key := range values {

@@ -9,6 +9,7 @@ import (
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/helm"
 	"github.com/preflux/preflux/internal/postbuild"
+	"github.com/preflux/preflux/internal/resourceset"
 	"github.com/preflux/preflux/object"
 )
 
@@ -110,6 +111,10 @@ type Set struct {
 	Origins []object.Path
 	// AssumedInputs names the providers whose inputs only the cluster has.
 	AssumedInputs []string
+	// ReadsOwn are the set's own objects that it copies from before it has applied them.
+	ReadsOwn []resourceset.Read
+	// sumsSecret says that an object has a checksum of a Secret.
+	sumsSecret bool
 }
 
 // Key identifies the rendering by all that it was made from. It is zero if the

@@ -32,6 +32,11 @@ type Result struct {
 	// Missing are the providers that do not exist. The operator fails on them; the
 	// result has what can be rendered without.
 	Missing []Missing
+	// ReadsOwn are the set's own objects that it copies from. The operator reads them
+	// from the cluster before it applies anything, so it fails unless they are there.
+	ReadsOwn []Read
+	// SumsSecret says that an object has a checksum of a Secret.
+	SumsSecret bool
 
 	// placeholders are those that can have gone into the objects.
 	placeholders object.Placeholders
@@ -45,9 +50,6 @@ func (r *Result) placeholder(name string) string {
 	}
 	return text
 }
-
-// A Lookup returns the data of a ConfigMap or Secret, and the placeholders in it.
-type Lookup func(kind, namespace, name string) (data map[string][]byte, placeholders object.Placeholders, found bool)
 
 // Missing is a provider that inputsFrom names.
 type Missing struct {
@@ -76,12 +78,11 @@ type made struct {
 }
 
 // Render returns the objects of a ResourceSet, given the input providers of its
-// namespace. Lookup returns the data of a ConfigMap or Secret that the set reads
-// and does not make; one that is not found is an error.
+// namespace.
 //
 // The error is an [*Error], a [*limit.Error] or the context's.
 func Render(
-	ctx context.Context, set *object.Object, providers []*object.Object, lookup Lookup, limits limit.Limits,
+	ctx context.Context, set *object.Object, providers []*object.Object, cluster Cluster, limits limit.Limits,
 ) (*Result, error) {
 	spec, result := object.Map(set.Fields(), "spec"), &Result{placeholders: set.Placeholders}
 	limits = limits.OrDefault()
@@ -114,28 +115,21 @@ func Render(
 		only := []*unstructured.Unstructured{o.Unstructured}
 		ssautil.SetCommonMetadata(only, owner, nil)
 		setCommonMetadata(only, spec)
+		if _, copies := o.GetAnnotations()[copyFrom]; copies && holdsData(o.Unstructured) {
+			delete(o.Object, "stringData") // The copy takes its place.
+		}
 		o.Object, _ = apiserver.Normalize(o.Object)
 		if apiserver.ClusterScoped(object.GroupOf(o.GetAPIVersion()), o.GetKind()) {
 			o.SetNamespace("")
 		}
 	}
-	reader := newDataReader(objects, lookup, result)
-	var size int64
+	if err := fillAll(objects, cluster, result, limits); err != nil {
+		return nil, err
+	}
 	for _, o := range objects {
-		if err := reader.fill(o.Unstructured); err != nil {
-			return nil, &Error{Field: o.origin, Message: fmt.Sprintf("%s %s: %v", o.GetKind(), o.GetName(), err)}
-		}
 		final, err := object.New(o.Object)
 		if err != nil {
 			return nil, &Error{Field: o.origin, Message: err.Error()}
-		}
-		// copyFrom can give each of many objects a large Secret's data.
-		size += int64(len(final.JSON()))
-		if size > limits.RenderMemory/4 {
-			return nil, &limit.Error{
-				What: "the objects of the ResourceSet take more than " + limit.Bytes(limits.RenderMemory) +
-					" of memory", Flag: "max-render-memory",
-			}
 		}
 		result.Objects = append(result.Objects, final.Holding(result.placeholders))
 		result.Origins = append(result.Origins, o.origin)

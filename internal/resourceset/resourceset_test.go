@@ -28,15 +28,15 @@ func parse(t *testing.T, kind, metadata, rest string) *object.Object {
 	return o
 }
 
-func lookup(kind, namespace, name string) (map[string][]byte, object.Placeholders, bool) {
+func lookup(id object.ID) (Data, bool) {
 	data, found := map[string]map[string][]byte{
 		"Secret/ns/login": {"password": []byte("p")},
 		"ConfigMap/ns/cm": {"region": []byte("eu")},
 		"Secret/ns/kube": {
 			"value": []byte("clusters: [{cluster: {server: 'https://k', certificate-authority-data: Y2E=}}]"),
 		},
-	}[kind+"/"+namespace+"/"+name]
-	return data, nil, found
+	}[id.String()]
+	return Data{Values: data}, found
 }
 
 func render(t *testing.T, spec string) (*Result, error) {
@@ -49,7 +49,8 @@ func render(t *testing.T, spec string) (*Result, error) {
 		parse(t, provider, "name: empty", "spec: {type: GitHubTag}\nstatus: {exportedInputs: []}"),
 		parse(t, provider, "name: pulls", "spec: {type: GitHubPullRequest}"),
 	}
-	return Render(t.Context(), parse(t, "ResourceSet", "name: my-set", "spec:\n"+spec), providers, lookup,
+	return Render(t.Context(), parse(t, "ResourceSet", "name: my-set", "spec:\n"+spec), providers,
+		Cluster{Lookup: lookup},
 		limit.Limits{RenderMemory: 16 << 20})
 }
 
@@ -190,7 +191,8 @@ func TestObjects(t *testing.T) {
 	want := []string{
 		`spec.resources[0] Namespace/web [null,{}]`,
 		`spec.resources[1] Secret/web/own [{"k":"dg=="},null]`,
-		`spec.resources[2] App/web/app [null,{"count":2,"template":{"metadata":{"annotations":{"fluxcd.controlplane.io/checksum":"unknown--checksum",` +
+		`spec.resources[2] App/web/app [null,{"count":2,"template":{"metadata":{"annotations":{"fluxcd.controlplane.io/checksum":"` +
+			sumOf("Secret/web/own", "k", "v") + `",` +
 			`"fluxcd.controlplane.io/checksumFrom":"Secret/web/own"}}},"values":{"a":[1]}}]`,
 		`spec.resourcesTemplate Secret/web/copy-login [{"password":"cA=="},null]`,
 		`spec.resourcesTemplate Secret/web/copy-own [{"k":"dg=="},null]`,
@@ -412,7 +414,7 @@ func TestDiscover(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		result, err := Render(t.Context(), set, providers, lookup, limit.Default())
+		result, err := Render(t.Context(), set, providers, Cluster{Lookup: lookup}, limit.Default())
 		if err != nil {
 			t.Fatal(err)
 		}

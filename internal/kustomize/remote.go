@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"path"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/kio"
 
+	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/source"
 	"github.com/preflux/preflux/internal/tree"
 	"github.com/preflux/preflux/object"
@@ -81,22 +83,52 @@ func (f *fileSystem) fetch(ref Reference) (string, error) {
 		path.Ext(parsed.Path) != "" {
 		name = path.Base(parsed.Path)
 	}
-	var baseErr error
+	asFile := func() (string, error) {
+		data, err := f.in.Remote.File(ref.Target)
+		f.mounts[mount] = tree.Files(map[string][]byte{name: data})
+		return path.Join(mount, name), err
+	}
 	isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name))
-	if ref.Base && source.IsRemoteBase(ref.Target) && (!isManifest || !isURL(ref.Target)) {
-		files, dir, err := f.in.Remote.Base(ref.Target)
-		baseErr = err
-		if err == nil || !isURL(ref.Target) {
-			f.mounts[mount] = files
-			return path.Join(mount, dir), err
+	if !ref.Base || !source.IsRemoteBase(ref.Target) || isManifest && isURL(ref.Target) {
+		return asFile()
+	}
+
+	// kustomize tries a URL as a file first. For one that is written as a base, that
+	// comes last here, which spares a request and gives the same result.
+	servesManifests := func() bool {
+		if !isURL(ref.Target) {
+			return false
 		}
+		data, err := f.in.Remote.File(ref.Target)
+		return err == nil && f.areManifests(data)
 	}
-	data, err := f.in.Remote.File(ref.Target)
-	if baseErr != nil && (err != nil || !bytes.Contains(data, []byte("apiVersion"))) {
-		return "", baseErr
+	if !isWrittenAsBase(ref.Target) && servesManifests() {
+		return asFile()
 	}
-	f.mounts[mount] = tree.Files(map[string][]byte{name: data})
-	return path.Join(mount, name), err
+	files, dir, err := f.in.Remote.Base(ref.Target)
+	if (err != nil || tree.KindOf(files, dir) != tree.Directory) && servesManifests() {
+		return asFile()
+	}
+	f.mounts[mount] = files
+	return path.Join(mount, dir), err
+}
+
+// isWrittenAsBase reports whether a URL has a mark that only kustomize's bases have.
+func isWrittenAsBase(ref string) bool {
+	u, err := url.Parse(ref)
+	return err != nil || strings.Contains(u.Path, "//") || strings.HasSuffix(u.Path, ".git") || u.Query().Has("ref")
+}
+
+// areManifests tells a download from a forge's page about a directory.
+func (f *fileSystem) areManifests(data []byte) bool {
+	if !bytes.Contains(data, []byte("kind")) || bytes.HasPrefix(bytes.TrimSpace(data), []byte("<")) {
+		return false
+	}
+	if err := f.in.Limits.CheckYAML("", data); errors.As(err, new(*limit.Error)) {
+		return true // The build reports it.
+	}
+	nodes, err := kio.FromBytes(data)
+	return err == nil && len(nodes) > 0 && nodes[0].GetKind() != ""
 }
 
 // localizePlugin does the same for the files that a built-in plugin's own

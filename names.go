@@ -52,6 +52,7 @@ const (
 	Passed    = result.Passed
 	Failed    = result.Failed
 	Blocked   = result.Blocked
+	Unchecked = result.Unchecked
 	Suspended = result.Suspended
 	Skipped   = result.Skipped
 )

@@ -74,6 +74,18 @@ func (w *Workspace) List(ctx context.Context, options option.Call) (*result.Repo
 	return w.inner.List(ctx, options)
 }
 
+// Inspect is like [Workspace.List], but gives each selected unit its variables, the names of
+// its objects or its merged values. What comes from a Secret is hidden.
+func (w *Workspace) Inspect(ctx context.Context, options option.Inspect) (*result.Report, error) {
+	return w.inner.Inspect(ctx, options)
+}
+
+// ExplainFile says which units read a file, and what it becomes in each. The name is the
+// operating system's.
+func (w *Workspace) ExplainFile(ctx context.Context, options option.Call, file string) ([]result.FileUse, error) {
+	return w.inner.ExplainFile(ctx, options, file)
+}
+
 // Explain says where the objects named KIND/NAME or KIND/NAMESPACE/NAME came from or,
 // given a field such as spec.containers[0].image, where that did.
 func (w *Workspace) Explain(
@@ -95,6 +107,13 @@ func (w *Workspace) Fix(ctx context.Context, options option.Call) (*result.FixPl
 // does not make. It only adds to an existing file. Nothing is written until the edit is
 // given to [Apply].
 func (w *Workspace) Init(ctx context.Context) (result.Edit, error) { return w.inner.Init(ctx) }
+
+// IgnoreExisting is like [Workspace.Init], but also adds an entry of ignore for each finding
+// that is left, so that only later ones fail. The edit's fixes are those findings. It
+// fails if a source does not answer, unless allowUnchecked is set.
+func (w *Workspace) IgnoreExisting(ctx context.Context, allowUnchecked bool) (result.Edit, error) {
+	return w.inner.IgnoreExisting(ctx, allowUnchecked)
+}
 
 // Kustomize returns what kustomize build prints for the workspace's directory, with
 // findings. With rootOnly, as by kustomize's default, a kustomization reads no file

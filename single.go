@@ -13,20 +13,24 @@ import (
 // field is the one of that name in [option.Config], [option.Call], [option.Render] or
 // [option.Diff]. The zero value looks at every cluster below the working directory.
 type Options struct {
-	Path           string
-	Base, PathOrig string
-	Select         Selector
+	Path            string
+	Base, PathOrig  string
+	Select          Selector
+	Clusters, Files []string
 
-	KubeVersion  string
-	APIVersions  []string
-	FeatureGates map[string]bool
-	Supply       []File
-	Sources      map[string]string
-	ClosedWorld  bool
-	Decrypt      bool
-	Untrusted    bool
-	Substitution string
-	FailOn       string
+	KubeVersion    string
+	FluxVersion    string
+	APIVersions    []string
+	FeatureGates   map[string]bool
+	Supply         []File
+	Sources        map[string]string
+	Mirrors        map[string]string
+	ClosedWorld    bool
+	Decrypt        bool
+	Untrusted      bool
+	Substitution   string
+	FailOn         string
+	AllowUnchecked bool
 
 	ShowSecrets, AllowUnknown, WithYAML, OneCluster bool
 	SkipKinds                                       []string
@@ -45,13 +49,14 @@ func (o Options) config() Config {
 		Path: o.Path, KubeVersion: o.KubeVersion, APIVersions: o.APIVersions, FeatureGates: o.FeatureGates,
 		Supply: o.Supply, Sources: o.Sources, ClosedWorld: o.ClosedWorld, Decrypt: o.Decrypt, Untrusted: o.Untrusted,
 		CacheDir: o.CacheDir, NoCache: o.NoCache, Offline: o.Offline, Limits: o.Limits,
-		Dial: o.Dial, Progress: o.Progress,
+		FluxVersion: o.FluxVersion, Mirrors: o.Mirrors, Dial: o.Dial, Progress: o.Progress,
 	}
 }
 
 func (o Options) call() option.Call {
 	return option.Call{
 		Base: o.Base, PathOrig: o.PathOrig, Select: o.Select, Substitution: o.Substitution, FailOn: o.FailOn,
+		Clusters: o.Clusters, Files: o.Files, AllowUnchecked: o.AllowUnchecked,
 	}
 }
 

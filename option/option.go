@@ -18,12 +18,15 @@ type Config struct {
 	Path string
 
 	KubeVersion  string
+	FluxVersion  string          // such as "2.10"; it overrides the repository's
 	APIVersions  []string        // GROUP/VERSION or GROUP/VERSION/KIND
 	FeatureGates map[string]bool // Flux's, where the repository does not say
 	// Supply has objects that are in the cluster but not in Git.
 	Supply []File
 	// Sources maps KIND/NAMESPACE/NAME to a directory to read in its place.
 	Sources map[string]string
+	// Mirrors maps the start of a URL to what is fetched in its place.
+	Mirrors map[string]string
 	// ClosedWorld says that the cluster holds nothing but Kubernetes, Flux, the
 	// repository and Supply.
 	ClosedWorld bool
@@ -54,6 +57,11 @@ type Call struct {
 	// diff, either narrows the result to the units that the change reaches.
 	Base, PathOrig string
 	Select         Selector
+	// Clusters selects the clusters whose name or path matches one of these globs.
+	Clusters []string
+	// Files selects the units that read these files or directories, and the units that
+	// they define. The names are the operating system's.
+	Files []string
 	// Overlay has files that are read in place of those on disk, such as an editor's
 	// unsaved ones. Their names are slash-separated, from the top of the repository.
 	Overlay map[string][]byte
@@ -61,6 +69,16 @@ type Call struct {
 	Substitution string
 	// FailOn is the least severity that fails the result: "error" or "warning".
 	FailOn string
+	// AllowUnchecked lets a result pass though a source does not answer.
+	AllowUnchecked bool
+}
+
+// Inspect has the options of a call that lists what units are made of.
+type Inspect struct {
+	Call
+
+	// Each fills in the field of that name in the selected units.
+	Variables, Inventory, Values bool
 }
 
 // Render has the options of a call that returns objects.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -28,6 +29,9 @@ func Explain(w io.Writer, format string, explanations []result.Explanation, styl
 				p.line()
 			}
 			p.explanation(e, several)
+			if e.State != nil {
+				p.state(e.State)
+			}
 		}
 	})
 }
@@ -74,6 +78,97 @@ func (p *printer) explanation(e result.Explanation, several bool) {
 		p.line(span{cyan, fmt.Sprintf("  %-*s", widest, step.Kind)}, span{normal, "  " + step.Message})
 		if step.Value != "" {
 			p.line(span{faint, strings.Repeat(" ", widest+4) + "= "}, span{green, step.Value})
+		}
+	}
+}
+
+// state prints how a unit fares, and what it waits for and substitutes.
+func (p *printer) state(s *result.UnitState) {
+	cause := ""
+	if s.BlockedBy != "" {
+		cause = " by " + s.BlockedBy
+	}
+	p.line()
+	p.line(span{bold, "Status"})
+	p.line(span{statusColor(s.Status), "  " + string(s.Status)},
+		span{normal, cause + ", " + count(s.Objects, "object")})
+	if from := strings.Join(strings.Fields(s.Source+" "+s.Path+" "+s.Chart+" "+s.Version), " "); from != "" {
+		p.text("  from " + from)
+	}
+	if len(s.Dependencies) > 0 {
+		p.line()
+		p.line(span{bold, "Depends on"})
+	}
+	for _, dependency := range s.Dependencies {
+		status := cmp.Or(string(dependency.Status), "not a unit here")
+		p.line(span{normal, "  " + dependency.Unit}, span{statusColor(dependency.Status), "  " + status})
+	}
+	if len(s.Variables) > 0 {
+		p.line()
+		p.line(span{bold, "Variables"})
+	}
+	for _, v := range s.Variables {
+		origin := strings.TrimRight("  "+fromCell(v)+"  "+v.Pos.String(), " ")
+		p.line(span{normal, "  " + v.Name + " = "}, span{green, valueCell(v)}, span{faint, origin})
+	}
+	if len(s.Findings) > 0 {
+		p.line()
+		p.problems(problemsOf(s.Findings, false))
+	}
+}
+
+// FileUses prints which units read a file, and what it becomes. What several clusters make
+// of it alike is printed once.
+func FileUses(w io.Writer, format string, uses []result.FileUse, style Style) error {
+	format, err := resolve("explain", format)
+	if err != nil {
+		return err
+	}
+	if format == "json" {
+		return writeData(w, format, uses)
+	}
+	keyOf := func(use result.FileUse) string {
+		use.Cluster = ""
+		return fmt.Sprintf("%#v", use)
+	}
+	var distinct []result.FileUse
+	clusters := map[string][]string{}
+	for _, use := range uses {
+		key := keyOf(use)
+		if clusters[key] == nil {
+			distinct = append(distinct, use)
+		}
+		clusters[key] = append(clusters[key], use.Cluster)
+	}
+	return printTo(w, style, func(p *printer) {
+		for i, use := range distinct {
+			if i > 0 {
+				p.line()
+			}
+			p.fileUse(use, clusters[keyOf(use)])
+		}
+	})
+}
+
+func (p *printer) fileUse(use result.FileUse, clusters []string) {
+	p.line(span{bold, use.Unit}, span{normal, " reads it as " + use.As}, span{faint, " in " + some(clusters)})
+	verb := "goes into"
+	switch {
+	case use.Failed:
+		p.text("  it does not render; preflux test says why")
+	case len(use.Objects) == 0:
+		p.text("  it changes no object")
+	case use.As == "resource":
+		verb = "becomes"
+	case use.As == "patch":
+		verb = "changes"
+	}
+	for _, name := range use.Objects {
+		p.line(span{cyan, "  " + verb}, span{normal, " " + name})
+	}
+	for _, unit := range use.Feeds {
+		if !slices.Contains(use.Objects, unit) {
+			p.line(span{cyan, "  feeds"}, span{normal, " " + unit})
 		}
 	}
 }

@@ -87,6 +87,10 @@ func (one *problem) details() (details []detail) {
 		}
 		details = append(details, detail{"note", note.Message})
 	}
+	details = append(details, one.otherPlaces()...)
+	if len(one.Objects) > 1 {
+		details = append(details, detail{"objects", some(one.Objects)})
+	}
 	if len(one.Units) > 1 {
 		details = append(details, detail{"units", some(one.Units)})
 	}
@@ -96,6 +100,30 @@ func (one *problem) details() (details []detail) {
 		details = append(details, detail{"fixable", "run preflux fix"})
 	}
 	return slices.DeleteFunc(details, func(d detail) bool { return d.text == "" })
+}
+
+// otherPlaces tells of a cause that shows in several.
+func (one *problem) otherPlaces() []detail {
+	if one.Unchecked && len(one.Others) > 0 {
+		return []detail{{"cause", one.Cause}}
+	}
+	var places []detail
+	seen := map[string]bool{one.Pos.String() + ": " + one.Message: true}
+	for _, other := range one.Others {
+		if text := other.Pos.String() + ": " + other.Message; !seen[text] {
+			seen[text] = true
+			places = append(places, detail{"also", text})
+		}
+	}
+	if len(places) == 0 {
+		return nil
+	}
+	const most = 5
+	cause := detail{"cause", fmt.Sprintf("%s, which shows in %d places", one.Cause, len(places)+1)}
+	if len(places) > most+1 {
+		places = append(places[:most], detail{"also", fmt.Sprintf("%d more, which -o json lists", len(places)-most)})
+	}
+	return append([]detail{cause}, places...)
 }
 
 // prose returns a problem's message and details, for a format that has its own

@@ -10,8 +10,8 @@ import (
 	"github.com/preflux/preflux/result"
 )
 
-// Get lists a report's units ("all", "ks" or "hr"), "images", "sources" or
-// "clusters", or draws its "graph". Skipped units are left out.
+// Get lists a report's units ("all", "ks" or "hr"), "images", "sources", "clusters",
+// "vars", "objects" or "values", or draws its "graph". Skipped units are left out.
 func Get(w io.Writer, what, format string, report *result.Report, style Style) error {
 	command := "get"
 	if what == "graph" {
@@ -37,6 +37,15 @@ func Get(w io.Writer, what, format string, report *result.Report, style Style) e
 		list = listSources(report)
 	case "clusters":
 		list = listClusters(report)
+	case "vars":
+		list = listVariables(report)
+	case "objects":
+		list = listObjects(report)
+	case "values":
+		if format == "text" {
+			return printValues(w, report, style)
+		}
+		list = listValues(report)
 	default:
 		return fmt.Errorf("cannot list %q", what)
 	}

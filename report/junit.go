@@ -50,6 +50,14 @@ func junit(w io.Writer, report *result.Report) error {
 	findings := map[key][]result.Finding{}
 	for _, f := range report.Findings {
 		findings[key{f.Cluster, f.Unit}] = append(findings[key{f.Cluster, f.Unit}], f)
+		// Each unit's case tells of its own places.
+		for _, other := range f.Others {
+			if at := (key{other.Cluster, other.Unit}); at != (key{f.Cluster, f.Unit}) {
+				findings[at] = append(findings[at], result.Finding{
+					Rule: f.Rule, Severity: f.Severity, Pos: other.Pos, Message: other.Message, Unchecked: f.Unchecked,
+				})
+			}
+		}
 	}
 	all := junitSuites{Name: "preflux"}
 	add := func(at key, unit result.Unit) {
@@ -102,7 +110,7 @@ func junitCaseOf(unit result.Unit, findings []result.Finding) junitCase {
 		return junitCase{Failure: &junitOutcome{Message: "failed", Text: text}}
 	case unit.Status == result.Blocked && unit.BlockedBy != "":
 		return junitCase{Skipped: &junitOutcome{Message: "blocked by " + visible(unit.BlockedBy)}, Output: text}
-	case unit.Status == result.Blocked || unit.Status == result.Suspended:
+	case unit.Status == result.Blocked || unit.Status == result.Suspended || unit.Status == result.Unchecked:
 		return junitCase{Skipped: &junitOutcome{Message: string(unit.Status)}, Output: text}
 	}
 	return junitCase{Output: text}

@@ -19,6 +19,9 @@ const awkward = "::ODD::\x1b[2JODD\r\n::ODD::\n```\nODD\n````ODD `ODD` </code></
 
 // spoil puts awkward in front of every string that comes from a repository.
 func spoil(v reflect.Value) {
+	if !v.IsValid() { // It is what a nil pointer leads to.
+		return
+	}
 	switch value := v.Interface().(type) {
 	case string:
 		v.SetString(awkward + value)

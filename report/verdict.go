@@ -37,13 +37,32 @@ func Test(w io.Writer, format string, report *result.Report, style Style) error 
 	})
 }
 
+// TestFindings is like [Test], but as text or JSON it prints no more than the findings and
+// what they come to.
+func TestFindings(w io.Writer, format string, report *result.Report, style Style) error {
+	switch format {
+	case "json":
+		return writeData(w, format, struct {
+			Findings     []result.Finding `json:"findings"`
+			Silenced     int              `json:"silenced,omitempty"`
+			Failed       bool             `json:"failed"`
+			Incomplete   bool             `json:"incomplete,omitempty"`
+			Inconclusive bool             `json:"inconclusive,omitempty"`
+		}{report.Findings, report.Silenced, report.Failed, report.Incomplete, report.Inconclusive})
+	case "text", "":
+		problems := problemsOf(report.Findings, len(report.Clusters) > 1)
+		return printTo(w, style, func(p *printer) { p.problems(problems) })
+	}
+	return Test(w, format, report, style)
+}
+
 func statusColor(status result.Status) color {
 	switch status {
 	case result.Passed:
 		return green
 	case result.Failed:
 		return red
-	case result.Blocked:
+	case result.Blocked, result.Unchecked:
 		return yellow
 	default:
 		return faint
@@ -116,7 +135,9 @@ func (p *printer) summary(report *result.Report, problems []*problem) {
 		}
 	}
 	spans := []span{{green, fmt.Sprintf("%d passed", units[result.Passed])}}
-	for _, status := range []result.Status{result.Failed, result.Blocked, result.Suspended, result.Skipped} {
+	for _, status := range []result.Status{
+		result.Failed, result.Blocked, result.Unchecked, result.Suspended, result.Skipped,
+	} {
 		if units[status] > 0 {
 			spans = append(spans, span{normal, ", "}, span{
 				statusColor(status), fmt.Sprintf("%d %s", units[status], status),

@@ -12,6 +12,8 @@ type Difference struct {
 	// Failed says that a unit which the change reaches cannot be rendered, and
 	// Incomplete that this is because Preflux could not do its job.
 	Failed, Incomplete bool
+	// Inconclusive says that it has failed for nothing else.
+	Inconclusive bool
 }
 
 // A Comparison is what merging changes in all of a repository's clusters.

@@ -56,6 +56,10 @@ type Finding struct {
 	// AlsoIn names the other clusters that have the same warning.
 	AlsoIn []string `json:"alsoIn,omitempty"`
 	Unit   string   `json:"unit,omitempty"` // KIND/NAMESPACE/NAME
+	// Object, as KIND/NAMESPACE/NAME or KIND/NAME, and its Field are what the finding is
+	// about, if that is known.
+	Object string `json:"object,omitempty"`
+	Field  string `json:"field,omitempty"`
 	Pos
 	Message string   `json:"message"`
 	Hint    string   `json:"hint,omitempty"`
@@ -63,6 +67,23 @@ type Finding struct {
 	Snippet string   `json:"snippet,omitempty"` // the text of the line
 	Blocks  []string `json:"blocks,omitempty"`  // the units that wait because of it
 	Fixable bool     `json:"fixable,omitempty"` // whether "preflux fix" has an edit to try
+
+	// Unchecked says that the repository may be right, but a source does not answer.
+	Unchecked bool `json:"unchecked,omitempty"`
+	// Cause, if set, is something that shows in many places, such as a removed API. It is
+	// reported once, at the first of them, and Others has the rest.
+	Cause  string       `json:"cause,omitempty"`
+	Others []Occurrence `json:"others,omitempty"`
+}
+
+// An Occurrence is a further place at which the cause of a finding shows.
+type Occurrence struct {
+	Cluster string `json:"cluster,omitempty"`
+	Unit    string `json:"unit,omitempty"`
+	Object  string `json:"object,omitempty"`
+	Field   string `json:"field,omitempty"`
+	Pos
+	Message string `json:"message"`
 }
 
 // Compare orders findings by position, then by all that tells them apart.

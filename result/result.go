@@ -18,7 +18,8 @@ type Status string
 const (
 	Passed    Status = "passed"
 	Failed    Status = "failed"
-	Blocked   Status = "blocked" // by a failed parent, source or dependency
+	Blocked   Status = "blocked"   // by a failed parent, source or dependency
+	Unchecked Status = "unchecked" // a source does not answer
 	Suspended Status = "suspended"
 	Skipped   Status = "skipped" // not selected
 )
@@ -37,6 +38,8 @@ type Report struct {
 	// Incomplete says that Preflux could not do its job for some unit, as when a
 	// source does not answer. A finding says why.
 	Incomplete bool `json:"incomplete,omitempty"`
+	// Inconclusive says that this is all that it has failed for.
+	Inconclusive bool `json:"inconclusive,omitempty"`
 	// Rules are those that the findings may name.
 	Rules []Rule `json:"-"`
 }
@@ -50,9 +53,9 @@ type Cluster struct {
 	SourceRoot string `json:"sourceRoot"`
 	// Source stands for the working tree, as KIND/NAMESPACE/NAME.
 	Source string `json:"source"`
-	// Root says how the cluster starts: "Kustomization", "FluxInstance" or "implicit".
+	// Root says how the cluster starts: "Kustomization", "FluxInstance", "appliedAs" or "implicit".
 	Root         string          `json:"root"`
-	FluxVersion  string          `json:"fluxVersion,omitempty"` // as the repository states it
+	FluxVersion  string          `json:"fluxVersion,omitempty"` // if it is stated
 	KubeVersion  string          `json:"kubeVersion"`
 	FeatureGates map[string]bool `json:"featureGates,omitempty"`
 
@@ -81,6 +84,33 @@ type Unit struct {
 
 	Objects int      `json:"objects"`
 	Images  []string `json:"images,omitempty"` // only where they were asked for
+
+	// These too are set only where they were asked for.
+	Variables []Variable     `json:"variables,omitempty"` // of a Kustomization
+	Inventory []Entry        `json:"inventory,omitempty"`
+	Values    map[string]any `json:"values,omitempty"` // of a HelmRelease, merged
+}
+
+// A Variable is one of a Kustomization's postBuild variables.
+type Variable struct {
+	Name string `json:"name"`
+	// Value hides what comes from a Secret. It is a placeholder if only the cluster has it.
+	Value string `json:"value"`
+	// From is "substitute", or the ConfigMap or Secret that sets it, at Pos. It is empty
+	// for a variable that is used and is not known to be set.
+	From string `json:"from,omitempty"`
+	Pos
+	// Overrides names the earlier sources that set it too.
+	Overrides []string `json:"overrides,omitempty"`
+	Used      bool     `json:"used"`
+}
+
+// An Entry names an object that a unit applies.
+type Entry struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
 }
 
 // ID returns KIND/NAMESPACE/NAME.
@@ -134,6 +164,40 @@ type Explanation struct {
 	Value string `json:"value,omitempty"`
 	// Steps made or changed the object or the field, in order.
 	Steps []Step `json:"steps"`
+
+	// State is set if the object is a unit, and no field was asked for.
+	State *UnitState `json:"state,omitempty"`
+}
+
+// A UnitState is how a unit fares.
+type UnitState struct {
+	Unit
+
+	// Dependencies are the units of its dependsOn. One that does not exist has no status.
+	Dependencies []Dependency `json:"dependencies,omitempty"`
+	// Findings are its own, and the errors of the unit that blocks it.
+	Findings []Finding `json:"findings,omitempty"`
+}
+
+// A Dependency is a unit that another waits for.
+type Dependency struct {
+	Unit   string `json:"unit"`
+	Status Status `json:"status,omitempty"`
+}
+
+// A FileUse says what one unit makes of a file.
+type FileUse struct {
+	File    string `json:"file"`
+	Cluster string `json:"cluster"`
+	Unit    string `json:"unit"`
+	// As is "resource", "kustomization", "patch", "generator input", "chart file" or "input".
+	As string `json:"as"`
+	// Objects are those that the file makes, or may change.
+	Objects []string `json:"objects"`
+	// Feeds names the units that those objects define, or that read one of them.
+	Feeds []string `json:"feeds,omitempty"`
+	// Failed says that the unit does not render, so that its objects are not known.
+	Failed bool `json:"failed,omitempty"`
 }
 
 // A Link is a unit, and where it is defined.

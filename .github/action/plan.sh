@@ -14,9 +14,16 @@ if [[ -n $PULL_REQUEST && $HEAD_REPOSITORY != "$GITHUB_REPOSITORY" ]]; then
 	fork=true
 fi
 
-# The action's ref may be a branch, so the binary is known by its source.
-source=$(cd "$GITHUB_ACTION_PATH" && find go.mod go.sum ./*.go cmd internal -type f |
-	LC_ALL=C sort | git hash-object --no-filters --stdin-paths | git hash-object --stdin)
+# The action's ref may be a branch, so the binary is known by its source. Given as
+# arguments, the names count from here even if the action is inside another repository.
+source=$(
+	cd "$GITHUB_ACTION_PATH"
+	files=$(find go.mod go.sum ./*.go cmd internal object option report result -type f | LC_ALL=C sort)
+	{
+		printf '%s\n' "$files"
+		tr '\n' '\0' <<<"$files" | xargs -0 git hash-object --no-filters --
+	} | git hash-object --stdin
+)
 scope=$(printf '%s\n' "$RUNNER_OS" "$GITHUB_JOB" "$INPUT_PATH" | git hash-object --stdin)
 bin=$RUNNER_TEMP/preflux/bin
 cache=${PREFLUX_CACHE_DIR:-$RUNNER_TEMP/preflux/cache}

@@ -65,6 +65,10 @@ edit() {
 }
 
 expect 'an empty diff starts no comment' 0 ''
+mkdir -p "$scratch/outer/action"/{cmd,internal,object,option,report,result}
+touch "$scratch/outer/action"/{go.mod,go.sum,preflux.go}
+git init -q "$scratch/outer"
+GITHUB_ACTION_PATH=$scratch/outer/action expect 'the action may be kept in a subdirectory' 0 ''
 edit apps/web/kustomization.yaml s/2.4.1/2.5.0/
 PULL_REQUEST='' GITHUB_EVENT_NAME=push expect 'a push is only tested' 0 '' '4 passed'
 READ_ONLY=1 expect 'a token that cannot write is named' 1 '' 'pull-requests: write'

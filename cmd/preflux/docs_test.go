@@ -121,10 +121,11 @@ func read(t *testing.T, name string) string {
 }
 
 func TestTheSchemaListsEveryRule(t *testing.T) {
-	const file, indent = top + "/docs/preflux.schema.json", "\n              "
+	const file, indent = top + "/docs/preflux.schema.json", "\n        "
 	shown := read(t, file)
 	names := indent + `"` + strings.Join(check.RuleNames(), `",`+indent+`"`) + `"`
-	actual := regexp.MustCompile(`(?s)("rule": \{.*?"enum": \[).*?(\s*\])`).ReplaceAllString(shown, "${1}"+names+"${2}")
+	actual := regexp.MustCompile(`(?s)("rule": \{[^}]*?"enum": \[).*?(\s*\])`).
+		ReplaceAllString(shown, "${1}"+names+"${2}")
 	if *update {
 		_ = os.WriteFile(file, []byte(actual), 0o644)
 	} else if diff := cmp.Diff(shown, actual); diff != "" {

@@ -15,8 +15,9 @@ import (
 
 // Dropped is a field that vanishes because its kind does not declare it.
 type Dropped struct {
-	Path    object.Path
-	Nearest string // the declared field that it most resembles, if any does
+	Path       object.Path
+	Nearest    string // the declared field that it most resembles, if any does
+	IsOnlyNear bool   // no other field resembles it
 }
 
 // Normalize does to an object what kustomize-controller does before it applies
@@ -44,7 +45,8 @@ func Normalize(fields map[string]any) (normal map[string]any, dropped []Dropped)
 	}
 	undeclared(shapeOf(goType), fields, make(object.Path, 0, 16), func(at object.Path, parent *shape) {
 		if at[0] != "status" {
-			dropped = append(dropped, Dropped{Path: slices.Clone(at), Nearest: parent.nearest(at[len(at)-1])})
+			nearest, isOnly := parent.nearest(at[len(at)-1])
+			dropped = append(dropped, Dropped{Path: slices.Clone(at), Nearest: nearest, IsOnlyNear: isOnly})
 		}
 	})
 	slices.SortFunc(dropped, func(a, b Dropped) int { return slices.Compare(a.Path, b.Path) })
@@ -72,6 +74,9 @@ func undeclared(s *shape, value any, at object.Path, visit func(at object.Path, 
 }
 
 // nearest returns the declared field that name is likely a slip for, or "".
-func (s *shape) nearest(name string) string {
-	return near.Typo(name, slices.Sorted(maps.Keys(s.fields)))
+func (s *shape) nearest(name string) (field string, isOnly bool) {
+	fields := slices.Sorted(maps.Keys(s.fields))
+	field = near.Typo(name, fields)
+	others := slices.DeleteFunc(fields, func(other string) bool { return other == field })
+	return field, field != "" && near.Typo(name, others) == ""
 }

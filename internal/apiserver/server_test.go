@@ -98,8 +98,8 @@ func TestNormalize(t *testing.T) {
 			"{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: 80, protocol: TCP, " +
 				"targetPort: 0}]}}",
 			[]Dropped{
-				{object.Path{"sops"}, ""}, {object.Path{"spec", "ports", "0", "TargetPort"}, "targetPort"},
-				{object.Path{"spec", "selecter"}, "selector"},
+				{object.Path{"sops"}, "", false}, {object.Path{"spec", "ports", "0", "TargetPort"}, "targetPort", true},
+				{object.Path{"spec", "selecter"}, "selector", true},
 			},
 		},
 		{"does not convert", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: 1}, other: 1}", "", nil},

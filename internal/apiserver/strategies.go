@@ -17,6 +17,7 @@ import (
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/mutatingadmissionpolicy"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/mutatingadmissionpolicybinding"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/mutatingwebhookconfiguration"
+	"k8s.io/kubernetes/pkg/registry/admissionregistration/resolver"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/validatingadmissionpolicy"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/validatingadmissionpolicybinding"
 	"k8s.io/kubernetes/pkg/registry/admissionregistration/validatingwebhookconfiguration"
@@ -140,12 +141,13 @@ var strategies = sync.OnceValue(func() map[string]strategy {
 
 		"MutatingAdmissionPolicy.admissionregistration.k8s.io": mutatingadmissionpolicy.NewStrategy(nil, nil),
 		"MutatingAdmissionPolicyBinding.admissionregistration.k8s.io": mutatingadmissionpolicybinding.NewStrategy(nil,
-			nil, nil),
+			nil, unasked),
 		"MutatingWebhookConfiguration.admissionregistration.k8s.io": mutatingwebhookconfiguration.Strategy,
 		"ValidatingAdmissionPolicy.admissionregistration.k8s.io": validatingadmissionpolicy.NewStrategy(nil,
 			nil),
-		"ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io": validatingadmissionpolicybinding.NewStrategy(nil, nil, nil),
-		"ValidatingWebhookConfiguration.admissionregistration.k8s.io":   validatingwebhookconfiguration.Strategy,
+		"ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io": validatingadmissionpolicybinding.NewStrategy(
+			nil, nil, unasked),
+		"ValidatingWebhookConfiguration.admissionregistration.k8s.io": validatingwebhookconfiguration.Strategy,
 
 		"ControllerRevision.apps": controllerrevision.Strategy,
 		"DaemonSet.apps":          daemonset.Strategy,
@@ -218,3 +220,7 @@ func (adminNamespaces) Get(context.Context, string, metav1.GetOptions) (*corev1.
 	labels := map[string]string{"resource.kubernetes.io/admin-access": "true"}
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: labels}}, nil
 }
+
+// unasked is for a binding's strategy, which refuses any paramRef without a resolver,
+// though it asks that only on behalf of an authorizer.
+var unasked resolver.ResourceResolverFunc

@@ -33,7 +33,10 @@ func checkTypes(n *node, s *shape) {
 		} else if !n.placeholders.In(child.step) {
 			problem := child.insist("is not a field of %s", object.String(n.root().value, "kind"))
 			problem.Hint, problem.ServerSideOnly = "remove it, or check its indentation", true
-			if near := s.nearest(child.step); near != "" {
+			if near, isOnly := s.nearest(child.step); near != "" {
+				if isOnly {
+					problem.Meant = near
+				}
 				problem.Hint = "did you mean " + near + "?"
 				n.get(near).explain(len(n.problems) - 1)
 			}

@@ -18,6 +18,8 @@ type Problem struct {
 	Path          object.Path // of the field, which may be absent
 	Message, Hint string
 	WrongType     bool // the field holds another type than its schema wants
+	// Meant is the one field that an undeclared one can be a slip for.
+	Meant string
 	// Computed is the part of Message that a CEL expression made from the object,
 	// and which may so hold anything of it. Uncomputed can be said in its place.
 	Computed, Uncomputed string

@@ -31,9 +31,14 @@ type Options struct {
 	Dangers []diff.Danger
 	// Silenced, if set, is asked about each finding.
 	Silenced func(result.Finding) bool
+	// Levels has "error", "warning" or [Off] for the rules whose severity the user states.
+	Levels map[string]string
 	// Trusted, if set, has the only ignore comments that count.
 	Trusted tree.Tree
 }
+
+// Off is the level of a rule whose findings are all silenced.
+const Off = "off"
 
 // A Verdict is the judgement of one cluster.
 type Verdict struct {
@@ -48,12 +53,13 @@ type Verdict struct {
 func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdict {
 	e := &examination{
 		Options: options, Cluster: cluster, tracer: tracer, rules: rules,
-		stops:   map[*engine.Unit]ready.Stage{},
+		stops:     map[*engine.Unit]ready.Stage{},
+		overruled: map[*engine.Unit]result.Status{}, uncheckedBy: map[*engine.Unit]*engine.Unit{},
 		verdict: Verdict{Silenced: map[*engine.Unit]int{}},
 	}
 	var group sync.WaitGroup
 	for _, rule := range rules {
-		if e.isIn(rule.Scope) {
+		if rule.Run != nil && e.isIn(rule.Scope) {
 			group.Go(func() {
 				pass := &Pass{e, rule}
 				defer pass.survive(e.Units[0])
@@ -64,6 +70,7 @@ func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdic
 	group.Wait()
 	if e.plan != nil {
 		e.verdict.Verdict = e.plan.Judge(e.stops)
+		e.overrule()
 	}
 	e.finish()
 	return &e.verdict
@@ -79,6 +86,21 @@ func (e *examination) isIn(scope Scope) bool {
 		return scope == WhenRendering || scope == WhenBuilding
 	}
 	return scope != WhenMerging
+}
+
+// overrule gives their status to the units that Flux may well apply, and that hold
+// back no others, but that have not passed.
+func (e *examination) overrule() {
+	v := &e.verdict
+	for u, status := range e.overruled {
+		if v.Status[u] != result.Passed {
+			continue
+		}
+		v.Status[u] = status
+		if cause := e.uncheckedBy[u]; cause != nil && status == result.Unchecked {
+			v.BlockedBy[u] = cause
+		}
+	}
 }
 
 // finish sorts the verdict, and has each cause say what it blocks.

@@ -44,6 +44,8 @@ type Remedy struct {
 	Kind RemedyKind
 	// Text is the value or expression as it is written.
 	Text string
+	// With is what takes its place, for MigrateAPI and RenameField.
+	With string
 	// For AddVarReference: the kustomization that declares the var, and the field.
 	File, ObjectKind string
 	Field            object.Path
@@ -57,7 +59,18 @@ const (
 	Quote RemedyKind = iota
 	Escape
 	AddVarReference
+	MigrateAPI
+	RenameField
 )
+
+// renaming returns the remedy for a field that is a slip for another, if it is written
+// in the repository.
+func renaming(u *engine.Unit, spot trace.Spot, meant string) *Remedy {
+	if meant == "" || u.Kustomization == nil || spot.Remote != "" || len(spot.Field) == 0 {
+		return nil
+	}
+	return &Remedy{Kind: RenameField, Text: spot.Field[len(spot.Field)-1], With: meant}
+}
 
 // IsAbout reports whether a finding is about one field of an object. Its position
 // does not say, since an anchor or a replacement leads many fields to one line.

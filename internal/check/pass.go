@@ -43,6 +43,10 @@ type examination struct {
 	mutex   sync.Mutex
 	verdict Verdict
 	stops   map[*engine.Unit]ready.Stage // the earliest that an error keeps a unit from
+	// overruled has the units that are unchecked, or fail only by the user's rules.
+	// uncheckedBy has, for some of the first, the unchecked unit that may provide what they miss.
+	overruled   map[*engine.Unit]result.Status
+	uncheckedBy map[*engine.Unit]*engine.Unit
 }
 
 // A site is a field of one object.
@@ -88,8 +92,13 @@ func (p *Pass) report(u *engine.Unit, d *draft) bool {
 		a.Reported = true
 		p.assume(u, a)
 	}
+	kept, silenced := d.Finding, false
 	// Silence cannot make a partial render pass for a whole one.
-	silenced := !p.RenderOnly && !d.Unreachable && p.silenced(d.Finding.Finding)
+	if !p.RenderOnly && !d.Unreachable {
+		level := p.Levels[d.Rule]
+		silenced = p.silenced(kept.Finding) || level == Off
+		kept.Severity = cmp.Or(result.Severity(level), d.Severity)
+	}
 
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -97,11 +106,17 @@ func (p *Pass) report(u *engine.Unit, d *draft) bool {
 		p.verdict.Silenced[u]++
 		return false
 	}
-	p.verdict.Findings = append(p.verdict.Findings, d.Finding)
-	if earlier, found := p.stops[u]; d.Severity == result.Error && (!found || d.stops < earlier) {
+	p.verdict.Findings = append(p.verdict.Findings, kept)
+	switch earlier, found := p.stops[u]; {
+	case kept.Severity != result.Error:
+	case d.Unchecked:
+		p.overruled[u] = cmp.Or(p.overruled[u], result.Unchecked)
+	case d.Severity != result.Error:
+		p.overruled[u] = result.Failed
+	case !found || d.stops < earlier:
 		p.stops[u] = d.stops
 	}
-	return d.Severity == result.Error
+	return d.Severity == result.Error && kept.Severity == result.Error
 }
 
 func (p *Pass) complete(u *engine.Unit, d *draft) {
@@ -115,6 +130,9 @@ func (p *Pass) complete(u *engine.Unit, d *draft) {
 		d.Pos = p.tracer.Unit(u, trace.At()).Pos
 	}
 	d.Of, d.Unit = u, u.ID.String()
+	if about := d.Spot.Of.Object; about != nil {
+		d.Object, d.Field = about.ID().String(), d.Spot.Field.String()
+	}
 	d.Cluster = p.Name
 	d.Fixable = d.Remedy != nil
 }

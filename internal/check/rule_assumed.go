@@ -1,10 +1,12 @@
 package check
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
@@ -30,6 +32,8 @@ func checkAssumptions(p *Pass) {
 	}
 	p.eachUnit(p.assumedInputs)
 	p.eachUnit(p.assumedValues)
+	p.eachUnit(p.foreignUnits)
+	p.eachUnit(p.remoteCopy)
 	p.assumedRoot()
 }
 
@@ -95,12 +99,60 @@ func (p *Pass) assumedInputs(u *engine.Unit) {
 	}
 }
 
+// foreignUnits lists the units that a unit applies to another cluster. They are for the
+// Flux that runs there, of which nothing is known.
+func (p *Pass) foreignUnits(u *engine.Unit) {
+	for _, o := range u.Result.Objects {
+		if u.Target != "" && flux.IsUnit(o) {
+			const hint = "list that cluster's entry under clusters in .preflux.yaml, to have it tested"
+			p.assume(u, assumption(result.AssumedOther, hint, "%s works in the other cluster; it is not rendered",
+				o.ID()))
+		}
+	}
+}
+
+// remoteCopy lists a source that is this repository, but not its working tree.
+func (p *Pass) remoteCopy(u *engine.Unit) {
+	for _, source := range p.sourcesOf(u) {
+		if p.IsRemoteCopy(source.Object) {
+			hint := fmt.Sprintf("to test the working tree in its place, give --source %s=.", source.ID())
+			p.assume(u, assumption(result.AssumedOther, hint,
+				"%s follows another revision of this repository, so it is fetched", source.ID()))
+		}
+	}
+}
+
+const sourceHint = "state the source that stands for this repository under clusters[].source in .preflux.yaml"
+
 // assumedRoot lists the guesses about a root that the repository does not define.
 func (p *Pass) assumedRoot() {
 	root := p.Units[0]
 	if p.GuessedSource() {
-		p.assume(root, assumption(result.AssumedOther, "state it under clusters[].source in .preflux.yaml",
+		p.assume(root, assumption(result.AssumedOther, sourceHint,
 			"%s, which the repository does not declare, is this repository", p.OwnSource()))
+	}
+	if implied, isCertain := p.ImpliedSource(); implied.Name != "" && !isCertain {
+		p.assume(root, assumption(result.AssumedOther, sourceHint, "%s is this repository, since its paths are here",
+			implied))
+	}
+	for _, u := range p.Units {
+		for _, need := range u.Result.Needs {
+			if need.Generated {
+				p.assume(u, assumption(result.AssumedOther, "give its manifest with --supply",
+					"the %s %s that %s generates in other namespaces is this repository", need.ID.Kind, need.ID.Name,
+					need.By))
+			}
+		}
+	}
+	if namespace := p.GuessedNamespace(); namespace != "" {
+		i := slices.IndexFunc(root.Result.Objects, flux.IsUnit)
+		spot := p.tracer.Unit(root, trace.At())
+		if i >= 0 {
+			spot = p.tracer.Field(root, root.Result.Objects[i], trace.At())
+		}
+		d := finding(spot, "nothing says how this directory is applied; its objects are taken to go into the "+
+			"namespace %s", namespace)
+		p.report(root, d.hint("state the Kustomization that applies it under clusters[].appliedAs in .preflux.yaml"))
 	}
 	isDecrypted := func(o *object.Object) bool { return len(o.Placeholders) > 0 }
 	if p.GuessedDecryption() && (root.Result.Private || slices.ContainsFunc(root.Result.Objects, isDecrypted)) {

@@ -30,10 +30,27 @@ func (p *Pass) checkBuild(u *engine.Unit) {
 	}
 	if d, fetching := p.buildFailure(u); d != nil && !fetching {
 		p.report(u, p.explainByCheckout(u, d))
+		p.otherBrokenFiles(u, d)
 	}
 	p.refusedObjects(u)
 	if !p.RenderOnly && !p.Plain {
 		p.instances(u)
+	}
+}
+
+// otherBrokenFiles reports the files that a build would fail on next.
+func (p *Pass) otherBrokenFiles(u *engine.Unit, first *draft) {
+	if first.Unreachable || first.Rule == assumedName {
+		return
+	}
+	for _, found := range p.tracer.BrokenFiles(u) {
+		isTold := found.File == first.File && (found.Line == first.Line || found.Unparsed)
+		if isTold || found.Remote != "" || u.Manifest.Placeholders.In(found.Message) {
+			continue
+		}
+		d := failure(found.Spot, "%s", found.Message).hint("%s", found.Hint)
+		d.Read = first.Read
+		p.report(u, d)
 	}
 }
 

@@ -2,9 +2,11 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/ready"
 	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/object"
@@ -34,7 +36,10 @@ func checkDependencies(p *Pass) {
 			p.resourceSetNeeds(u)
 		}
 	})
-	s := &search{Pass: p, told: map[object.ID]*engine.Unit{}, makers: map[*engine.Unit]*engine.Unit{}}
+	s := &search{
+		Pass: p, told: map[object.ID]*engine.Unit{}, makers: map[*engine.Unit]*engine.Unit{},
+		untold: map[*engine.Unit]*draft{},
+	}
 	for _, u := range p.Units {
 		if !u.Result.Skipped {
 			s.needs(u)
@@ -50,7 +55,11 @@ func checkDependencies(p *Pass) {
 		p.report(stall.Unit, p.stalled(stall))
 	}
 	for _, cycle := range p.plan.Cycles {
-		p.cycle(cycle)
+		if cycle.Link == ready.ByMaker {
+			p.report(cycle.Unit, s.untold[cycle.Unit])
+		} else {
+			p.cycle(cycle)
+		}
 	}
 }
 
@@ -89,6 +98,12 @@ func (p *Pass) cycle(cycle ready.Cycle) {
 		return
 	}
 	spot := p.tracer.Object(cycle.Of, trace.Query{Path: cycle.Field})
+	if isRootsOwnWait(cycle) && !p.ClosedWorld {
+		d := finding(spot, "%s depends on %s, which it applies itself; that is taken to be there already", u.ID,
+			cycle.On.ID)
+		p.report(u, d.asAssumption().hint(orderHint))
+		return
+	}
 	if cycle.Link < ready.ByNeed {
 		var names []string
 		for _, member := range cycle.Units {
@@ -112,4 +127,13 @@ func (p *Pass) cycle(cycle ready.Cycle) {
 		d.asAssumptionOf(assumedObject(cycle.What))
 	}
 	p.report(u, d)
+}
+
+// isRootsOwnWait reports whether a cycle is only the root's dependsOn for what it has
+// applied. Whatever set Flux up has then applied the entry once without that.
+func isRootsOwnWait(cycle ready.Cycle) bool {
+	root := cycle.Unit
+	return root.Root && cycle.Link == ready.ByDependsOn && !slices.ContainsFunc(cycle.Units, func(u *engine.Unit) bool {
+		return slices.ContainsFunc(u.DependsOn, func(d flux.Dependency) bool { return d.ID == root.ID })
+	})
 }

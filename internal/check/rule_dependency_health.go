@@ -88,5 +88,5 @@ func (p *Pass) mayExist(u *engine.Unit, id object.ID) bool {
 	}
 	isFlux := id.Kind == "Deployment" && slices.Contains(fluxControllers, id.Name) ||
 		id.Kind == "HelmChart" || id.Kind == "ExternalArtifact" || id == p.OwnSource()
-	return isFlux || p.Unit(id) != nil || p.Declared(id)
+	return isFlux || p.isFluxCRD(id) || p.Unit(id) != nil || p.Declared(id)
 }

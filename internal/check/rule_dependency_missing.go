@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/flux"
@@ -21,6 +25,8 @@ type search struct {
 	told map[object.ID]*engine.Unit
 	// makers has, for a unit that misses an object, a failed one that may have it.
 	makers map[*engine.Unit]*engine.Unit
+	// untold has the error that such a unit gets after all if the other waits for it.
+	untold map[*engine.Unit]*draft
 }
 
 // needs reports what a unit reads or waits for, and nothing provides.
@@ -41,7 +47,7 @@ func (p *search) needs(u *engine.Unit) {
 	}
 	for i, dependency := range u.DependsOn {
 		id := dependency.ID
-		if _, exists := p.Get("", id); exists || p.Unit(id) != nil || p.IsExternal(id) ||
+		if _, exists := p.Get("", id); exists || p.Unit(id) != nil || p.IsExternal(id) || p.isFluxCRD(id) ||
 			u.Manifest.Placeholders.In(id.String()) {
 			continue
 		}
@@ -57,15 +63,16 @@ func (p *search) needs(u *engine.Unit) {
 }
 
 func (p *search) missing(u *engine.Unit, id object.ID, spot trace.Spot, by object.ID) {
+	d := finding(spot, "%s needs %s, which does not exist", by, id).hint(declareHint)
 	if first, told := p.told[id]; told {
 		if first == nil {
 			p.assume(u, assumedObject(id))
 		} else if first != u {
-			p.makers[u] = first
+			d.Missing = id
+			p.makers[u], p.untold[u] = first, d
 		}
 		return
 	}
-	d := finding(spot, "%s needs %s, which does not exist", by, id).hint(declareHint)
 	if id.Group != "" && id.Group != flux.SourceGroup {
 		d.hint("correct the name, or add it to the repository; if it is made outside Git, give its manifest " +
 			"with --supply")
@@ -73,7 +80,10 @@ func (p *search) missing(u *engine.Unit, id object.ID, spot trace.Spot, by objec
 	renders := u.Result.Obstacle == nil || u.Result.Obstacle.Kind != engine.NeedMissing
 	switch maker := p.mayMake(id, u); {
 	case maker != nil && p.fails(maker):
-		p.makers[u] = maker
+		p.makers[u], p.untold[u] = maker, d
+		return
+	case maker != nil && isUnchecked(maker):
+		p.leaveUnchecked(u, maker)
 		return
 	case maker != nil && !p.fails(maker) && !p.ClosedWorld:
 		d.Message = fmt.Sprintf("%s needs %s, which is taken to come from %s; that is not rendered", by, id, maker.ID)
@@ -87,6 +97,15 @@ func (p *search) missing(u *engine.Unit, id object.ID, spot trace.Spot, by objec
 	case id.Kind == "Secret" && !p.ClosedWorld:
 		d.Message = fmt.Sprintf("%s is not in the repository; it is taken to exist, with unknown values", id)
 		d.asAssumptionOf(assumedObject(id)).Missing = id
+	case p.uncheckedMaker(id, u) != nil:
+		p.leaveUnchecked(u, p.uncheckedMaker(id, u))
+		return
+	case p.GuessedNamespace() != "" && (renders || !p.RenderOnly):
+		d.Message = fmt.Sprintf("%s needs %s, which is taken to come with whatever applies this directory", by, id)
+		if !renders {
+			d.Message += "; it is not rendered"
+		}
+		d.asAssumptionOf(assumedObject(id))
 	case id.Group == "" || id.Group == flux.SourceGroup:
 		d.Missing = id
 	}
@@ -105,7 +124,7 @@ func dependsOn(i int) trace.Query {
 
 // fails reports whether a unit that is not rendered has an error of its own.
 func (p *Pass) fails(u *engine.Unit) bool {
-	return u.Failed() && (u.Result.Obstacle == nil ||
+	return u.Failed() && !isUnchecked(u) && (u.Result.Obstacle == nil ||
 		u.Result.Obstacle.Kind != engine.Unknowable && u.Result.Obstacle.Kind != engine.NeedMissing)
 }
 
@@ -132,4 +151,26 @@ func (p *Pass) mayMake(id object.ID, except *engine.Unit) *engine.Unit {
 		}
 	}
 	return nil
+}
+
+// operatorKinds are served wherever Flux Operator runs.
+var operatorKinds = []string{"FluxInstance", "FluxReport", flux.ResourceSet, "ResourceSetInputProvider"}
+
+// isFluxCRD reports whether an object is one of the CRDs that come with Flux or its operator.
+func (p *Pass) isFluxCRD(id object.ID) bool {
+	plural, group, _ := strings.Cut(id.Name, ".")
+	var kinds []string
+	switch {
+	case id.Kind != "CustomResourceDefinition":
+	case group == flux.OperatorGroup:
+		kinds = operatorKinds
+	case strings.HasSuffix(group, ".fluxcd.io"):
+		for _, api := range p.GroupAPIs("", group) {
+			kinds = append(kinds, api.Kind)
+		}
+	}
+	return slices.ContainsFunc(kinds, func(kind string) bool {
+		resource, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind})
+		return resource.Resource == plural
+	})
 }

@@ -34,6 +34,9 @@ func (p *Pass) droppedFields(u *engine.Unit) {
 			if remark.Detail != "" {
 				d.hint("did you mean %s?", remark.Detail)
 			}
+			if remark.IsOnlyNear {
+				d.Remedy = renaming(u, d.Spot, remark.Detail)
+			}
 			// What another project's manifest does is not the user's to fix.
 			if d.Spot.Remote == "" {
 				p.report(u, d)

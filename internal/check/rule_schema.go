@@ -45,6 +45,7 @@ func (p *Pass) refused(u *engine.Unit, r refusal) *draft {
 	d := finding(p.tracer.Field(u, r.object, trace.Query{Path: r.Path}), "%s: %s", r.object.ID(), r.Message)
 	d.Hint = cmp.Or(r.Hint, explainHint(r.object, r.Path))
 	d.OfField = r.Quoting
+	d.Remedy = renaming(u, d.Spot, r.Meant)
 	d.Computed, d.Uncomputed = r.Computed, r.Uncomputed
 	p.noteTemplate(d, u, r.object)
 	if u.ID.Kind == flux.ResourceSet && r.WrongType && strings.Contains(d.Spot.Text, "<<") {
@@ -101,12 +102,19 @@ func (p *Pass) checkServed(u *engine.Unit, o *object.Object, found served) {
 
 const servedHint = "if the cluster does serve it, say so with --api-versions "
 
+const guessedFluxNote = "nothing says which Flux runs, so 2.%d is a guess: state it with --flux-version, or " +
+	"fluxVersion in .preflux.yaml"
+
+func (p *Pass) fluxVersion() string {
+	return cmp.Or(p.Settings().Version, fmt.Sprint("2.", flux.LatestMinor))
+}
+
 func (p *Pass) unserved(u *engine.Unit, o *object.Object, group []engine.Served) {
 	var kinds []string
 	replacement, _ := p.Server().Replacement(o.APIVersion, o.Kind)
 	for _, api := range group {
 		kinds = append(kinds, api.Kind)
-		if api.Kind == o.Kind && api.CRD.Object != nil {
+		if api.Kind == o.Kind && api.CRD.Object != nil && !p.hasOtherFlux(u, o) {
 			replacement = api.APIVersion
 		}
 	}
@@ -123,14 +131,32 @@ func (p *Pass) unserved(u *engine.Unit, o *object.Object, group []engine.Served)
 	_, oldFlux := lastServed[path.Base(o.APIVersion)]
 	oldFlux = oldFlux && strings.HasSuffix(o.Group(), ".toolkit.fluxcd.io")
 	if oldFlux {
-		d.Message = fmt.Sprintf("%s: Flux %s does not serve %s in %s", o.ID(),
-			cmp.Or(p.Settings().Version, fmt.Sprint("2.", flux.LatestMinor)), o.Kind, o.APIVersion)
+		d.Message = fmt.Sprintf("%s: Flux %s does not serve %s in %s", o.ID(), p.fluxVersion(), o.Kind, o.APIVersion)
 	}
 	// The repository does not say which Flux runs, or which APIs are turned on.
-	if oldFlux && replacement != "" && p.Settings().Version == "" || p.Server().Optional(o.APIVersion, o.Kind) {
+	guessesFlux := oldFlux && replacement != "" && p.Settings().Version == ""
+	if guessesFlux || p.Server().Optional(o.APIVersion, o.Kind) {
 		d.API = o.APIVersion + "/" + o.Kind
 		hint = strings.TrimSuffix(hint, servedHint+d.API) + "; " + servedHint + d.API + " (preflux init declares it)"
 		hint = strings.TrimPrefix(hint, "; ")
+	}
+	switch {
+	case guessesFlux:
+		d.note(result.Pos{}, guessedFluxNote, flux.LatestMinor)
+	case !oldFlux && replacement != "" && p.GuessedKubeVersion && strings.Contains(o.APIVersion, "beta"):
+		d.note(result.Pos{}, "the version of Kubernetes is a guess: state it with --kube-version, or kubeVersion "+
+			"in .preflux.yaml")
+	}
+	if oldFlux && replacement != "" {
+		d.Cause = fmt.Sprintf("Flux %s no longer serves %s", p.fluxVersion(), o.APIVersion)
+		if guessesFlux {
+			d.Cause = fmt.Sprintf("Flux is taken to be %s, which no longer serves some APIs", p.fluxVersion())
+		}
+		if u.Kustomization != nil && d.Spot.Exact {
+			d.Remedy = &Remedy{Kind: MigrateAPI, Text: o.APIVersion, With: replacement, ObjectKind: o.Kind}
+		}
+	} else if replacement != "" {
+		d.Cause = fmt.Sprintf("the cluster does not serve %s in %s", o.Kind, o.APIVersion)
 	}
 	p.noteTemplate(d, u, o)
 	d.stops = ready.StageOf(u, o)
@@ -149,6 +175,8 @@ func (p *Pass) surroundings() {
 		for _, use := range p.serving(u).uses {
 			switch {
 			case use.From != nil:
+			case p.ClosedWorld && p.uncheckedMaker(use.What, u) != nil:
+				p.leaveUnchecked(u, p.uncheckedMaker(use.What, u))
 			case p.ClosedWorld || p.existed(u.Target, use.What) || !told[key{u.Target, use.What}]:
 				told[key{u.Target, use.What}] = true
 				p.report(u, p.unprovided(u, use))

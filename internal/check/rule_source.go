@@ -15,8 +15,8 @@ var sourceRule = &Rule{
 	Severity: result.Error,
 	Summary:  "A source cannot be fetched",
 	Doc: `A source cannot be fetched, has no such version, or can be read only with this machine's login. If Flux
-would fail too, the exit status is 1; if only Preflux cannot reach it, 2. It is a warning if a chart differs from
-the digest in its index.`,
+would fail too, the unit has failed. If only Preflux cannot reach it, the unit is unchecked, and there is one
+finding for each host. It is a warning if a chart differs from the digest in its index.`,
 	Scope: WhenRendering,
 	Run:   checkSources,
 }
@@ -41,8 +41,7 @@ func (p *Pass) checkSource(u *engine.Unit) {
 	}
 	const hint = "check the network and try again, or read the source from a directory with --source"
 	if d := p.obstacle(u, engine.Unreachable, hint); d != nil {
-		d.Unreachable = true
-		p.report(u, d)
+		p.report(u, d.asUnchecked(u.Result.Obstacle.Host))
 	}
 	if d, fetching := p.buildFailure(u); fetching {
 		p.report(u, d)

@@ -43,7 +43,8 @@ func (s substituted) unparsed() *draft {
 		expression = "an expression"
 	}
 	d := finding(s.spot, "Flux cannot parse %s in %s: %s", expression, s.field(), s.Got)
-	if strings.HasSuffix(s.Expression, "}") && (s.inScript() || strings.HasPrefix(s.Expression, "${{")) {
+	isForAnother := s.inScript() || s.inDashboard() || strings.HasPrefix(s.Expression, "${{")
+	if isForAnother && strings.HasSuffix(s.Expression, "}") {
 		d.Remedy = &Remedy{Kind: Escape, Text: s.Expression}
 	}
 	return d.hint("if it is not meant for Flux, write $${ for ${, or annotate the object with %s: disabled",

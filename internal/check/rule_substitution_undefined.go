@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/internal/postbuild"
 	"github.com/preflux/preflux/result"
@@ -18,13 +20,40 @@ var substitutionUndefinedRule = &Rule{
 	Doc: `A variable is not set. It is an error under strict substitution, Flux's default since 2.9, and
 otherwise a warning.`,
 	Scope: WhenRendering,
-	Run:   func(p *Pass) { p.eachUnit(p.undefinedVariables) },
+	Run:   checkUndefinedVariables,
 }
 
-func (p *Pass) undefinedVariables(u *engine.Unit) {
-	for s := range p.substitutions(u, postbuild.Undefined, postbuild.Emptied) {
-		p.report(u, s.undefined())
+// manyUses is how many findings it takes to look for a cause that they share.
+const manyUses = 5
+
+func checkUndefinedVariables(p *Pass) {
+	total, uses := 0, map[string]int{}
+	for _, u := range p.Units {
+		for _, remark := range u.Result.Build.Remarks {
+			if is(remark, postbuild.Undefined, postbuild.Emptied) {
+				uses[remark.Problem.Variables[0]]++
+				total++
+			}
+		}
 	}
+	p.eachUnit(func(u *engine.Unit) {
+		for s := range p.substitutions(u, postbuild.Undefined, postbuild.Emptied) {
+			d, name := s.undefined(), s.Variables[0]
+			// A misspelt variable is a mistake in any version.
+			restsOnGuess := s.Cause == postbuild.Undefined && p.Settings().GuessesStrictness() &&
+				near.Typo(name, s.known) == ""
+			if restsOnGuess {
+				d.note(result.Pos{}, "before Flux 2.9 it is only empty; "+guessedFluxNote, flux.LatestMinor)
+			}
+			switch {
+			case restsOnGuess && total >= manyUses:
+				d.Cause = "variables are not set, and Flux is taken to be 2.9 or later"
+			case uses[name] >= manyUses && !s.hidden:
+				d.Cause = "the variable " + name + " is not set"
+			}
+			p.report(u, d)
+		}
+	})
 }
 
 func (s substituted) undefined() *draft {
@@ -38,6 +67,12 @@ func (s substituted) undefined() *draft {
 	case s.isScriptsOwn(name) && (nearest == "" || s.assigns(name)):
 		d.Remedy = &Remedy{Kind: Escape, Text: s.Expression}
 		return d.hint("it is the script's own: write $${%s} to keep Flux off it", name)
+	case s.isDashboardsOwn(name):
+		d.Remedy = &Remedy{Kind: Escape, Text: s.Expression}
+		return d.hint("it is the dashboard's own: write $${%s} to keep Flux off it", name)
+	case strings.Trim(name, "0123456789") == "":
+		d.Remedy = &Remedy{Kind: Escape, Text: s.Expression}
+		return d.hint("no variable of Flux's can have that name: write $${%s} to keep Flux off it", name)
 	case nearest != "":
 		return d.hint("did you mean %s?", nearest)
 	}
@@ -54,4 +89,14 @@ func (s substituted) assigns(name string) bool {
 // other variable may just as well have been forgotten.
 func (s substituted) isScriptsOwn(name string) bool {
 	return s.assigns(name) || s.inScript() && (shellVariable.MatchString(name) || slices.Contains(s.environment, name))
+}
+
+// isDashboardsOwn is sure only of what Grafana provides, what an export calls its data
+// sources, and what the dashboard declares.
+func (s substituted) isDashboardsOwn(name string) bool {
+	if strings.HasPrefix(name, "DS_") && strings.Contains(strings.ToLower(s.field()+s.spot.Text), "datasource") {
+		return true
+	}
+	isDeclared := regexp.MustCompile(`"name":\s*"` + regexp.QuoteMeta(name) + `"`).MatchString
+	return s.inDashboard() && (strings.HasPrefix(name, "__") || isDeclared(s.spot.Text))
 }

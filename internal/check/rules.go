@@ -30,6 +30,7 @@ var rules = []*Rule{
 	namespaceRenamedRule,
 	sopsCiphertextRule,
 	untrackedRule,
+	unusedIgnoreRule,
 	assumedRule,
 	pruneRule,
 	immutableRule,

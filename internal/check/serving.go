@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/internal/ready"
 	"github.com/preflux/preflux/object"
@@ -60,8 +59,10 @@ func (p *Pass) serve(s *serving, u *engine.Unit, o *object.Object) served {
 	ownKind := slices.ContainsFunc(group, func(api engine.Served) bool {
 		return api.Kind == o.Kind && api.CRD.Object != nil
 	})
+	isReplaced := p.hasOtherFlux(u, o)
+	ownKind = ownKind && !isReplaced
 	apis := slices.DeleteFunc(p.API(u.Target, o.APIVersion, o.Kind), func(api engine.Served) bool {
-		return ownKind && api.CRD.Object == nil
+		return ownKind && api.CRD.Object == nil || isReplaced && api.CRD.Object != nil
 	})
 
 	// The engine's own version of a kind that is not served is no guide.
@@ -97,6 +98,12 @@ func (p *Pass) serve(s *serving, u *engine.Unit, o *object.Object) served {
 		found.lacksNamespace = true
 	}
 	return found
+}
+
+// hasOtherFlux reports whether an object is for another release of Flux than the one whose
+// CRDs the repository has.
+func (p *Pass) hasOtherFlux(u *engine.Unit, o *object.Object) bool {
+	return p.Settings().Overridden && u.Target == "" && strings.HasSuffix(o.Group(), ".toolkit.fluxcd.io")
 }
 
 // lastServed has the last minor release of Flux 2 to serve each of its old APIs.
@@ -176,5 +183,5 @@ func (p *Pass) storageNamespace(s *serving, u *engine.Unit) {
 // isBareOverlay reports whether the entry is a kustomize directory with no trace
 // of Flux, so that nothing says how it is applied.
 func (p *Pass) isBareOverlay() bool {
-	return p.WithoutFlux && !p.ClosedWorld && len(p.Units) == 1 && kustomize.FindFile(p.Repository, p.Path()) != ""
+	return len(p.Units) == 1 && p.IsBareOverlay()
 }

@@ -76,6 +76,10 @@ func (s substituted) inScript() bool {
 	return strings.HasPrefix(s.spot.Text, "#!") || scriptField.MatchString(s.Path.String())
 }
 
+var dashboardKey = regexp.MustCompile(`"(panels|templating)"\s*:`)
+
+func (s substituted) inDashboard() bool { return dashboardKey.MatchString(s.spot.Text) }
+
 // substitutions yields the problems of a unit's substitution that have one of the causes.
 func (p *Pass) substitutions(u *engine.Unit, causes ...postbuild.Cause) iter.Seq[substituted] {
 	return func(yield func(substituted) bool) {

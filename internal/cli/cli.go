@@ -107,12 +107,12 @@ func (a *app) print(line string) {
 
 // conclude shows a report's findings on standard error, and sets the exit status.
 func (a *app) conclude(r *preflux.Report) error {
-	a.judge(r.Failed, r.Incomplete)
+	a.judge(r.Failed, r.Inconclusive)
 	return errors.Join(a.stdout.Flush(), report.Findings(a.Err, r.Findings, styleOf(a.Err)))
 }
 
-func (a *app) judge(failed, incomplete bool) {
-	if incomplete {
+func (a *app) judge(failed, inconclusive bool) {
+	if inconclusive {
 		a.status = exitUnable
 	} else if failed {
 		a.status = max(a.status, exitMistake)

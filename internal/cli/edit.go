@@ -13,8 +13,9 @@ func (a *app) fix() *cobra.Command {
 		Use:   "fix [all|ks|hr] [NAME]",
 		Short: "Make the mechanical edits after which Flux gets it right",
 		Long: `Make the mechanical edits after which Flux itself gets it right: for a string
-that substitution turns into another type, a script's own ${X}, and a missing
-varReference. An edit is kept only if nothing else changes in any cluster.`,
+that substitution turns into another type, a script's or dashboard's own ${X},
+a missing varReference, a removed version of Flux's API, and a misspelt field.
+An edit is kept only if nothing else changes in any cluster.`,
 		Example: "  preflux fix --dry-run\n  preflux fix",
 	}
 	var dryRun bool
@@ -50,8 +51,8 @@ varReference. An edit is kept only if nothing else changes in any cluster.`,
 					"that fix never writes", f.Pos)
 			}
 		}
-		a.judge(left.Failed, left.Incomplete)
-		if left.Failed {
+		a.judge(left.Failed, left.Inconclusive)
+		if left.Failed && !left.Inconclusive {
 			a.say("errors remain that need a person; preflux test lists them")
 		}
 		return nil
@@ -60,12 +61,16 @@ varReference. An edit is kept only if nothing else changes in any cluster.`,
 }
 
 func (a *app) init() *cobra.Command {
+	var ignoreExisting bool
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write .preflux.yaml, declaring what exists only in the cluster",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			edit, err := call(a, cmd, func(w *preflux.Workspace) (result.Edit, error) {
+				if ignoreExisting {
+					return w.IgnoreExisting(cmd.Context(), a.options.AllowUnchecked)
+				}
 				return w.Init(cmd.Context())
 			})
 			if err != nil {
@@ -79,13 +84,17 @@ func (a *app) init() *cobra.Command {
 				return err
 			}
 			a.say("wrote %s", edit.File)
-			if len(edit.Fixes) > 0 {
+			if ignoreExisting {
+				a.say("it silences %s; remove each entry as you fix it", count(len(edit.Fixes), "finding"))
+			} else if len(edit.Fixes) > 0 {
 				a.say("it declares %s to be in the cluster; remove any that is not", count(len(edit.Fixes), "thing"))
 			}
 			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&ignoreExisting, "ignore-existing", false,
+		"also silence each present finding, so that only later ones fail")
 	a.repositoryFlags(cmd)
-	hide(cmd.Flags(), "base", "path-orig", "selector", "namespace")
+	hide(cmd.Flags(), "base", "path-orig", "selector", "namespace", "cluster")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -26,7 +27,7 @@ type flags struct {
 	output                 string
 	outputFromEnvironment  bool
 	supply, sources, gates []string
-	labels                 []string
+	labels, mirrors        []string
 	skipKinds              []string
 	helmEngine             string
 	noProgress, skipCRDs   bool
@@ -41,6 +42,8 @@ func (a *app) repositoryFlags(cmd *cobra.Command) {
 	set.StringVarP(&a.options.PathOrig, "path-orig", "P", "", "the `directory` to compare with")
 	set.StringVarP(&a.options.Select.Namespace, "namespace", "n", "", "only this `namespace`")
 	set.StringArrayVarP(&a.labels, "selector", "l", nil, "only the units with these `labels`")
+	set.StringArrayVar(&a.options.Clusters, "cluster", nil, "only the clusters whose name or path matches this `glob`")
+	set.StringVar(&o.FluxVersion, "flux-version", "", "the `version` of Flux, in place of the repository's")
 	set.StringVar(&o.KubeVersion, "kube-version", "", "the cluster's `version` of Kubernetes")
 	set.StringSliceVarP(&o.APIVersions, "api-versions", "a", nil,
 		"more `APIs` that the cluster serves, as GROUP/VERSION[/KIND]")
@@ -55,6 +58,7 @@ func (a *app) repositoryFlags(cmd *cobra.Command) {
 		"for a fork's pull request: the base's configuration and hosts, and no local credentials")
 	set.StringVar(&a.helmEngine, "helm-engine", "fast",
 		"the `engine` for charts' templates: fast, or stock for Helm's own")
+	set.BoolVar(&a.options.AllowUnchecked, "allow-unchecked", false, "exit 0 though a source does not answer")
 	a.fetchFlags(set)
 	_ = cmd.MarkFlagDirname("path")
 
@@ -66,6 +70,7 @@ func (a *app) repositoryFlags(cmd *cobra.Command) {
 }
 
 func (a *app) fetchFlags(set *pflag.FlagSet) {
+	set.StringArrayVar(&a.mirrors, "mirror", nil, "fetch the URLs that begin with FROM from TO, as `FROM=TO`")
 	set.BoolVar(&a.config.Offline, "offline", false, "use only what is in the cache")
 	a.cacheFlag(set)
 	set.BoolVar(&a.config.NoCache, "no-cache", false, "neither read nor write the cache")
@@ -194,6 +199,14 @@ func (a *app) configure() error {
 			return fmt.Errorf("--source: %q is not KIND/NAMESPACE/NAME=DIR", source)
 		}
 		a.config.Sources[name] = dir
+	}
+	a.config.Mirrors = map[string]string{}
+	for _, mirror := range a.mirrors {
+		from, to, found := strings.Cut(mirror, "=")
+		if !found {
+			return errors.New("--mirror takes FROM=TO, as in oci://ghcr.io=oci://registry.example.com/ghcr")
+		}
+		a.config.Mirrors[from] = to
 	}
 	for _, name := range a.supply {
 		file, err := a.read(name)

@@ -16,12 +16,15 @@ import (
 
 func (a *app) test() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "test [all|ks|hr] [NAME]",
+		Use:   "test [all|ks|hr] [NAME] | PATH...",
 		Short: "Predict Flux's verdict on every unit, and report findings",
 		Example: `  preflux test
   preflux test hr media/plex -p clusters/home
+  preflux test apps/web/release.yaml
   preflux test --base origin/main -o github`,
 	}
+	var findingsOnly bool
+	cmd.Flags().BoolVar(&findingsOnly, "findings-only", false, "print no clusters, units or assumptions")
 	a.outputFlag(cmd, "text, json, github, sarif or junit")
 	a.failOnFlag(cmd)
 	a.repositoryFlags(cmd)
@@ -36,7 +39,10 @@ func (a *app) test() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.judge(tested.Failed, tested.Incomplete)
+		a.judge(tested.Failed, tested.Inconclusive)
+		if findingsOnly {
+			return report.TestFindings(a.stdout, format, tested, styleOf(a.Out))
+		}
 		return report.Test(a.stdout, format, tested, styleOf(a.Out))
 	})
 	return cmd
@@ -83,7 +89,7 @@ func (a *app) diff() *cobra.Command {
 		} else {
 			err = report.Diff(a.stdout, format, &d.Comparison, styleOf(a.Out))
 		}
-		a.judge(d.Failed || exitCode && changed, d.Incomplete)
+		a.judge(d.Failed || exitCode && changed, d.Inconclusive)
 		if subject != "images" && format != "diff" {
 			return err
 		}
@@ -98,10 +104,12 @@ func (a *app) diff() *cobra.Command {
 
 func (a *app) get() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "get [all|ks|hr|images|sources|clusters|graph] [NAME]",
-		Short: "List units, images, sources or clusters, or draw the graph",
+		Use:   "get [all|ks|hr|images|sources|clusters|graph|vars|objects|values] [NAME]",
+		Short: "List units, images, sources, clusters, variables, objects or values, or draw the graph",
 		Example: `  preflux get clusters
   preflux get hr -n media
+  preflux get vars apps
+  preflux get values media/plex
   preflux get graph -o mermaid`,
 	}
 	a.outputFlag(cmd, "text, json, yaml or name; for graph: text, mermaid or dot")
@@ -111,8 +119,10 @@ func (a *app) get() *cobra.Command {
 		switch subject {
 		case "graph":
 			command = "get graph"
-		case "clusters": // No chart needs rendering to describe a cluster.
+		case "clusters", "vars": // No chart needs rendering for these.
 			a.options.Select.Kind = "Kustomization"
+		case "values":
+			a.options.Select.Kind = "HelmRelease"
 		case "rset":
 			subject = "all"
 		}
@@ -121,6 +131,13 @@ func (a *app) get() *cobra.Command {
 			return err
 		}
 		listed, err := call(a, cmd, func(w *preflux.Workspace) (*result.Report, error) {
+			details := option.Inspect{
+				Call: a.options, Variables: subject == "vars", Inventory: subject == "objects",
+				Values: subject == "values",
+			}
+			if details.Variables || details.Inventory || details.Values {
+				return w.Inspect(cmd.Context(), details)
+			}
 			return w.List(cmd.Context(), a.options)
 		})
 		if err != nil {
@@ -130,23 +147,27 @@ func (a *app) get() *cobra.Command {
 			return err
 		}
 		return a.conclude(listed)
-	}, "images", "sources", "clusters", "graph")
+	}, "images", "sources", "clusters", "graph", "vars", "objects", "values")
 	return cmd
 }
 
 func (a *app) explain() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain KIND/[NAMESPACE/]NAME [FIELD] | RULE",
-		Short: "Show where an object or a field came from, or what a rule reports",
+		Use:   "explain KIND/[NAMESPACE/]NAME [FIELD] | FILE | RULE",
+		Short: "Show where an object or a field came from, what a file becomes, or what a rule reports",
 		Example: `  preflux explain Deployment/web
   preflux explain deploy/web 'spec.template.spec.containers[0].image'
   preflux explain cm/apps/settings data.region -o json
+  preflux explain apps/web/deployment.yaml
   preflux explain values-unused`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			format, err := a.format("explain")
 			if err != nil {
 				return err
+			}
+			if len(args) == 1 && isFile(args[0]) {
+				return a.explainFile(cmd, format, args[0])
 			}
 			if len(args) == 1 && !strings.Contains(args[0], "/") {
 				return a.explainRule(format, args[0])
@@ -166,6 +187,16 @@ func (a *app) explain() *cobra.Command {
 	return cmd
 }
 
+func (a *app) explainFile(cmd *cobra.Command, format, file string) error {
+	uses, err := call(a, cmd, func(w *preflux.Workspace) ([]result.FileUse, error) {
+		return w.ExplainFile(cmd.Context(), a.options, file)
+	})
+	if err != nil {
+		return err
+	}
+	return report.FileUses(a.stdout, format, uses, styleOf(a.Out))
+}
+
 func (a *app) explainRule(format, name string) error {
 	var names []string
 	for _, rule := range preflux.Rules() {
@@ -178,5 +209,5 @@ func (a *app) explainRule(format, name string) error {
 	if meant := near.Typo(name, names); meant != "" {
 		hint = "did you mean " + meant + "?"
 	}
-	return hintedError{fmt.Errorf("%s is not a rule, nor KIND/NAME or KIND/NAMESPACE/NAME", name), hint}
+	return hintedError{fmt.Errorf("%s is not a rule or a file, nor KIND/NAME or KIND/NAMESPACE/NAME", name), hint}
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,21 +20,26 @@ var subjects = map[string]string{
 	"rset":         "rset", "resourceset": "rset", "resourcesets": "rset",
 	"images": "images", "image": "images", "sources": "sources", "source": "sources", "clusters": "clusters",
 	"cluster": "clusters", "graph": "graph",
+	"vars": "vars", "variables": "vars", "objects": "objects", "values": "values",
 }
 
 var kinds = map[string]string{"ks": "Kustomization", "hr": "HelmRelease", "rset": "ResourceSet"}
 
-// takeSubject has a command take [SUBJECT] [NAME], and gives run the subject.
+// takeSubject has a command take [SUBJECT] [NAME|PATH...], and gives run the subject.
 // Those beyond the kinds of unit are given as more.
 func (a *app) takeSubject(cmd *cobra.Command, run func(subject string) error, more ...string) {
 	allowed := append([]string{"all", "ks", "hr", "rset"}, more...)
 	parse := func(args []string) (string, error) {
-		subject := "all"
+		subject, given := "all", len(args)
 		if len(args) > 0 && slices.Contains(allowed, subjects[strings.ToLower(args[0])]) {
 			subject, args = subjects[strings.ToLower(args[0])], args[1:]
 		}
+		if arePaths(args, len(args) < given) {
+			a.options.Files, args = args, nil
+		}
 		if len(args) > 1 {
-			return "", fmt.Errorf("%s takes one of %s, and then one name", cmd.Name(), strings.Join(allowed, ", "))
+			return "", fmt.Errorf("%s takes one of %s, and then one name or some paths", cmd.Name(),
+				strings.Join(allowed, ", "))
 		}
 		a.options.Select.Kind, a.options.Select.Name = kinds[subject], strings.Join(args, "")
 		return subject, nil
@@ -53,6 +60,25 @@ func (a *app) takeSubject(cmd *cobra.Command, run func(subject string) error, mo
 		}
 		return a.unitNames(cmd), cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// arePaths tells paths from a unit's name. Many units are called after their directory, so
+// that is taken for NAME, and after a subject for NAMESPACE/NAME, unless it begins with a dot.
+func arePaths(args []string, hasSubject bool) bool {
+	if len(args) == 1 && !strings.HasPrefix(args[0], ".") && !strings.HasSuffix(args[0], "/") &&
+		(!strings.ContainsAny(args[0], `/\`) || hasSubject && strings.Count(args[0], "/") == 1) {
+		return isFile(args[0])
+	}
+	return slices.ContainsFunc(args, func(arg string) bool {
+		_, err := os.Stat(arg)
+		extension := filepath.Ext(arg)
+		return err == nil || extension == ".yaml" || extension == ".yml" || strings.HasPrefix(arg, ".")
+	})
+}
+
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // unitNames lists units for completion, which must not wait for a network.

@@ -72,6 +72,9 @@ func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 // checkNode holds a node to a type. what names the node, and tag is its field's.
 func checkNode(node *yaml.Node, t reflect.Type, what string, tag reflect.StructTag) error {
 	node = resolve(node)
+	if tag.Get("check") == "appliedAs" {
+		return checkAppliedAs(node)
+	}
 	switch t.Kind() {
 	case reflect.Struct, reflect.Map:
 		if err := checkMap(node, t, what, tag); err != nil {
@@ -163,6 +166,8 @@ func unknownKey(name string, t reflect.Type) string {
 		return name + " " + byWhom + "--show-secrets"
 	case "allowunknown":
 		return name + " " + byWhom + "--allow-unknown"
+	case "allowunchecked":
+		return name + " " + byWhom + "--allow-unchecked"
 	case "untrusted":
 		return name + " " + byWhom + "--untrusted"
 	case "cachedir":
@@ -214,6 +219,9 @@ func (i Ignore) fault() string {
 func (c Cluster) fault() string {
 	if c.Path == "" {
 		return "a cluster needs a path"
+	}
+	if c.Name != "" && strings.Contains(c.Path, "*") {
+		return "a path with * stands for several clusters, so it takes no name"
 	}
 	return ""
 }

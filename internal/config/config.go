@@ -15,14 +15,13 @@ import (
 	"io/fs"
 	"path"
 	"reflect"
-	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/tree"
-	"github.com/preflux/preflux/result"
 )
 
 // FileName is the name of the file, at the top of the repository.
@@ -47,6 +46,8 @@ type File struct {
 	StripAttrs   []string          `yaml:"stripAttrs"`
 	StripFields  []string          `yaml:"stripFields"`
 	Sources      map[string]string `yaml:"sources" keys:"source" check:"path"` // KIND/NAMESPACE/NAME to a directory
+	Mirrors      map[string]string `yaml:"mirrors" keys:"mirror" check:"mirror"`
+	Rules        map[string]string `yaml:"rules" keys:"rule" check:"level"`
 	Ignore       []Ignore          `yaml:"ignore"`
 	Clusters     []Cluster         `yaml:"clusters"`
 }
@@ -54,6 +55,7 @@ type File struct {
 // Settings are facts about a cluster, stated for all or for one.
 type Settings struct {
 	KubeVersion  string          `yaml:"kubeVersion" check:"kubeVersion"`
+	FluxVersion  string          `yaml:"fluxVersion" check:"fluxVersion"`
 	APIVersions  []string        `yaml:"apiVersions"`
 	FeatureGates map[string]bool `yaml:"featureGates"`
 	External     []External      `yaml:"external"`
@@ -63,10 +65,20 @@ type Settings struct {
 // A Cluster overrides what discovery would infer.
 type Cluster struct {
 	Name       string `yaml:"name"`
-	Path       string `yaml:"path" check:"path"`
+	Path       string `yaml:"path" check:"path"` // or a glob
 	SourceRoot string `yaml:"sourceRoot" check:"path"`
 	Source     string `yaml:"source" check:"source"` // KIND/NAMESPACE/NAME
-	Settings   `yaml:",inline"`
+	// AppliedAs is the spec of the Kustomization that applies the entry, with its namespace.
+	AppliedAs map[string]any `yaml:"appliedAs" check:"appliedAs"`
+	Settings  `yaml:",inline"`
+}
+
+// IsGlob reports whether the path stands for several clusters.
+func (c Cluster) IsGlob() bool { return strings.ContainsAny(c.Path, "*?[{") }
+
+// Covers reports whether what is stated holds for the cluster at an entry directory.
+func (c Cluster) Covers(dir string) bool {
+	return c.Path == dir || c.IsGlob() && doublestar.MatchUnvalidated(c.Path, dir)
 }
 
 // An External is a ConfigMap, Secret, Namespace or source that exists only in the cluster.
@@ -75,27 +87,6 @@ type External struct {
 	Namespace string   `yaml:"namespace"`
 	Name      string   `yaml:"name"`
 	Keys      []string `yaml:"keys"` // nil for any key
-}
-
-// An Ignore silences a rule, everywhere or in some files or units.
-type Ignore struct {
-	Rule   string   `yaml:"rule" check:"rule"`
-	Paths  []string `yaml:"paths" check:"pathGlob"`
-	Units  []string `yaml:"units" check:"unitGlob"` // over KIND/NAMESPACE/NAME
-	Reason string   `yaml:"reason"`
-}
-
-// Matches reports whether a finding is silenced: it is of the rule, in one of
-// the paths if there are any, and of one of the units if there are any. A path
-// that matches a directory covers all that is in it.
-func (i Ignore) Matches(f result.Finding) bool {
-	inPath := func(glob string) bool {
-		return f.File != "" && (doublestar.MatchUnvalidated(path.Clean(glob), f.File) ||
-			doublestar.MatchUnvalidated(path.Join(glob, "**"), f.File))
-	}
-	ofUnit := func(glob string) bool { return f.Unit != "" && doublestar.MatchUnvalidated(glob, f.Unit) }
-	return i.Rule == f.Rule && (len(i.Paths) == 0 || slices.ContainsFunc(i.Paths, inPath)) &&
-		(len(i.Units) == 0 || slices.ContainsFunc(i.Units, ofUnit))
 }
 
 // Load reads the file at the top of a tree. If there is none, it returns an empty

@@ -51,8 +51,8 @@ func TestVersion1(t *testing.T) {
 		Sources:     map[string]string{"GitRepository/flux-system/shared": "vendor/shared"},
 		Ignore: []Ignore{
 			{
-				"values-unused", []string{"apps/legacy/**"}, []string{"HelmRelease/legacy/*"},
-				"The chart reads these through tpl.",
+				Rule: "values-unused", Paths: []string{"apps/legacy/**"}, Units: []string{"HelmRelease/legacy/*"},
+				Reason: "The chart reads these through tpl.",
 			},
 		},
 		Clusters: []Cluster{{
@@ -108,7 +108,7 @@ func TestAnchors(t *testing.T) {
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"version: 1\nkube-version: 1.30":              `:2:1: unknown key "kube-version"; did you mean kubeVersion?`,
-		"ignore: [{rule: build, because: x}]":         `:1:24: unknown key "because"; use one of paths, reason, rule, units`,
+		"ignore: [{rule: build, because: x}]":         `:1:24: unknown key "because"; use one of clusters, field, message, object, paths, reason, rule, units`,
 		"clusters: [{path: a, failOn: error}]":        `:1:22: failOn belongs at the top level of the file`,
 		"future: 1\nversion: 2":                       `:2:10: version 2 is newer than this Preflux, which reads version 1; upgrade Preflux`,
 		"version: one":                                `:1:10: version must be the number 1`,

@@ -37,7 +37,7 @@ func Extend(existing []byte, clusters []Cluster) ([]byte, error) {
 		missing = missing || lacks
 		// A new list names every cluster, since it replaces discovery.
 		if i < 0 {
-			if lacks || len(file.Clusters) == 0 {
+			if lacks || !slices.ContainsFunc(file.Clusters, func(c Cluster) bool { return !c.IsGlob() }) {
 				unlisted = append(unlisted, cluster)
 			}
 			continue

@@ -45,7 +45,9 @@ func TestSchemaMatchesTypes(t *testing.T) {
 				compare(at+"."+key, object.Map(properties, key), field.Type, field.Tag)
 			}
 		case reflect.Map:
-			compare(at+".*", object.Map(schema, "additionalProperties"), goType.Elem(), tag)
+			if goType.Elem().Kind() != reflect.Interface {
+				compare(at+".*", object.Map(schema, "additionalProperties"), goType.Elem(), tag)
+			}
 		case reflect.Slice:
 			compare(at+"[]", object.Map(schema, "items"), goType.Elem(), tag)
 		case reflect.String:

@@ -22,6 +22,7 @@ const clustersComment = `
 const examples = `
 # Facts about every cluster. A cluster's own entry takes these keys too.
 # kubeVersion: "1.34"
+# fluxVersion: "2.10"
 # apiVersions: [monitoring.coreos.com/v1]
 # featureGates: {StrictPostBuildSubstitutions: false}
 # supply: [ci/cluster-settings.yaml]
@@ -31,6 +32,14 @@ const examples = `
 # Read a source from a directory of this repository.
 # sources:
 #   GitRepository/flux-system/shared: vendor/shared
+
+# Fetch from a mirror.
+# mirrors:
+#   oci://ghcr.io: oci://registry.example.com/ghcr
+
+# Make a rule an error or a warning, or turn it off.
+# rules:
+#   prune: error
 
 # Silence a rule, everywhere or in some paths or units.
 # ignore:

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +23,8 @@ func choices(tag string) (noun string, values []string) {
 	switch tag {
 	case "severity":
 		return "severity", []string{string(result.Error), string(result.Warning)}
+	case "level":
+		return "severity", []string{string(result.Error), string(result.Warning), check.Off}
 	case "substitution":
 		return "substitution", []string{"flux", "typed"}
 	case "rule":
@@ -49,6 +53,18 @@ func checkValue(tag, value string) error {
 			return fmt.Errorf("%q can match no unit; write KIND/NAMESPACE/NAME, with * for any part", value)
 		}
 		return checkGlob(value)
+	case "objectGlob":
+		if !strings.Contains(value, "/") && !strings.Contains(value, "**") {
+			return fmt.Errorf("%q can match no object; write KIND/NAMESPACE/NAME, or KIND/NAME if it has no namespace",
+				value)
+		}
+		return checkGlob(value)
+	case "glob":
+		return checkGlob(value)
+	case "mirror":
+		return CheckMirror(value)
+	case "fluxVersion":
+		return flux.CheckVersion(value)
 	case "source":
 		parts := strings.Split(value, "/")
 		if len(parts) != 3 || slices.Contains(parts, "") {
@@ -100,4 +116,16 @@ func suggestion(word string, candidates []string) string {
 		return "; use one of " + strings.Join(candidates, ", ")
 	}
 	return "; did you mean " + best + "?"
+}
+
+// mirrorPart is a host, with or without a scheme before it and a path after it.
+var mirrorPart = regexp.MustCompile(`^([a-z]+://)?([\w-]+@)?[\w.\[\]:-]+(/[^\s?#]*)?$`)
+
+// CheckMirror checks either side of a mirror. The error does not quote it, as it may hold a password.
+func CheckMirror(start string) error {
+	if !mirrorPart.MatchString(start) || strings.HasSuffix(start, "://") {
+		return errors.New("each side of a mirror is the start of a URL, such as https://github.com or " +
+			"ghcr.io/org, without a password")
+	}
+	return nil
 }

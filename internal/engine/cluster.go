@@ -34,6 +34,10 @@ type Cluster struct {
 	ownSource   object.ID
 	ownManifest *object.Object
 	ownGuessed  bool // from what units ask for
+	// implied is the declared source that stands for the working tree, where the root's is not declared.
+	implied impliedSource
+	// guessedNamespace is the root's targetNamespace, where nothing says how the entry is applied.
+	guessedNamespace string
 }
 
 // A phase decides which units go ahead. Phases only save work: each unit is
@@ -216,7 +220,7 @@ func (c *Cluster) settle() error {
 			}
 		}
 	}
-	if c.adoptRoot(rootManifest) {
+	if c.adoptRoot(rootManifest) || c.guessNamespace() {
 		maps.Copy(c.units, earlier)
 		return c.settle()
 	}
@@ -234,6 +238,8 @@ func (c *Cluster) settle() error {
 func (c *Cluster) describeOwnSource(s *state) {
 	s.ownSecret = object.ID{Kind: "Secret", Namespace: c.ownSource.Namespace, Name: flux.BootstrapName}
 	if c.ownManifest == nil {
+		c.implySource(s)
+		s.ownAddress = c.implied.address
 		return
 	}
 	spec := c.Run.gitRepository(c.ownManifest).Spec
@@ -249,7 +255,7 @@ func (c *Cluster) describeOwnSource(s *state) {
 // enlist adds a unit, keeping its result if it was there a round ago.
 func (c *Cluster) enlist(u *Unit, manifest *object.Object, parent *Unit) {
 	if u == nil || u.Root {
-		u = &Unit{ID: manifest.ID()}
+		u = &Unit{ID: manifest.ID(), cluster: c}
 	}
 	if definition := c.Run.define(manifest); definition != u.Definition {
 		u.Definition, u.Result = definition, unevaluated(u.Result)

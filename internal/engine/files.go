@@ -17,6 +17,8 @@ type Files struct {
 	// ignored. Derived says that it was copied together from such a one.
 	Own, Derived bool
 	Top          string
+	// Dir is the directory of the repository that is read in place of another source, if one is.
+	Dir string
 
 	// recipe says how the artifact was made. Within a snapshot, equal recipes give equal files.
 	recipe  string

@@ -138,7 +138,9 @@ func (r *kustomizationRun) prepare(current *unstructured.Unstructured, remarks *
 	current.Object, dropped = apiserver.Normalize(current.Object)
 	for _, field := range dropped {
 		if field.Path[0] != "sops" {
-			*remarks = append(*remarks, Remark{Kind: DroppedField, Path: field.Path, Detail: field.Nearest})
+			*remarks = append(*remarks, Remark{
+				Kind: DroppedField, Path: field.Path, Detail: field.Nearest, IsOnlyNear: field.IsOnlyNear,
+			})
 		}
 	}
 	if common := r.spec.CommonMetadata; common != nil {

@@ -13,7 +13,13 @@ type Job struct {
 	entry.Cluster
 	*Snapshot
 
-	KubeVersion  string
+	KubeVersion string
+	// GuessedKubeVersion says that nobody has stated it.
+	GuessedKubeVersion bool
+	// FluxVersion, if set, overrides the repository's.
+	FluxVersion string
+	// AppliedAs, if set, is the spec of the root, with its namespace and perhaps its name.
+	AppliedAs    map[string]any
 	APIVersions  []string
 	FeatureGates map[string]bool
 	Supplied     []*object.Object
@@ -37,6 +43,10 @@ type Snapshot struct {
 	Commit func() string
 	// Sources are read from these trees and not fetched. Their IDs have no group.
 	Sources map[object.ID]tree.Tree
+	// SourceDirs has the directory of each of those that is in the repository.
+	SourceDirs map[object.ID]string
+	// Remotes, if set, returns the URLs that the checkout was cloned from.
+	Remotes func() []string
 
 	// artifacts and generated are keyed by the recipes of what they were made from.
 	artifacts memo.Map[string, *Files]

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
+	"strings"
 
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/resourceset"
 	"github.com/preflux/preflux/internal/tree"
 	"github.com/preflux/preflux/object"
@@ -18,7 +21,7 @@ func (c *Cluster) plantRoot() {
 		Kind: "GitRepository", Namespace: flux.BootstrapName, Name: flux.BootstrapName,
 	})
 	c.ownSource.Group = flux.SourceGroup
-	c.root = &Unit{Root: true}
+	c.root = &Unit{Root: true, cluster: c}
 	c.defineRoot(c.implicitRoot())
 }
 
@@ -37,9 +40,58 @@ func (c *Cluster) implicitRoot() *object.Object {
 	if c.Source != (object.ID{}) && !c.ClosedWorld {
 		object.Map(fields, "spec")["decryption"] = map[string]any{"provider": "sops"}
 	}
+	if c.guessedNamespace != "" {
+		object.Map(fields, "spec")["targetNamespace"] = c.guessedNamespace
+	}
+	if c.AppliedAs != nil {
+		c.applyAsStated(fields)
+	}
 	manifest, _ := object.New(fields) // These fields always encode.
 	return manifest
 }
+
+func (c *Cluster) applyAsStated(root map[string]any) {
+	metadata, spec := object.Map(root, "metadata"), object.Map(root, "spec")
+	delete(spec, "decryption")
+	for key, value := range c.AppliedAs {
+		if key == "name" || key == "namespace" {
+			metadata[key] = value
+		} else {
+			spec[key] = value
+		}
+	}
+}
+
+// IsBareOverlay reports whether the entry is a kustomize directory with no Flux
+// Kustomization in sight, so that nothing says how it is applied.
+func (c *Cluster) IsBareOverlay() bool {
+	return c.WithoutFlux && !c.ClosedWorld && !c.Plain && c.AppliedAs == nil &&
+		kustomize.FindFile(c.Repository, c.Path()) != ""
+}
+
+// guessNamespace gives the root a targetNamespace if it has a unit without a namespace,
+// as a tenant's repository has. It reports whether it did.
+func (c *Cluster) guessNamespace() bool {
+	objects := c.root.Result.Objects
+	lacksOne := func(o *object.Object) bool { return o.Namespace == "" && flux.IsUnit(o) }
+	if c.guessedNamespace != "" || !slices.ContainsFunc(objects, lacksOne) || !c.IsBareOverlay() {
+		return false
+	}
+	var named string
+	for _, o := range objects {
+		named = cmp.Or(named, o.Namespace)
+		if o.Is("", "Namespace") {
+			named = o.Name
+			break
+		}
+	}
+	c.guessedNamespace = cmp.Or(named, "default")
+	c.defineRoot(c.implicitRoot())
+	return true
+}
+
+// GuessedNamespace returns the namespace that the entry is taken to be applied to, or "".
+func (c *Cluster) GuessedNamespace() string { return c.guessedNamespace }
 
 func (c *Cluster) defineRoot(manifest *object.Object) {
 	root := c.root
@@ -75,11 +127,25 @@ func (c *Cluster) adoptRoot(manifest Placed) bool {
 		return false
 	}
 	c.root.Parent = manifest.Owner
+	manifest.Object = c.withEntryAsPath(manifest.Object)
 	if c.Run.define(manifest.Object) == c.root.Definition {
 		return false
 	}
 	c.defineRoot(manifest.Object)
 	return true
+}
+
+// withEntryAsPath resolves a root's path that is left for the root's own variables to
+// fill in. Whatever set Flux up has applied it with the entry in that place.
+func (c *Cluster) withEntryAsPath(root *object.Object) *object.Object {
+	spec := c.Run.define(root).Kustomization.Spec
+	if spec.PostBuild == nil || !strings.Contains(spec.Path, "${") {
+		return root
+	}
+	fields := root.Fields()
+	object.Map(fields, "spec")["path"] = "./" + c.Dir
+	resolved, _ := object.New(fields) // They were decoded from JSON.
+	return resolved
 }
 
 // synced returns what Flux Operator makes for a FluxInstance, if it syncs this
@@ -130,58 +196,14 @@ func (r *Run) Instance(placed Placed) *Instance {
 	return instance
 }
 
-// guessOwnSource takes the undeclared source that most units ask for as the
-// working tree, where nothing says what the root's source is called and no unit
-// uses the usual name. Terraform and cloud add-ons make such clusters.
-func (c *Cluster) guessOwnSource() bool {
-	if c.ClosedWorld || c.ownGuessed || c.root.Parent != nil || c.ownManifest != nil || c.Source != (object.ID{}) {
-		return false
-	}
-	votes := map[object.ID]int{}
-	var best object.ID
-	for _, u := range c.Units[1:] {
-		for _, need := range u.Result.Needs {
-			if need.ID == c.ownSource {
-				return false
-			}
-			isMissingSource := need.ID.Group == flux.SourceGroup && need.ID.Kind != "ExternalArtifact" && !need.Found()
-			if isMissingSource && c.hasPathOf(u) {
-				votes[need.ID]++
-				if votes[need.ID] > votes[best] {
-					best = need.ID
-				}
-			}
-		}
-	}
-	if len(votes) == 0 {
-		return false
-	}
-	c.ownSource, c.ownGuessed = best, true
-	c.defineRoot(c.implicitRoot())
-	return true
-}
-
-// hasPathOf reports whether a unit is a Kustomization whose path is in the working tree.
-func (c *Cluster) hasPathOf(u *Unit) bool {
-	if u.Kustomization == nil {
-		return false
-	}
-	dir := path.Join(c.Top, tree.Clean(u.Kustomization.Spec.Path))
-	return tree.KindOf(c.Repository, dir) == tree.Directory
-}
-
-// GuessedSource reports whether the working tree is taken for a source that the
-// repository does not declare, because most units ask for it.
-func (c *Cluster) GuessedSource() bool { return c.ownGuessed }
-
 // GuessedDecryption reports whether the root is taken to decrypt, though nothing
 // in the repository defines it.
 func (c *Cluster) GuessedDecryption() bool {
-	return c.root.Parent == nil && c.root.Kustomization.Spec.Decryption != nil
+	return c.root.Parent == nil && c.AppliedAs == nil && c.root.Kustomization.Spec.Decryption != nil
 }
 
 func (c *Cluster) readSettings(s *state) flux.Settings {
-	installation := flux.Installation{Gates: c.FeatureGates}
+	installation := flux.Installation{Gates: c.FeatureGates, Version: c.FluxVersion}
 	for _, placed := range s.list("", "apps", "Deployment") {
 		installation.Deployments = append(installation.Deployments, placed.Object)
 	}

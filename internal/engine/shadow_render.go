@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/helm"
 	"github.com/preflux/preflux/internal/secrecy"
@@ -342,7 +344,7 @@ func (c *shadowRenderer) release() *Rendering {
 	request.Release = c.definition().Release.DeepCopy()
 	request.Release.Spec.ValuesFrom = run.request.Release.Spec.ValuesFrom
 	request = withoutSchema(request)
-	request.Values = c.values(request, chartTexts)
+	request.Values = c.values(run.view, u.Result.Values, request.Release, chartTexts)
 	rendering := run.variant(request, c.known.input)
 	failure := u.Result.Release.Failure
 	if failure != nil && failure.Stage != helm.Schema && failure.Stage != helm.Load {
@@ -362,20 +364,21 @@ func (c *shadowRenderer) release() *Rendering {
 }
 
 // values returns the shadow of a release's values.
-func (c *shadowRenderer) values(request helm.Request, chartTexts func() []string) map[string]any {
+func (c *shadowRenderer) values(
+	v *view, values *Values, release *helmv2.HelmRelease, chartTexts func() []string,
+) map[string]any {
 	// A key in a Secret is public if the chart or the release spells it out.
 	keys := sync.OnceValue(func() secrecy.Vocabulary {
 		words := secrecy.Vocabulary{}
 		for _, text := range chartTexts() {
 			words.Learn(text)
 		}
-		if inline := request.Release.Spec.Values; inline != nil {
+		if inline := release.Spec.Values; inline != nil {
 			words.Learn(string(inline.Raw))
 		}
 		return words
 	})
-	run, values := c.unit.Result.release, c.unit.Result.Values
-	merged, _, err := run.mergeValues(request.Release, values.with(func(source ValuesSource) []byte {
+	merged, _, err := v.mergeValues(release, values.with(func(source ValuesSource) []byte {
 		if source.isSecretDocument() {
 			document, secrets := scrambleValues(source, func(key string) bool { return keys().Covers(key) })
 			c.result.inputs = append(c.result.inputs, secrets...)
@@ -387,15 +390,39 @@ func (c *shadowRenderer) values(request helm.Request, chartTexts func() []string
 		return []byte(c.known.value(source.Data, source.Key))
 	}))
 	if err != nil {
-		inline := request.Release.DeepCopy()
+		inline := release.DeepCopy()
 		inline.Spec.ValuesFrom = nil
-		merged, _, _ = run.mergeValues(inline, nil) // Only a reference can fail.
+		merged, _, _ = v.mergeValues(inline, nil) // Only a reference can fail.
 	}
 	c.public = append(c.public, func() []string {
 		text, _ := object.EncodeJSON(merged) // They were decoded from YAML.
 		return []string{string(text)}
 	})
 	return merged
+}
+
+// ShownValues returns the merged values of a release as they may be shown. They need no chart.
+func (c *Cluster) ShownValues(u *Unit) (map[string]any, error) {
+	v := c.view(u)
+	values, err := v.values()
+	if err != nil {
+		return nil, err
+	}
+	renderer := &shadowRenderer{unit: u, known: c.shadows, result: &unitShadow{}}
+	release := u.Release.DeepCopy()
+	if shadow := c.shadows.input(Placed{u.Manifest, u.Parent}); shadow != nil && shadow.Kind == flux.HelmRelease {
+		release.Spec.Values = v.define(shadow).Release.Spec.Values
+	} else {
+		release.Spec.Values = nil
+	}
+	chartTexts := func() []string {
+		if u.Result.release == nil {
+			return nil
+		}
+		return u.Result.release.contents()().Texts
+	}
+	shadow := &secrecy.Shadow{Fields: map[string]any{"values": renderer.values(v, values, release, chartTexts)}}
+	return object.Map(shadow.Hide(map[string]any{"values": values.Merged}).Fields, "values"), nil
 }
 
 // common returns the part of a release's values that is the same in their shadow.

@@ -109,6 +109,11 @@ func (v *view) artifact(ref reference) (*Files, error) {
 	if ref.to.Kind == "ExternalArtifact" {
 		return v.generatedArtifact(ref)
 	}
+	if policy := v.policyGenerating(ref.to); policy != nil {
+		need := Need{ID: ref.to, Of: ref.of, Field: ref.field, By: policy.ID(), Generated: true}
+		v.result.Needs = append(v.result.Needs, need)
+		return v.checkout(ref, nil, v.cluster.Repository, v.cluster.Top)
+	}
 	manifest, err := v.follow(ref)
 	if err != nil {
 		return nil, err
@@ -190,7 +195,9 @@ func (v *view) checkout(ref reference, manifest *object.Object, files tree.Tree,
 		if err != nil {
 			return nil, err
 		}
-		return &Files{Artifact: source.FromTree(composed, ""), Own: top != "", Top: top, recipe: recipe}, nil
+		made := &Files{Artifact: source.FromTree(composed, ""), Own: top != "", Top: top, recipe: recipe}
+		made.Dir = v.cluster.SourceDirs[ref.to.Ungrouped()]
+		return made, nil
 	})
 	if err != nil {
 		return nil, v.asObstacle(err, ref.to)

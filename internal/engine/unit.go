@@ -24,6 +24,7 @@ type Unit struct {
 	Root   bool
 	Result *Result
 
+	cluster    *Cluster
 	generation int
 	repeats    int // the rounds in which it was evaluated, and no fewer units were than before
 	prefetched bool
@@ -137,6 +138,8 @@ type Remark struct {
 	Object object.ID
 	Path   object.Path
 	Detail string
+	// IsOnlyNear says, for DroppedField, that no other field than Detail comes near.
+	IsOnlyNear bool
 	// Problem is set for Substituted.
 	Problem postbuild.Problem
 }
@@ -169,6 +172,8 @@ type Need struct {
 	// By is the object that provides it: itself, or one that declares it. It is
 	// zero if nothing does.
 	By object.ID
+	// Generated says that it is a source which By is taken to generate, for the working tree.
+	Generated bool
 }
 
 // Found reports whether something provides what is needed.
@@ -203,6 +208,9 @@ const (
 	Unreachable                      // Preflux could not do its job
 	Unknowable                       // it depends on a value that is not known
 )
+
+// Cluster returns the cluster that the unit is in.
+func (u *Unit) Cluster() *Cluster { return u.cluster }
 
 // Failed reports whether nothing could be rendered.
 func (u *Unit) Failed() bool {

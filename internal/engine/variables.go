@@ -111,3 +111,14 @@ func (u *Unit) Defaulted() []string {
 	}
 	return names
 }
+
+// UsedVariables returns the names that a Kustomization's objects ask for, set or not.
+func (u *Unit) UsedVariables() []string {
+	var names []string
+	for _, q := range u.Result.asked {
+		if q.Topic == aboutVariable && q.Subject != postbuild.QuoteVariable {
+			names = append(names, q.Subject)
+		}
+	}
+	return names
+}

@@ -53,6 +53,16 @@ func Find(files tree.Tree, dir string, limits limit.Limits) ([]Cluster, error) {
 	return clusters, nil
 }
 
+// Holds reports whether there is a cluster at or below dir that is plainly one: Flux
+// starts there, or it is kept where clusters are.
+func Holds(files tree.Tree, dir string, limits limit.Limits) bool {
+	s, err := newScan(files, dir, limits)
+	if err != nil || len(s.manifests) == 0 {
+		return false
+	}
+	return len(s.marked()) > 0 || slices.ContainsFunc(s.entries(), inClusters)
+}
+
 // At returns the cluster whose entry is dir.
 func At(files tree.Tree, dir string, limits limit.Limits) (Cluster, error) {
 	s, err := newScan(files, dir, limits)
@@ -70,7 +80,7 @@ func (s *scan) cluster(entry string) Cluster {
 	if c.Top != "." {
 		c.Dir = tree.Clean(strings.TrimPrefix(entry, c.Top))
 	}
-	c.WithoutFlux = len(s.pointers) == 0
+	c.WithoutFlux = !slices.ContainsFunc(s.pointers, func(p pointer) bool { return p.kind != fromChart })
 	for _, p := range s.pointers {
 		if p.kind == fromSync && p.path == c.Dir {
 			c.Source = p.source
@@ -145,8 +155,9 @@ func (s *scan) siblings(entries []string) (dirs []string) {
 func (s *scan) marked() (dirs []string) {
 	for _, p := range s.pointers {
 		dir := s.target(p)
-		if dir != "" && within(dir, s.dir) &&
-			(p.kind == fromSync || within(p.file, dir) && s.cover(dir).names[p.file]) {
+		// A root may be kept outside its entry, which then takes it as a base or a patch.
+		mayManageItself := within(p.file, dir) || p.isRoot()
+		if dir != "" && within(dir, s.dir) && (p.kind == fromSync || mayManageItself && s.cover(dir).names[p.file]) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -174,7 +185,7 @@ func (s *scan) unreached(dirs []string) []string {
 	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
 		// A root that was copied and not corrected does not make its model a part of it.
 		bootstrapped := slices.ContainsFunc(s.cover(dir).pointers, func(p pointer) bool {
-			return strings.HasSuffix(p.name, "/flux-system") && within(p.file, dir) && s.target(p) == dir
+			return p.isRoot() && s.target(p) == dir
 		})
 		return !bootstrapped && slices.ContainsFunc(dirs, func(other string) bool {
 			return other != dir && leads(other, dir) && (other < dir || !leads(dir, other))

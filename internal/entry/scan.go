@@ -8,15 +8,18 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
 	sigsyaml "sigs.k8s.io/yaml"
 
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/tree"
 	"github.com/preflux/preflux/object"
 )
@@ -32,6 +35,9 @@ type pointer struct {
 	// source is what a sync calls the working tree.
 	source object.ID
 }
+
+// isRoot reports whether it is from a Kustomization with the name that flux bootstrap gives.
+func (p pointer) isRoot() bool { return strings.HasSuffix(p.name, "/flux-system") }
 
 type pointerKind uint8
 
@@ -51,6 +57,7 @@ type scan struct {
 	byFile    map[string][]pointer
 	manifests []string // files that look as if they hold objects, or are kustomizations
 	covers    map[string]*cover
+	targeted  memo.Map[pointer, []string]
 }
 
 func newScan(files tree.Tree, dir string, limits limit.Limits) (*scan, error) {
@@ -182,7 +189,7 @@ func excerpt(data []byte) (kept []byte) {
 // target returns the directory that a pointer most likely means, or "". Every
 // repository has a top, so only a root's own definition is taken to mean ours.
 func (s *scan) target(p pointer) string {
-	if p.kind == fromChart || p.path == "." && p.kind != fromSync && !strings.HasSuffix(p.name, "/flux-system") {
+	if p.kind == fromChart || p.path == "." && p.kind != fromSync && !p.isRoot() {
 		return ""
 	}
 	for _, top := range slices.Backward(ancestors(path.Dir(p.file))) {
@@ -192,6 +199,48 @@ func (s *scan) target(p pointer) string {
 		}
 	}
 	return ""
+}
+
+var variable = regexp.MustCompile(`\$+\{[^}]*}`)
+
+// targets is target for a path that may have variables in it: any directory that fits
+// may be meant, but for those that lead to the Kustomization.
+func (s *scan) targets(p pointer) []string {
+	if !variable.MatchString(p.path) {
+		return []string{s.target(p)}
+	}
+	pattern := variable.ReplaceAllString(p.path, "*")
+	for _, top := range slices.Backward(ancestors(path.Dir(p.file))) {
+		if dirs := Directories(s.files, path.Join(top, pattern)); len(dirs) > 0 {
+			return slices.DeleteFunc(dirs, func(dir string) bool {
+				return p.isRoot() || s.follow(dir, func(p pointer) []string { return []string{s.target(p)} })[p.file]
+			})
+		}
+	}
+	return nil
+}
+
+// Directories returns those that match a glob.
+func Directories(files tree.Tree, glob string) []string {
+	var dirs []string
+	top, _ := doublestar.SplitPattern(glob)
+	steps := strings.Split(glob, "/")
+	// A directory that cannot be listed has no match in it.
+	_ = tree.Walk(files, top, func(name string, isDir bool) error {
+		if !isDir {
+			return nil
+		}
+		if doublestar.MatchUnvalidated(glob, name) {
+			dirs = append(dirs, name)
+		}
+		depth := strings.Count(name, "/") + 1
+		isOnTheWay := depth < len(steps) && doublestar.MatchUnvalidated(path.Join(steps[:depth]...), name)
+		if !isOnTheWay && !strings.Contains(glob, "**") && !strings.Contains(glob, "{") {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return dirs
 }
 
 // ancestors returns dir and the directories above it, the nearest first.
@@ -268,6 +317,12 @@ func Reach(files tree.Tree, dirs []string, limits limit.Limits) (map[string]bool
 
 // reach returns all that Flux would come to read, starting from dir.
 func (s *scan) reach(dir string) map[string]bool {
+	return s.follow(dir, func(p pointer) []string {
+		return s.targeted.Get(p, func() []string { return s.targets(p) })
+	})
+}
+
+func (s *scan) follow(dir string, targetsOf func(pointer) []string) map[string]bool {
 	names, built := map[string]bool{}, map[string]bool{"": true, dir: true}
 	for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
 		c := s.cover(queue[0])
@@ -275,9 +330,14 @@ func (s *scan) reach(dir string) map[string]bool {
 			names[name] = true
 		}
 		for _, p := range c.pointers {
-			if next := s.target(p); p.kind == fromKustomization && !built[next] {
-				built[next] = true
-				queue = append(queue, next)
+			if p.kind != fromKustomization {
+				continue
+			}
+			for _, next := range targetsOf(p) {
+				if !built[next] {
+					built[next] = true
+					queue = append(queue, next)
+				}
 			}
 		}
 	}

@@ -77,7 +77,7 @@ func newCorrection(meant []check.Finding, retyped []postbuild.Problem) *correcti
 			pairs = append(pairs, [2]string{f.Remedy.Text, ""})
 		case check.AddVarReference:
 			c.vars = append(c.vars, f.Remedy.Text)
-		case check.Quote:
+		case check.Quote, check.MigrateAPI, check.RenameField:
 		}
 	}
 	for _, problem := range retyped {

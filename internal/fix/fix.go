@@ -36,9 +36,14 @@ func Apply(files tree.Tree, f check.Finding, choice int) map[string][]byte {
 		return nil
 	}
 	line := lines[f.Line-1]
-	if f.Remedy.Kind == check.Quote {
+	switch f.Remedy.Kind {
+	case check.Quote:
 		lines[f.Line-1] = quote(line, f.Remedy.Text, f.Column, choice)
-	} else {
+	case check.MigrateAPI:
+		lines[f.Line-1] = migrate(line, f.Remedy)
+	case check.RenameField:
+		lines[f.Line-1] = rename(line, f.Remedy, f.Column)
+	default:
 		lines[f.Line-1] = escape(line, f.Remedy.Text)
 	}
 	if lines[f.Line-1] == line {

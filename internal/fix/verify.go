@@ -2,6 +2,7 @@ package fix
 
 import (
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -50,9 +51,10 @@ func Harmless(before, after Judged, remedied []check.Finding, edited []string) b
 		if v.neverApplied(u) {
 			continue
 		}
-		// One error may hide the next, but not on the line that was edited.
+		// One error may hide the next, but not on the line that was edited. A new API version
+		// that refuses the object is no mechanical successor.
 		hidden := slices.ContainsFunc(v.meant, func(f check.Finding) bool {
-			return f.Of == u && f.Severity == result.Error
+			return f.Of == u && f.Severity == result.Error && f.Remedy.Kind != check.MigrateAPI
 		})
 		gainsErrors := !hidden && errorsAfter[u.ID] > errorsBefore[u.ID]
 		if gainsErrors || !v.keeps(u, after.Unit(u.ID)) {
@@ -73,6 +75,8 @@ func sameRemedy(a, b check.Finding) bool {
 	switch {
 	case b.Remedy == nil || a.Remedy.Kind != b.Remedy.Kind:
 		return false
+	case a.Remedy.Kind == check.MigrateAPI: // Another overlay's object of that name goes along with the patches.
+		return a.Remedy.Text == b.Remedy.Text && a.Remedy.ObjectKind == b.Remedy.ObjectKind
 	case a.Remedy.Kind == check.AddVarReference:
 		return a.Remedy.ObjectKind == b.Remedy.ObjectKind && slices.Equal(a.Remedy.Field, b.Remedy.Field)
 	}
@@ -138,6 +142,11 @@ func (v *verifier) note(before, after *engine.Unit) {
 	for i, o := range before.Result.Objects {
 		if after == nil || i >= len(after.Result.Objects) || !o.SameAs(after.Result.Objects[i]) {
 			v.changed[o.ID()] = true
+		}
+	}
+	for _, f := range v.meant {
+		if f.Of == before && f.Remedy.Kind == check.RenameField && f.Severity == result.Error {
+			v.refused[f.Spot.Of.ID()] = true
 		}
 	}
 	for _, remark := range before.Result.Build.Remarks {
@@ -250,6 +259,9 @@ func (v *verifier) isMeant(u *engine.Unit, o *object.Object, d difference) bool 
 	if v.findingAbout(o.ID(), d.field) != nil {
 		return true
 	}
+	if v.isRenamedField(o, d) {
+		return true
+	}
 	isSecretData := o.Is("", "Secret") && d.field[0] == "data"
 	if isSecretData && v.findingAbout(o.ID(), object.Path{"stringData"}.Child(d.field[1:]...)) != nil {
 		return true
@@ -263,6 +275,22 @@ func (v *verifier) isMeant(u *engine.Unit, o *object.Object, d difference) bool 
 			v.findingAbout(r.Object, r.Path) != nil
 	})
 }
+
+// isRenamedField reports whether a difference is in a misspelt field, or in the one that it becomes.
+func (v *verifier) isRenamedField(o *object.Object, d difference) bool {
+	return slices.ContainsFunc(v.meant, func(f check.Finding) bool {
+		if f.Remedy.Kind != check.RenameField || !f.IsAbout(o.ID(), f.Spot.Field) {
+			return false
+		}
+		parent := f.Spot.Field[:len(f.Spot.Field)-1]
+		renamed := parent.Child(f.Remedy.With)
+		// A value that the right field has must not be replaced.
+		_, isTaken := object.Get(o.Fields(), renamed...)
+		return d.field.HasPrefix(f.Spot.Field) || d.field.HasPrefix(renamed) && (!isTaken || isEmpty(d.before))
+	})
+}
+
+func isEmpty(value any) bool { return value == nil || reflect.ValueOf(value).IsZero() }
 
 // isChecksum reports whether a field is where charts put the hash of their own
 // configuration.

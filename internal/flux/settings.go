@@ -2,6 +2,7 @@ package flux
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"maps"
 	"path"
@@ -18,10 +19,12 @@ import (
 
 // Settings are the parts of Flux's own setup that change what it does.
 type Settings struct {
-	// Version is Flux's, as the repository states it, or empty.
+	// Version is Flux's, as the user or the repository states it, or empty.
 	Version string
 	// Minor is the y of Flux 2.y.
 	Minor int
+	// Overridden says that the user states another release than the repository installs.
+	Overridden bool
 
 	// running has the controllers that the repository shows, by their program.
 	// There are several of one where Flux is sharded.
@@ -92,6 +95,8 @@ type Installation struct {
 	Instances   []Instance
 	// Gates are the feature gates that the user states.
 	Gates map[string]bool
+	// Version is the one that the user states, if any.
+	Version string
 }
 
 // An Instance is how a FluxInstance has the controllers run.
@@ -118,6 +123,10 @@ func NewSettings(installation Installation) Settings {
 			all = append(all, deployed{programOf(name), instance.Namespace, instance.Args[name]})
 		}
 	}
+	if stated := installation.Version; stated != "" {
+		settings.Overridden = minorOf(stated) != minorOf(settings.Version)
+		settings.Version = stated
+	}
 	settings.Minor = minorOf(settings.Version)
 	for _, one := range all {
 		settings.running[one.program] = append(settings.running[one.program], settings.parse(one))
@@ -125,8 +134,25 @@ func NewSettings(installation Installation) Settings {
 	return settings
 }
 
+var release = regexp.MustCompile(`^v?[02]\.\d{1,3}(\.\d+)?$`)
+
+// CheckVersion returns an error unless a text names a release of Flux.
+func CheckVersion(version string) error {
+	if !release.MatchString(version) {
+		return fmt.Errorf("%q is not a version of Flux, such as 2.10 or v2.8.3", version)
+	}
+	return nil
+}
+
+// GuessesStrictness reports whether substitution is strict only because nothing says
+// which Flux runs.
+func (s Settings) GuessesStrictness() bool {
+	_, isStated := s.gates["StrictPostBuildSubstitutions"]
+	return s.Version == "" && !isStated
+}
+
 func minorOf(version string) int {
-	if strings.HasPrefix(version, "v0.") {
+	if strings.HasPrefix(strings.TrimPrefix(version, "v"), "0.") {
 		return 0
 	}
 	match := fixedMinor.FindStringSubmatch(version)

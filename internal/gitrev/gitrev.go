@@ -100,6 +100,21 @@ func (r *Repository) SetOffline(offline bool) { r.offline.Store(offline) }
 // Head returns the commit that is checked out, or "" if Git does not say.
 func (r *Repository) Head() string { return r.head() }
 
+// Remotes returns the URL of each remote. One that is written as user@host:path is given
+// as an SSH URL.
+func (r *Repository) Remotes() []string {
+	listed, _ := r.ask(r.ctx, "config", "--get-regexp", `^remote\..*\.url$`) // Without an answer there are none.
+	var urls []string
+	for line := range strings.Lines(listed) {
+		_, url, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if host, name, isSCP := strings.Cut(url, ":"); isSCP && !strings.HasPrefix(name, "//") {
+			url = "ssh://" + host + "/" + name
+		}
+		urls = append(urls, url)
+	}
+	return urls
+}
+
 // Close ends the repository's processes. Its trees must not be read afterwards.
 func (r *Repository) Close() { r.stop() }
 

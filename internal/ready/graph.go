@@ -22,6 +22,7 @@ type wait struct {
 	what, of object.ID
 	field    object.Path
 	isUse    bool // what is a namespace or a CRD
+	isMaker  bool // it is from [Options.Makers]
 }
 
 // A graph has what each milestone waits for.
@@ -63,10 +64,13 @@ const (
 	ByDependsOn
 	ByNeed
 	ByBootstrap // a need of something that is usually made by hand, once
+	ByMaker     // no wait of Flux's: the unit misses an object, and another's error was to tell of that
 )
 
 func (w wait) link() Link {
 	switch {
+	case w.isMaker:
+		return ByMaker
 	case w.what == object.ID{}:
 		return ByStage
 	case w.what.Kind == "Secret" || w.what.Group == flux.SourceGroup:

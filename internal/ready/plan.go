@@ -88,7 +88,7 @@ func (p *Plan) plan(u *engine.Unit) {
 		return
 	}
 	if maker := p.options.Makers[u]; maker != nil {
-		p.waits.add(u, Begun, wait{on: milestone{maker, Begun}})
+		p.waits.add(u, Begun, wait{on: milestone{maker, Begun}, isMaker: true})
 	}
 	for i, dependency := range u.DependsOn {
 		if other := p.cluster.Unit(dependency.ID); other != nil {

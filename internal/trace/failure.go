@@ -54,11 +54,11 @@ func (t *Tracer) Diagnose(u *engine.Unit) Diagnosis {
 			break
 		}
 	}
+	patches, inputs := b.filesForSecrets()
 	d := Diagnosis{
 		Spot: t.resolve(u, found.at, 0), Message: found.message, Hint: found.hint,
 		Fetching: found.fetching, Unparsed: found.unparsed,
 	}
-	patches, inputs := b.filesForSecrets()
 	d.Secret = d.Secret || patches[found.at.File] || inputs[found.at.File]
 	d.Secrets = b.writtenSecrets(patches, inputs)
 	if found.other.File != "" {
@@ -233,35 +233,35 @@ func (b *build) manifests(visit func(layer *kustomize.Layer, file string, isReso
 	return nil
 }
 
-func (b *build) badFile() *fault {
-	return b.manifests(func(layer *kustomize.Layer, file string, isResource bool) *fault {
-		if f := b.syntaxFault(file); f != nil {
-			return f
-		}
-		for _, document := range b.file(file).documents {
-			if first, again := repeatedKey(document); again != nil {
-				return &fault{
-					at:      place{File: file, Line: again.Line, Column: again.Column},
-					other:   place{File: file, Line: first.Line, Column: first.Column},
-					message: fmt.Sprintf("the key %s is given twice", again.Value), hint: "remove one of them",
-				}
-			}
-			for _, field := range []object.Path{{"kind"}, {"metadata", "name"}, {"apiVersion"}} {
-				if isResource && text(document, field...) == "" {
-					f := &fault{
-						at:      place{File: file, Line: document.Line},
-						message: fmt.Sprintf("%s holds a document without %s", file, field), hint: "add the field",
-					}
-					if layer.Generated {
-						f.hint = "if it is no manifest, add a kustomization.yaml that lists the others: without " +
-							"one, Flux applies every YAML file below the path"
-					}
-					return f
-				}
+func (b *build) badFile() *fault { return b.manifests(b.fileFault) }
+
+func (b *build) fileFault(layer *kustomize.Layer, file string, isResource bool) *fault {
+	if f := b.syntaxFault(file); f != nil {
+		return f
+	}
+	for _, document := range b.file(file).documents {
+		if first, again := repeatedKey(document); again != nil {
+			return &fault{
+				at:      place{File: file, Line: again.Line, Column: again.Column},
+				other:   place{File: file, Line: first.Line, Column: first.Column},
+				message: fmt.Sprintf("the key %s is given twice", again.Value), hint: "remove one of them",
 			}
 		}
-		return nil
-	})
+		for _, field := range []object.Path{{"kind"}, {"metadata", "name"}, {"apiVersion"}} {
+			if isResource && text(document, field...) == "" {
+				f := &fault{
+					at:      place{File: file, Line: document.Line},
+					message: fmt.Sprintf("%s holds a document without %s", file, field), hint: "add the field",
+				}
+				if layer.Generated {
+					f.hint = "if it is no manifest, add a kustomization.yaml that lists the others: without " +
+						"one, Flux applies every YAML file below the path"
+				}
+				return f
+			}
+		}
+	}
+	return nil
 }
 
 func repeatedKey(n *node) (first, again *node) {

@@ -7,6 +7,7 @@ package trace
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
@@ -217,7 +218,7 @@ func (t *Tracer) InRepository(files *engine.Files, file string) string {
 	if files == nil || file == "" {
 		return ""
 	}
-	top := files.Top
+	top := cmp.Or(files.Top, files.Dir)
 	if files.Derived {
 		from, original := files.Origin(file)
 		if from.Digest() != "" {

@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/preflux/preflux/internal/check"
-	"github.com/preflux/preflux/internal/config"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/source"
 	"github.com/preflux/preflux/option"
@@ -32,6 +33,8 @@ type call struct {
 	failOn result.Severity
 
 	run *engine.Run
+	// matched has a pointer to each entry of ignore that has silenced something.
+	matched sync.Map
 	// trusted, once set, has the only hosts that may be contacted.
 	trusted atomic.Pointer[[]string]
 }
@@ -54,6 +57,9 @@ func (c *call) open(ctx context.Context) (err error) {
 	if err := c.openSides(ctx); err != nil {
 		return err
 	}
+	if err := c.selectFiles(); err != nil {
+		return err
+	}
 	file := c.head.config
 	c.failOn = result.Severity(cmp.Or(c.FailOn, file.FailOn, string(result.Error)))
 	if c.failOn != result.Error && c.failOn != result.Warning {
@@ -64,10 +70,14 @@ func (c *call) open(ctx context.Context) (err error) {
 		return err
 	}
 
+	mirrors := source.Mirrors{}
+	maps.Copy(mirrors, file.Mirrors)
+	maps.Copy(mirrors, c.config.Mirrors)
 	c.run = c.store.Start(ctx, engine.Options{
 		Fetcher: source.New(source.Options{
 			Cache: c.cache, Limits: c.limits, Offline: c.config.Offline, Dial: c.config.Dial,
 			MachineCredentials: !c.config.Untrusted, AllowHost: c.mayContact, Checkout: c.head.gitRoot(),
+			Rewrite: mirrors.Rewrite,
 		}),
 		Decrypt:     c.config.Decrypt,
 		MachineKeys: !c.config.Untrusted,
@@ -130,8 +140,14 @@ func (c *call) learnHosts() error {
 
 // checkOptions returns how a side's clusters are judged.
 func (c *call) checkOptions(of *side) check.Options {
-	options := check.Options{Silenced: func(f result.Finding) bool {
-		return slices.ContainsFunc(of.config.Ignore, func(ignore config.Ignore) bool { return ignore.Matches(f) })
+	options := check.Options{Levels: of.config.Rules, Silenced: func(f result.Finding) (silenced bool) {
+		for i := range of.config.Ignore {
+			if entry := &of.config.Ignore[i]; entry.Matches(f) {
+				c.matched.Store(entry, true)
+				silenced = true
+			}
+		}
+		return silenced
 	}}
 	if c.config.Untrusted {
 		options.Trusted = c.base.files
@@ -143,6 +159,9 @@ func (c *call) checkOptions(of *side) check.Options {
 type purpose struct {
 	compares bool // it needs a base, named or not
 	predicts bool // it must substitute as Flux does
+	// From a subdirectory, a call selects the units that read from there, unless it is
+	// about the whole repository or about that directory alone.
+	isWhole, staysInDir bool
 }
 
 func checkSubstitution(mode string) error {

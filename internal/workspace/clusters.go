@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/config"
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/entry"
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/tree"
 	"github.com/preflux/preflux/object"
@@ -35,27 +34,60 @@ func (c *call) jobs(side *side) ([]engine.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot := &engine.Snapshot{Repository: side.files, Commit: side.commit, Sources: sources}
+	snapshot := c.snapshot(side, sources)
+
 	var jobs []engine.Job
 	for _, cluster := range clusters {
 		job := engine.Job{
 			Cluster: cluster, Snapshot: snapshot, ClosedWorld: c.config.ClosedWorld || side.config.ClosedWorld,
-			KubeVersion: apiserver.DefaultVersion, FeatureGates: map[string]bool{}, Supplied: supplied,
+			FeatureGates: map[string]bool{}, Supplied: supplied,
 		}
-		for _, settings := range []config.Settings{side.config.Settings, side.stated(cluster.Path()).Settings, {
-			KubeVersion: c.config.KubeVersion, APIVersions: c.config.APIVersions, FeatureGates: c.config.FeatureGates,
-		}} {
+		all := []config.Settings{side.config.Settings}
+		for _, stated := range side.stated(cluster.Path()) {
+			all = append(all, stated.Settings)
+			if stated.AppliedAs != nil {
+				job.AppliedAs = stated.AppliedAs
+			}
+		}
+		all = append(all, config.Settings{
+			KubeVersion: c.config.KubeVersion, FluxVersion: c.config.FluxVersion, APIVersions: c.config.APIVersions,
+			FeatureGates: c.config.FeatureGates,
+		})
+		for _, settings := range all {
 			if err := c.apply(side, &job, settings); err != nil {
 				return nil, err
 			}
+		}
+		if job.KubeVersion == "" {
+			job.KubeVersion, job.GuessedKubeVersion = apiserver.DefaultVersion, true
 		}
 		jobs = append(jobs, job)
 	}
 	return jobs, nil
 }
 
+func (c *call) snapshot(side *side, sources map[object.ID]tree.Tree) *engine.Snapshot {
+	snapshot := &engine.Snapshot{
+		Repository: side.files, Commit: side.commit, Sources: sources, SourceDirs: map[object.ID]string{},
+	}
+	if c.head.git != nil {
+		snapshot.Remotes = sync.OnceValue(c.head.git.Remotes)
+	}
+	// Opening the sources has checked their names and directories.
+	for name, dir := range side.config.Sources {
+		id, _ := parseSource(name)
+		snapshot.SourceDirs[id] = dir
+	}
+	for name, dir := range c.config.Sources {
+		id, _ := parseSource(name)
+		snapshot.SourceDirs[id], _ = c.nameOf(dir)
+	}
+	return snapshot
+}
+
 func (c *call) apply(side *side, job *engine.Job, settings config.Settings) error {
 	job.KubeVersion = cmp.Or(settings.KubeVersion, job.KubeVersion)
+	job.FluxVersion = cmp.Or(settings.FluxVersion, job.FluxVersion)
 	job.APIVersions = slices.Concat(job.APIVersions, settings.APIVersions)
 	maps.Copy(job.FeatureGates, settings.FeatureGates)
 	for _, external := range settings.External {
@@ -74,68 +106,6 @@ func (c *call) apply(side *side, job *engine.Job, settings config.Settings) erro
 		job.Supplied = slices.Concat(job.Supplied, objects)
 	}
 	return nil
-}
-
-// stated returns what the configuration says of the cluster at an entry.
-func (s *side) stated(dir string) config.Cluster {
-	if i := slices.IndexFunc(s.config.Clusters, func(stated config.Cluster) bool {
-		return stated.Path == dir
-	}); i >= 0 {
-		return s.config.Clusters[i]
-	}
-	return config.Cluster{}
-}
-
-// clusters returns those that the configuration lists, and any found beside
-// them, so that a new cluster is never left untested. If it lists none below the
-// directory, all are found.
-func (c *call) clusters(side *side) ([]entry.Cluster, error) {
-	switch tree.StatusOf(side.files, side.dir) {
-	case tree.Ignored:
-		return nil, fmt.Errorf("%w in %s: Git ignores its files, so Flux never gets them", entry.ErrNoManifests,
-			side.dir)
-	case tree.Empty:
-		return nil, fmt.Errorf("%w in %s", entry.ErrNoManifests, side.dir)
-	}
-	found, err := entry.Find(side.files, side.dir, c.limits)
-	var listed []string
-	for _, stated := range side.config.Clusters {
-		if side.dir != "." && stated.Path != side.dir && !strings.HasPrefix(stated.Path, side.dir+"/") {
-			continue
-		}
-		if tree.KindOf(side.files, stated.Path) == tree.Directory {
-			listed = append(listed, stated.Path)
-		} else if side.isListed {
-			return nil, fmt.Errorf("%s: the cluster %s does not exist", config.FileName, stated.Path)
-		}
-	}
-	if len(listed) == 0 {
-		return found, err
-	}
-	clusters := slices.DeleteFunc(found, func(other entry.Cluster) bool {
-		return !slices.ContainsFunc(listed, func(dir string) bool { return path.Dir(dir) == path.Dir(other.Path()) })
-	})
-	for _, dir := range listed {
-		i := slices.IndexFunc(clusters, func(other entry.Cluster) bool { return other.Path() == dir })
-		if i < 0 {
-			cluster, err := entry.At(side.files, dir, c.limits)
-			if err != nil {
-				return nil, err
-			}
-			i = len(clusters)
-			clusters = append(clusters, cluster)
-		}
-		stated, cluster := side.stated(dir), &clusters[i]
-		cluster.Name = cmp.Or(stated.Name, cluster.Name)
-		if stated.SourceRoot != "" {
-			cluster.Top, cluster.Dir = stated.SourceRoot, relative(dir, stated.SourceRoot)
-		}
-		if id, ok := parseSource(stated.Source); ok {
-			cluster.Source = id
-		}
-	}
-	slices.SortFunc(clusters, func(a, b entry.Cluster) int { return strings.Compare(a.Name, b.Name) })
-	return clusters, nil
 }
 
 func parseSource(name string) (object.ID, bool) {

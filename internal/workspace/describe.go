@@ -49,8 +49,13 @@ func (e *exit) describeCluster() result.Cluster {
 		Root:        "implicit",
 		FluxVersion: settings.Version, KubeVersion: c.KubeVersion, FeatureGates: settings.Gates(),
 	}
+	if implied, _ := c.ImpliedSource(); implied.Name != "" {
+		cluster.Source = e.name(implied.String())
+	}
 	instances := c.List("", flux.OperatorGroup, "FluxInstance")
 	switch {
+	case root.Parent == nil && c.AppliedAs != nil:
+		cluster.Root = "appliedAs"
 	case root.Parent == nil:
 	case root.Parent.Result.Object(root.ID) == nil && len(instances) > 0:
 		cluster.Root = "FluxInstance"
@@ -86,7 +91,7 @@ func (e *exit) images(u *engine.Unit) []string {
 func (e *exit) source(id object.ID, users []*engine.Unit) result.Source {
 	shown := e.id(id)
 	source := result.Source{Kind: id.Kind, Namespace: shown.Namespace, Name: shown.Name}
-	source.Local = id == e.cluster.OwnSource() || e.cluster.Sources[id.Ungrouped()] != nil
+	source.Local = e.cluster.IsWorkingTree(id) || e.cluster.Sources[id.Ungrouped()] != nil
 	for _, u := range users {
 		source.UsedBy = append(source.UsedBy, e.name(u.ID.String()))
 	}

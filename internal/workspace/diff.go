@@ -41,16 +41,20 @@ func (w *Workspace) Diff(ctx context.Context, options option.Diff) (*result.Diff
 	}
 	all := &result.Difference{Comparison: result.Comparison{Base: c.base.label, Several: len(pairs) > 1}}
 	var clusters []result.Cluster
+	var weighed outcome
 	for _, part := range parts {
 		all.Changes = append(all.Changes, part.Changes...)
 		all.Images = append(all.Images, part.Images...)
 		all.Findings = append(all.Findings, part.Findings...)
 		all.Uncompared = append(all.Uncompared, part.Uncompared...)
-		all.Failed = all.Failed || part.Failed
-		all.Incomplete = all.Incomplete || part.Incomplete
+		for _, f := range part.failing {
+			c.weigh(&weighed, f)
+		}
 		clusters = append(clusters, result.Cluster{Units: part.units})
 	}
 	slices.SortStableFunc(all.Findings, result.Finding.Compare)
+	all.Findings = result.MergeCauses(all.Findings)
+	all.Failed, all.Incomplete, all.Inconclusive = weighed.failed(), weighed.incomplete, weighed.inconclusive()
 	if all.Failed || slices.ContainsFunc(parts, func(part *comparer) bool { return part.named }) {
 		return all, nil
 	}
@@ -65,6 +69,7 @@ type comparer struct {
 	baseExit *exit
 	name     string
 	units    []result.Unit
+	failing  []check.Finding
 	named    bool               // it has the unit that was asked for by name
 	left     map[object.ID]bool // out of the comparison
 }
@@ -237,7 +242,7 @@ func (c *comparer) findings() {
 	// An error that keeps the change from being seen is told even if it is old.
 	for _, f := range c.relevant(c.judge(true)) {
 		if !f.Of.Suspended {
-			c.Failed, c.Incomplete = true, c.Incomplete || f.Unreachable
+			c.failing = append(c.failing, f)
 			same := func(known check.Finding) bool { return known.Pos == f.Pos && known.Message == f.Message }
 			if !slices.ContainsFunc(found, same) {
 				found = append(found, f)

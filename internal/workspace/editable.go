@@ -25,6 +25,8 @@ type editable struct {
 	unverifiable map[string]bool
 	// read has the files that some unit reads, by size.
 	read map[int64][]fs.FileInfo
+	// yamlFiles has the names of those that may hold a patch.
+	yamlFiles []string
 }
 
 func newEditable(c *checkout) *editable {
@@ -70,6 +72,9 @@ func (e *editable) protect(clusters []fix.Judged, limits limit.Limits) (err erro
 					continue
 				}
 				seen[name] = true
+				if extension := path.Ext(name); extension == ".yaml" || extension == ".yml" {
+					e.yamlFiles = append(e.yamlFiles, name)
+				}
 				if info, err := e.stat(name); err == nil {
 					e.read[info.Size()] = append(e.read[info.Size()], info)
 				}

@@ -183,6 +183,15 @@ func (e *exit) finding(f check.Finding) result.Finding {
 	shown, scrubber := f.Finding, e.scrubber(f)
 	shown.Message, shown.Hint = scrubber.Text(f.Message), scrubber.Text(f.Hint)
 	shown.Unit, shown.Snippet = e.name(f.Unit), e.snippet(f)
+	shown.Cause = scrubber.Text(f.Cause)
+	if about := f.Spot.Of; about.Object != nil {
+		view := e.view(about)
+		field, _ := view.Follow(f.Spot.Field)
+		shown.Object, shown.Field = view.ID().String(), field.String()
+		if about.IsCRD() { // Its view has no schemas.
+			shown.Field = scrubber.Text(f.Field)
+		}
+	}
 	shown.Notes, shown.Blocks = nil, nil
 	for _, note := range f.Notes {
 		shown.Notes = append(shown.Notes, result.Note{Pos: note.Pos, Message: scrubber.Text(note.Message)})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/object"
@@ -23,7 +24,7 @@ func (w *Workspace) Explain(
 	if err != nil {
 		return nil, err
 	}
-	c, err := w.begin(ctx, options, purpose{})
+	c, err := w.begin(ctx, options, purpose{isWhole: true})
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +37,7 @@ func (w *Workspace) Explain(
 		job.Resume = anyUnit
 		cluster, err := c.run.Converge(job)
 		found := &search{wanted: wanted, field: field}
+		found.verdict = func(e *exit) *check.Verdict { return check.Run(cluster, e.tracer, c.checkOptions(c.head)) }
 		if err == nil {
 			found.in(newExit(cluster))
 		}
@@ -82,6 +84,7 @@ type search struct {
 	field        string
 	explanations []result.Explanation
 	miss         error
+	verdict      func(*exit) *check.Verdict
 }
 
 // in explains the matching objects of a cluster.
@@ -116,12 +119,43 @@ func (s *search) in(e *exit) {
 func (s *search) explain(e *exit, u *engine.Unit, o *object.Object) {
 	at, err := findField(o.Fields(), s.field)
 	if err == nil {
-		s.explanations = append(s.explanations, e.explanation(u, o, at))
+		explanation := e.explanation(u, o, at)
+		if defined := e.cluster.Unit(o.ID()); defined != nil && u.Target == "" && len(at) == 0 {
+			explanation.State = e.state(defined, s.verdict(e))
+		}
+		s.explanations = append(s.explanations, explanation)
 		return
 	}
 	// The error lists keys and names, so it is made from what may be shown.
 	_, err = findField(e.cluster.ViewOf(u, o).Fields, s.field)
 	s.miss = fmt.Errorf("%s: %w", e.id(o.ID()), cmp.Or(err, errors.New("that field is hidden")))
+}
+
+// state says how a unit fares. Suspended units have been rendered for the explanation.
+func (e *exit) state(u *engine.Unit, verdict *check.Verdict) *result.UnitState {
+	statusOf := func(u *engine.Unit) result.Status {
+		if u != nil && u.Suspended {
+			return result.Suspended
+		}
+		return verdict.Status[u]
+	}
+	state := &result.UnitState{Unit: e.unit(u)}
+	state.Status, state.Variables = statusOf(u), e.variables(u)
+	blocker := verdict.BlockedBy[u]
+	if blocker != nil {
+		state.BlockedBy = e.name(blocker.ID.String())
+	}
+	for i, dependency := range u.DependsOn {
+		status := statusOf(e.cluster.Unit(dependency.ID))
+		state.Dependencies = append(state.Dependencies, result.Dependency{Unit: state.DependsOn[i], Status: status})
+	}
+	for _, f := range verdict.Findings {
+		if f.Of == u || f.Of == blocker && f.Severity == result.Error {
+			state.Findings = append(state.Findings, e.finding(f))
+		}
+	}
+	state.Findings = result.MergeCauses(state.Findings)
+	return state
 }
 
 // findField returns the path of a field, or an error that lists what there is instead.

@@ -120,7 +120,7 @@ func (f *fixer) judgeAll(edited map[string][]byte) ([]fix.Judged, error) {
 	var jobs []engine.Job
 	for _, dir := range slices.Compact([]string{f.head.dir, "."}) {
 		unedited := f.head.withFiles(f.editable.committed(nil))
-		unedited.dir = dir
+		unedited.dir, unedited.only = dir, nil
 		found, err := f.jobs(unedited)
 		if err != nil && !isAbsent(err) {
 			return nil, err
@@ -136,7 +136,7 @@ func (f *fixer) judgeAll(edited map[string][]byte) ([]fix.Judged, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot := &engine.Snapshot{Repository: trial.files, Commit: trial.commit, Sources: sources}
+	snapshot := f.snapshot(trial, sources)
 	return each(jobs, func(job engine.Job) (fix.Judged, error) {
 		job.Snapshot, job.Resume = snapshot, anyUnit
 		cluster, err := f.run.Converge(job)
@@ -155,7 +155,11 @@ func (f *fixer) keepSound(remedies []check.Finding) error {
 	edited, touched := maps.Clone(f.edited), map[string][]result.Finding{}
 	var made []check.Finding
 	for _, finding := range remedies {
-		changes := fix.Apply(tree.Overlay(f.editable.disk, edited), finding, f.failures[attemptOf(finding)])
+		files := tree.Overlay(f.editable.disk, edited)
+		changes := fix.Apply(files, finding, f.failures[attemptOf(finding)])
+		if finding.Remedy.Kind == check.MigrateAPI && len(changes) > 0 {
+			maps.Copy(changes, fix.MigratePatches(tree.Overlay(files, changes), finding, f.editable.yamlFiles))
+		}
 		if len(changes) == 0 || !f.editable.mayWrite(changes) {
 			f.abandoned[attemptOf(finding)] = true
 			continue

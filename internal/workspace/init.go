@@ -15,7 +15,7 @@ import (
 // and does not make. It only adds to an existing file. Nothing is written until
 // the edit is given to [Apply].
 func (w *Workspace) Init(ctx context.Context) (result.Edit, error) {
-	c, err := w.begin(ctx, option.Call{}, purpose{predicts: true})
+	c, err := w.begin(ctx, option.Call{}, purpose{predicts: true, isWhole: true})
 	if err != nil {
 		return result.Edit{}, err
 	}
@@ -49,7 +49,7 @@ func (w *Workspace) Init(ctx context.Context) (result.Edit, error) {
 		}
 		clusters = append(clusters, cluster)
 	}
-	existing, err := c.head.files.ReadFile(config.FileName)
+	existing, err := config.ReadFile(c.head.files, config.FileName)
 	if isAbsent(err) {
 		edit.After = string(config.Template(clusters))
 		return edit, nil

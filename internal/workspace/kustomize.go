@@ -18,7 +18,7 @@ import (
 // findings. With rootOnly, as by kustomize's default, a kustomization reads no
 // file above its own directory. Nothing outside the repository is ever read.
 func (w *Workspace) Kustomize(ctx context.Context, options option.Call, rootOnly bool) ([]byte, *result.Report, error) {
-	c, err := w.begin(ctx, options, purpose{})
+	c, err := w.begin(ctx, options, purpose{staysInDir: true})
 	if err != nil {
 		return nil, nil, err
 	}

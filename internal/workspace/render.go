@@ -53,6 +53,11 @@ func (c *call) render(oneCluster bool, finish func(*scope, *summary) error) ([]*
 	if err != nil {
 		return nil, err
 	}
+	if oneCluster && len(pairs) > 1 && len(c.selector.paths) > 0 {
+		if pairs, err = c.thoseThatRead(pairs); err != nil {
+			return nil, err
+		}
+	}
 	if oneCluster && len(pairs) > 1 {
 		several := &result.SeveralClustersError{}
 		for _, p := range pairs {
@@ -68,6 +73,18 @@ func (c *call) render(oneCluster bool, finish func(*scope, *summary) error) ([]*
 		sum := sc.summarize(sc.judge(true))
 		return sum, errors.Join(finish(sc, sum), c.run.Err())
 	})
+}
+
+// thoseThatRead returns the clusters in which the selector picks a unit.
+func (c *call) thoseThatRead(pairs []pair) ([]pair, error) {
+	picked, err := each(pairs, func(p pair) ([]pair, error) {
+		cluster, err := c.run.Converge(*p.head)
+		if err != nil || !slices.ContainsFunc(cluster.Units, c.selector.picks) {
+			return nil, err
+		}
+		return []pair{p}, nil
+	})
+	return slices.Concat(picked...), err
 }
 
 // A renderer picks the objects of a unit that a build returns.

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/option"
 	"github.com/preflux/preflux/result"
@@ -17,6 +19,10 @@ import (
 type selector struct {
 	option.Selector
 	labels labels.Selector
+	// paths, if there are any, are files and directories that a unit has to be made from.
+	paths   []string
+	readers memo.Map[*engine.Cluster, map[*engine.Unit]bool]
+	isRead  atomic.Bool // by a unit of some cluster
 }
 
 func newSelector(given option.Selector) (_ *selector, err error) {
@@ -30,14 +36,19 @@ func newSelector(given option.Selector) (_ *selector, err error) {
 	return s, nil
 }
 
-func (s *selector) all() bool { return s.Selector == option.Selector{} }
+func (s *selector) all() bool { return s.Selector == option.Selector{} && len(s.paths) == 0 }
 
+// picks must not be called before the unit's cluster has converged.
 func (s *selector) picks(u *engine.Unit) bool {
+	return s.matches(u) && (len(s.paths) == 0 || s.reads(u))
+}
+
+func (s *selector) matches(u *engine.Unit) bool {
 	return cmp.Or(s.Kind, u.ID.Kind) == u.ID.Kind && cmp.Or(s.Namespace, u.ID.Namespace) == u.ID.Namespace &&
 		cmp.Or(s.Name, u.ID.Name) == u.ID.Name && s.labels.Matches(labels.Set(u.Labels))
 }
 
-func (s *selector) names(u *engine.Unit) bool { return s.Name != "" && s.picks(u) }
+func (s *selector) names(u *engine.Unit) bool { return s.Name != "" && s.matches(u) }
 
 // isNamed is names, whatever the unit's labels.
 func (s *selector) isNamed(u *engine.Unit) bool {
@@ -47,6 +58,10 @@ func (s *selector) isNamed(u *engine.Unit) bool {
 
 // notFound returns an error if a name was asked for that no unit has.
 func (s *selector) notFound(clusters []result.Cluster) error {
+	if len(s.paths) > 0 && !s.isRead.Load() {
+		return fmt.Errorf("no unit reads %s; to test a directory as if it were a cluster, give it with --path",
+			strings.Join(s.paths, ", "))
+	}
 	if s.Name == "" {
 		return nil
 	}

@@ -24,6 +24,10 @@ type side struct {
 	// isListed says that the configuration is the side's own and describes the present,
 	// so that the clusters which it lists have to exist.
 	isListed bool
+	// only has globs for the clusters that are wanted, if not all are.
+	only []string
+	// isCompared says that there is another side.
+	isCompared bool
 }
 
 // withFiles returns the same side with other files.
@@ -38,7 +42,7 @@ func (c *call) openSides(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.head = &side{checkout: *head, isListed: !c.config.Untrusted}
+	c.head = &side{checkout: *head, isListed: !c.config.Untrusted, only: c.Clusters}
 	for name := range c.Overlay {
 		if !fs.ValidPath(name) {
 			return fmt.Errorf("the overlay's file %q is not named from the top of the repository", name)
@@ -54,7 +58,8 @@ func (c *call) openSides(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		c.base = &side{checkout: *base}
+		c.base = &side{checkout: *base, only: c.Clusters, isCompared: true}
+		c.head.isCompared = true
 	}
 	if c.config.Untrusted {
 		c.head.configFrom = c.base.files
@@ -62,6 +67,7 @@ func (c *call) openSides(ctx context.Context) error {
 	if c.head.config, err = config.Load(c.head.configFrom, c.limits); err != nil {
 		return err
 	}
+	c.leaveSubdirectory()
 	c.pathFromConfig = c.config.Path == "" && c.head.dir == "."
 	if c.pathFromConfig && c.head.config.Path != "" {
 		c.head.dir = c.head.config.Path

@@ -21,6 +21,7 @@ type summary struct {
 	needed      map[object.ID]bool // the sources, without their group
 	named       bool               // it has the unit that was asked for by name
 	rendered    []result.Rendered
+	unrendered  []string // the units that may have findings which nobody has seen
 }
 
 // reported is a finding, and what may be shown of it.
@@ -52,6 +53,9 @@ func (sc *scope) summarize(verdict *check.Verdict) *summary {
 			sum.needed[need.ID.Ungrouped()] = true
 		}
 		sum.named = sum.named || sc.selector.isNamed(u)
+		if u.Failed() && verdict.Status[u] != result.Passed {
+			sum.unrendered = append(sum.unrendered, u.ID.String())
+		}
 		unit := sc.exit.unit(u)
 		unit.Status = result.Skipped
 		if sc.selected(u) {
@@ -109,29 +113,18 @@ func (c *call) report(summaries []*summary) (*result.Report, error) {
 		Clusters: []result.Cluster{}, Findings: []result.Finding{}, Assumptions: []result.Assumption{},
 		Rules: check.Rules(),
 	}
-	var warnings []result.Finding
+	var weighed outcome
 	for _, sum := range summaries {
 		report.Clusters = append(report.Clusters, sum.cluster)
 		report.Assumptions = append(report.Assumptions, sum.assumptions...)
 		report.Silenced += sum.silenced
 		for _, f := range sum.findings {
-			if f.Severity == result.Error {
-				report.Findings = append(report.Findings, f.shown)
-			} else {
-				warnings = append(warnings, f.shown)
-			}
-			report.Failed = report.Failed || f.Severity == result.Error || c.failOn == result.Warning
-			report.Incomplete = report.Incomplete || f.Unreachable
+			report.Findings = append(report.Findings, f.shown)
+			c.weigh(&weighed, f.Finding)
 		}
 	}
-	// A warning is listed once, and an error for each unit that it fails.
-	for _, group := range result.GroupFindings(warnings) {
-		if len(group.Clusters) > 1 {
-			group.AlsoIn = group.Clusters[1:]
-		}
-		report.Findings = append(report.Findings, group.Finding)
-	}
-	slices.SortStableFunc(report.Findings, result.Finding.Compare)
+	report.Findings = c.presented(report.Findings)
+	report.Failed, report.Incomplete, report.Inconclusive = weighed.failed(), weighed.incomplete, weighed.inconclusive()
 	report.Assumed = result.Count(report.Assumptions)
 	if report.Failed {
 		return report, nil // A failure may be why a name is not found.

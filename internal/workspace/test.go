@@ -20,6 +20,7 @@ func (w *Workspace) Test(ctx context.Context, options option.Call) (*result.Repo
 	if err != nil {
 		return nil, err
 	}
+	c.addUnusedIgnores(summaries)
 	return c.report(summaries)
 }
 

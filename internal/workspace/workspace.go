@@ -13,7 +13,9 @@ import (
 	"sync/atomic"
 
 	"github.com/preflux/preflux/internal/cache"
+	"github.com/preflux/preflux/internal/config"
 	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/option"
 )
@@ -36,6 +38,14 @@ func Open(config option.Config) (*Workspace, error) {
 	if config.StockHelm && config.Untrusted {
 		//nolint:staticcheck // a name
 		return nil, errors.New("Helm's own engine has no limits, so it cannot run an untrusted change")
+	}
+	if config.FluxVersion != "" {
+		if err := flux.CheckVersion(config.FluxVersion); err != nil {
+			return nil, err
+		}
+	}
+	if err := checkMirrors(config.Mirrors); err != nil {
+		return nil, err
 	}
 	dir, err := resolve(cmp.Or(config.Path, "."))
 	if err != nil {
@@ -60,4 +70,13 @@ func DefaultCacheDir() string {
 		return ""
 	}
 	return filepath.Join(dir, "preflux")
+}
+
+func checkMirrors(mirrors map[string]string) error {
+	for from, to := range mirrors {
+		if err := cmp.Or(config.CheckMirror(from), config.CheckMirror(to)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

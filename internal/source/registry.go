@@ -158,7 +158,6 @@ func (r *registry) blob(layer digest.Digest) ([]byte, error) {
 // A fetch opens a manifest or a blob.
 type fetch func(*remote.Repository, context.Context, string) (ocispec.Descriptor, io.ReadCloser, error)
 
-//nolint:revive // It is shaped like the method that fetches a manifest.
 func fetchBlob(from *remote.Repository, ctx context.Context, ref string) (ocispec.Descriptor, io.ReadCloser, error) {
 	return from.Blobs().FetchReference(ctx, ref)
 }

@@ -47,6 +47,11 @@ func TestNoErrorIsInventedOrLost(t *testing.T) {
 					"[assumed]",
 			},
 		},
+		"a lookup of what every cluster has": {
+			files: released(web(`server: "{{ (lookup "v1" "Service" "default" "kubernetes").spec.clusterIP }}", `+
+				`port: "{{ index (lookup "v1" "Endpoints" "default" "kubernetes").subsets 0 "ports" 0 "port" }}", `+
+				`id: "{{ (lookup "v1" "Namespace" "" "kube-system").metadata.uid }}"`), ""),
+		},
 		"a binding with a parameter": {
 			files: app(`apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

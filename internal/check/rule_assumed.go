@@ -122,6 +122,8 @@ func (p *Pass) remoteCopy(u *engine.Unit) {
 	}
 }
 
+const appliedAsHint = "state the Kustomization that applies it under clusters[].appliedAs in .preflux.yaml"
+
 const sourceHint = "state the source that stands for this repository under clusters[].source in .preflux.yaml"
 
 // assumedRoot lists the guesses about a root that the repository does not define.
@@ -152,7 +154,7 @@ func (p *Pass) assumedRoot() {
 		}
 		d := finding(spot, "nothing says how this directory is applied; its objects are taken to go into the "+
 			"namespace %s", namespace)
-		p.report(root, d.hint("state the Kustomization that applies it under clusters[].appliedAs in .preflux.yaml"))
+		p.report(root, d.hint(appliedAsHint))
 	}
 	isDecrypted := func(o *object.Object) bool { return len(o.Placeholders) > 0 }
 	if p.GuessedDecryption() && (root.Result.Private || slices.ContainsFunc(root.Result.Objects, isDecrypted)) {

@@ -100,7 +100,7 @@ func (p *search) missing(u *engine.Unit, id object.ID, spot trace.Spot, by objec
 	case p.uncheckedMaker(id, u) != nil:
 		p.leaveUnchecked(u, p.uncheckedMaker(id, u))
 		return
-	case p.GuessedNamespace() != "" && (renders || !p.RenderOnly):
+	case p.mayComeFromPlatform(id, u) && (renders || !p.RenderOnly):
 		d.Message = fmt.Sprintf("%s needs %s, which is taken to come with whatever applies this directory", by, id)
 		if !renders {
 			d.Message += "; it is not rendered"
@@ -116,6 +116,12 @@ func (p *search) missing(u *engine.Unit, id object.ID, spot trace.Spot, by objec
 	} else if d.Missing == id && d.Severity == result.Warning {
 		p.told[id] = nil
 	}
+}
+
+// mayComeFromPlatform reports whether an object that a tenant's directory lacks is likely
+// in the repository that applies it.
+func (p *Pass) mayComeFromPlatform(id object.ID, u *engine.Unit) bool {
+	return p.GuessedNamespace() != "" || id.Namespace != u.ID.Namespace && p.IsBareOverlay()
 }
 
 func dependsOn(i int) trace.Query {

@@ -147,13 +147,11 @@ func (p *Pass) useNamespace(s *serving, u *engine.Unit, o *object.Object) {
 	s.use(id, o, placed)
 }
 
-var builtInNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}
-
 // isGiven reports whether a namespace exists before Flux applies anything.
 func (p *Pass) isGiven(u *engine.Unit, namespace object.ID) bool {
 	isFlux := namespace.Name == p.Units[0].ID.Namespace || namespace.Name == "flux-system"
 	return u.Target == "" && (isFlux || p.IsThere(namespace)) ||
-		slices.Contains(builtInNamespaces, namespace.Name) || p.IsExternal(namespace)
+		slices.Contains(engine.BuiltInNamespaces(), namespace.Name) || p.IsExternal(namespace)
 }
 
 // storageNamespace notes where Helm keeps a release. It writes there before it

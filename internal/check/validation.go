@@ -101,16 +101,29 @@ func (p *Pass) reportRefusal(u *engine.Unit, r refusal, d *draft) {
 	isUnsubstituted := strings.Contains(object.String(p.tracer.Outline(r.object), r.Path...), "${")
 	if u.Kustomization != nil && u.Result.Variables == nil && isUnsubstituted {
 		d.hint("%s has no postBuild, so Flux does not substitute: add one that sets the variable", u.ID)
-		if p.hasWebhookForKustomizations() && !p.ClosedWorld {
-			d.Message += "; a webhook is taken to give its Kustomization the variables"
-			d.asAssumption()
-		}
+		p.unsubstituted(u, d, object.String(p.tracer.Outline(r.object), r.Path...))
 	}
 	if unknown, excused := p.excuse(u, r.object, r.crd, r.Problem); excused {
 		d.Message += "; that may come from a value that only the cluster has"
 		d.asAssumption().hint("%s", supplyHint(unknown))
 	}
 	p.report(u, d)
+}
+
+// unsubstituted completes the refusal of a text with variables, in a unit that has none.
+func (p *Pass) unsubstituted(u *engine.Unit, d *draft, text string) {
+	if expressions := postbuild.Expressions(text); len(expressions) > 0 {
+		names := strings.Join(expressions[0].Names(), ", ")
+		d.Cause = "the variable " + names + " is used where there is no postBuild"
+	}
+	switch {
+	case u.Root && p.IsBareOverlay():
+		d.Message += "; whatever applies this directory is taken to substitute that"
+		d.asAssumption().hint(appliedAsHint)
+	case p.hasWebhookForKustomizations() && !p.ClosedWorld:
+		d.Message += "; a webhook is taken to give its Kustomization the variables"
+		d.asAssumption()
+	}
 }
 
 // appliesClientSide reports whether a unit is a release that is installed as

@@ -49,7 +49,11 @@ func (a *app) takeSubject(cmd *cobra.Command, run func(subject string) error, mo
 		if err != nil {
 			return err
 		}
-		return run(subject)
+		err = run(subject)
+		if info, absent := os.Stat(a.options.Select.Name); err != nil && absent == nil && info.IsDir() {
+			return hintedError{err, "for the directory, write ./" + a.options.Select.Name}
+		}
+		return err
 	}
 	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		if len(args) == 0 {

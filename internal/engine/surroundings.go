@@ -99,6 +99,9 @@ func (r *releaseRun) lookup(subject string) []*object.Object {
 			found = append(found, o)
 		}
 	}
+	if about := parts(subject); len(found) == 0 {
+		return bornWith(about[0], about[1], about[2], about[3])
+	}
 	return found
 }
 

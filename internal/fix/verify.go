@@ -51,10 +51,9 @@ func Harmless(before, after Judged, remedied []check.Finding, edited []string) b
 		if v.neverApplied(u) {
 			continue
 		}
-		// One error may hide the next, but not on the line that was edited. A new API version
-		// that refuses the object is no mechanical successor.
+		// One error may hide the next, but not on the line that was edited.
 		hidden := slices.ContainsFunc(v.meant, func(f check.Finding) bool {
-			return f.Of == u && f.Severity == result.Error && f.Remedy.Kind != check.MigrateAPI
+			return f.Of == u && f.Severity == result.Error
 		})
 		gainsErrors := !hidden && errorsAfter[u.ID] > errorsBefore[u.ID]
 		if gainsErrors || !v.keeps(u, after.Unit(u.ID)) {
@@ -62,8 +61,18 @@ func Harmless(before, after Judged, remedied []check.Finding, edited []string) b
 		}
 	}
 	return !slices.ContainsFunc(after.Findings, func(f check.Finding) bool {
-		return isUnfixable(f) && errorsBefore[f.Of.ID] == 0 &&
+		return refusesMigrated(f, remedied) || isUnfixable(f) && errorsBefore[f.Of.ID] == 0 &&
 			slices.ContainsFunc(remedied, func(r check.Finding) bool { return SameLine(r, f) })
+	})
+}
+
+// refusesMigrated reports whether a finding shows that an object's new API version is no
+// mechanical successor of its old one.
+func refusesMigrated(f check.Finding, remedied []check.Finding) bool {
+	return f.Rule == "schema" && slices.ContainsFunc(remedied, func(r check.Finding) bool {
+		about := f.Spot.Of.Object
+		return r.Remedy.Kind == check.MigrateAPI && about != nil && about.APIVersion == r.Remedy.With &&
+			about.Kind == r.Remedy.ObjectKind && about.Name == r.Spot.Of.Name
 	})
 }
 
@@ -140,7 +149,7 @@ type verifier struct {
 // note finds out which of a unit's objects the edits change.
 func (v *verifier) note(before, after *engine.Unit) {
 	for i, o := range before.Result.Objects {
-		if after == nil || i >= len(after.Result.Objects) || !o.SameAs(after.Result.Objects[i]) {
+		if after == nil || i >= len(after.Result.Objects) || !isSameInAnyVersion(o, after.Result.Objects[i]) {
 			v.changed[o.ID()] = true
 		}
 	}
@@ -155,6 +164,15 @@ func (v *verifier) note(before, after *engine.Unit) {
 			v.refused[remark.Object] = v.refused[remark.Object] || f.Severity == result.Error
 		}
 	}
+}
+
+// isSameInAnyVersion reports whether two objects differ in no more than their API version,
+// which changes nothing for a unit that is made from them.
+func isSameInAnyVersion(a, b *object.Object) bool {
+	if a.APIVersion == b.APIVersion {
+		return a.SameAs(b)
+	}
+	return len(compare(nil, a.Fields(), b.Fields())) == 1
 }
 
 // retyping returns the finding for a remark on a field that is to be quoted, or nil.

@@ -188,7 +188,8 @@ func (e *exit) finding(f check.Finding) result.Finding {
 		view := e.view(about)
 		field, _ := view.Follow(f.Spot.Field)
 		shown.Object, shown.Field = view.ID().String(), field.String()
-		if about.IsCRD() { // Its view has no schemas.
+		// A view leads to no field that is absent, nor into a CRD's schemas.
+		if about.IsCRD() || len(view.Secrets) == 0 {
 			shown.Field = scrubber.Text(f.Field)
 		}
 	}

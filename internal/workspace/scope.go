@@ -133,7 +133,8 @@ func keyOf(f check.Finding) findingKey {
 // those or may hide others.
 func (sc *scope) relevant(verdict *check.Verdict) []check.Finding {
 	blocking := map[*engine.Unit]bool{}
-	named := slices.ContainsFunc(sc.cluster.Units, sc.selector.names)
+	// A unit that may hide a reader of the selected paths is selected itself.
+	named := slices.ContainsFunc(sc.cluster.Units, sc.selector.names) || len(sc.selector.paths) > 0
 	for _, u := range sc.cluster.Units {
 		switch {
 		case sc.selected(u):

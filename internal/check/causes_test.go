@@ -50,6 +50,7 @@ func TestNoErrorIsInventedOrLost(t *testing.T) {
 		"a lookup of what every cluster has": {
 			files: released(web(`server: "{{ (lookup "v1" "Service" "default" "kubernetes").spec.clusterIP }}", `+
 				`port: "{{ index (lookup "v1" "Endpoints" "default" "kubernetes").subsets 0 "ports" 0 "port" }}", `+
+				`dns: "{{ (lookup "v1" "Service" "kube-system" "kube-dns").spec.clusterIP | upper }}", `+
 				`id: "{{ (lookup "v1" "Namespace" "" "kube-system").metadata.uid }}"`), ""),
 		},
 		"a binding with a parameter": {

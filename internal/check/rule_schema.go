@@ -45,6 +45,11 @@ func (p *Pass) refused(u *engine.Unit, r refusal) *draft {
 	d := finding(p.tracer.Field(u, r.object, trace.Query{Path: r.Path}), "%s: %s", r.object.ID(), r.Message)
 	d.Hint = cmp.Or(r.Hint, explainHint(r.object, r.Path))
 	d.OfField = r.Quoting
+	// Older versions of Kubernetes take an address or a CIDR that is written loosely.
+	isLoose := strings.Contains(r.Message, "beyond the prefix length") || strings.Contains(r.Message, "leading 0s")
+	if isLoose && p.GuessedKubeVersion {
+		d.note(result.Pos{}, guessedKubeNote)
+	}
 	d.Remedy = renaming(u, d.Spot, r.Meant)
 	d.Computed, d.Uncomputed = r.Computed, r.Uncomputed
 	p.noteTemplate(d, u, r.object)
@@ -102,6 +107,9 @@ func (p *Pass) checkServed(u *engine.Unit, o *object.Object, found served) {
 
 const servedHint = "if the cluster does serve it, say so with --api-versions "
 
+const guessedKubeNote = "the version of Kubernetes is a guess: state it with --kube-version, or kubeVersion in " +
+	".preflux.yaml"
+
 const guessedFluxNote = "nothing says which Flux runs, so 2.%d is a guess: state it with --flux-version, or " +
 	"fluxVersion in .preflux.yaml"
 
@@ -144,8 +152,7 @@ func (p *Pass) unserved(u *engine.Unit, o *object.Object, group []engine.Served)
 	case guessesFlux:
 		d.note(result.Pos{}, guessedFluxNote, flux.LatestMinor)
 	case !oldFlux && replacement != "" && p.GuessedKubeVersion && strings.Contains(o.APIVersion, "beta"):
-		d.note(result.Pos{}, "the version of Kubernetes is a guess: state it with --kube-version, or kubeVersion "+
-			"in .preflux.yaml")
+		d.note(result.Pos{}, guessedKubeNote)
 	}
 	if oldFlux && replacement != "" {
 		d.Cause = fmt.Sprintf("Flux %s no longer serves %s", p.fluxVersion(), o.APIVersion)

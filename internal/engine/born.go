@@ -11,8 +11,8 @@ func BuiltInNamespaces() []string {
 	return []string{"default", "kube-system", "kube-public", "kube-node-lease"}
 }
 
-// bornWith returns an object that every cluster has from its start, if a lookup names one.
-// Charts read them for the API server's address, or for something that identifies the cluster.
+// bornWith returns an object that clusters have from their start, if a lookup names one.
+// Charts read them for an address, or for something that identifies the cluster.
 func bornWith(apiVersion, kind, namespace, name string) []*object.Object {
 	if apiVersion != "v1" {
 		return nil
@@ -29,6 +29,9 @@ func bornWith(apiVersion, kind, namespace, name string) []*object.Object {
 		fields["spec"] = map[string]any{
 			"type": "ClusterIP", "clusterIP": unknown, "clusterIPs": []any{unknown}, "ports": port(443),
 		}
+	case kind == "Service" && namespace == "kube-system" && name == "kube-dns":
+		unknown = object.Placeholder("dns-service-ip")
+		fields["spec"] = map[string]any{"type": "ClusterIP", "clusterIP": unknown, "clusterIPs": []any{unknown}}
 	case kind == "Endpoints" && isServer:
 		unknown = object.Placeholder("api-server-ip")
 		addresses := []any{map[string]any{"ip": unknown}}

@@ -52,6 +52,7 @@ lint: $(GOLANGCI_LINT) $(ACTIONLINT)
 	$(GOLANGCI_LINT) run
 	shellcheck .ci/run .github/action/*.sh
 	$(ACTIONLINT)
+	npm ci --silent && npm run --silent lint
 
 # Built here because golangci-lint refuses a module that needs a newer Go than its own.
 $(GOLANGCI_LINT):

@@ -15,6 +15,7 @@ import (
 	"github.com/preflux/preflux"
 	"github.com/preflux/preflux/internal/objecttest"
 	"github.com/preflux/preflux/internal/testserver"
+	"github.com/preflux/preflux/result"
 )
 
 // A tangle is a generated cluster of packaged charts, each of which may react to
@@ -209,9 +210,16 @@ func TestNarrowedRunsAgreeWithFullRuns(t *testing.T) {
 		if builtBefore.Failed || builtAfter.Failed {
 			rt.Fatalf("it does not render:\n%s%s", printed(&builtBefore.Report), printed(&builtAfter.Report))
 		}
-		checkDiff(rt, objectsOf(builtBefore), objectsOf(builtAfter), must(preflux.Diff(ctx, change)))
-		checkNarrowedTest(rt, must(preflux.Test(ctx, base)), must(preflux.Test(ctx, head)),
-			must(preflux.Test(ctx, change)))
+		narrowed := must(preflux.Test(ctx, change))
+		// An edit to the configuration reaches every unit.
+		whole := change
+		after[".preflux.yaml"] = "# edited\n"
+		whole.Path = after.write(t, filepath.Join(dir, "whole"))
+		checkNarrowedTest(rt, must(preflux.Test(ctx, whole)), narrowed)
+		// What stays in the cluster is still read, so only without it is a merge like a new install.
+		if difference := must(preflux.Diff(ctx, change)); !slices.ContainsFunc(difference.Changes, staysBehind) {
+			checkDiff(rt, objectsOf(builtBefore), objectsOf(builtAfter), difference)
+		}
 
 		unit := rapid.SampledFrom(builtAfter.Units).Draw(rt, "unit")
 		one := head
@@ -223,45 +231,25 @@ func TestNarrowedRunsAgreeWithFullRuns(t *testing.T) {
 	})
 }
 
-// checkNarrowedTest compares a test of a change with full tests of its two sides.
-func checkNarrowedTest(t *rapid.T, before, after, got *preflux.Report) {
-	// Only a run with a base can know that something is gone, which makes an error
-	// of an assumption. It must then fail, and is not otherwise comparable.
-	if strings.Contains(printed(got), "this change removes") {
-		if !got.Failed {
-			t.Fatalf("it passes:\n%s", printed(got))
-		}
-		return
-	}
-	earlier := map[string]string{}
-	for _, u := range before.Clusters[0].Units {
-		earlier[u.ID()] = string(u.Status)
-	}
+func staysBehind(change result.Change) bool {
+	return change.Effect == result.Orphan || change.Effect == result.NoEffect
+}
+
+// checkNarrowedTest compares a test of a change with one of the same merge that covers every unit.
+func checkNarrowedTest(t *rapid.T, whole, got *preflux.Report) {
 	covered := map[string]bool{}
 	for i, u := range got.Clusters[0].Units {
-		whole := after.Clusters[0].Units[i]
 		covered[u.ID()] = u.Status != preflux.Skipped
-		if !covered[u.ID()] && earlier[u.ID()] == string(whole.Status) {
-			continue
-		}
-		if diff := cmp.Diff(whole, u); diff != "" {
+		if diff := cmp.Diff(whole.Clusters[0].Units[i], u); covered[u.ID()] && diff != "" {
 			t.Fatalf("unit (-full +narrowed):\n%s", diff)
 		}
 	}
-	ofCovered := func(report *preflux.Report) []preflux.Finding {
+	ofInterest := func(report *preflux.Report) []preflux.Finding {
 		return slices.DeleteFunc(slices.Clone(report.Findings), func(f preflux.Finding) bool {
-			return !covered[f.Unit]
+			return !covered[f.Unit] && !*f.New
 		})
 	}
-	if diff := cmp.Diff(ofCovered(after), ofCovered(got), cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(ofInterest(whole), ofInterest(got), cmpopts.EquateEmpty()); diff != "" {
 		t.Fatalf("findings (-full +narrowed):\n%s", diff)
-	}
-	for _, f := range after.Findings {
-		isOld := slices.ContainsFunc(before.Findings, func(old preflux.Finding) bool {
-			return old.Message == f.Message
-		})
-		if !isOld && !covered[f.Unit] {
-			t.Fatalf("a new finding is left out: %s", f.Message)
-		}
 	}
 }

@@ -46,6 +46,10 @@ func TestRecordings(t *testing.T) {
 			if recorded.Supply != "" {
 				exact.Supply = []preflux.File{{Name: "supplied", Data: must(os.ReadFile(recorded.Supply))}}
 			}
+			if recorded.IsMerge {
+				checkMerge(t, recorded, options, exact)
+				return
+			}
 			checkVerdicts(t, recorded, must(preflux.Test(t.Context(), exact)))
 			checkDefaults(t, recorded, must(preflux.Test(t.Context(), options)))
 			checkObjects(t, recorded, must(preflux.Render(t.Context(), exact)))

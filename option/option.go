@@ -54,7 +54,8 @@ type Config struct {
 // A Call has the options that every call takes.
 type Call struct {
 	// Base is a Git revision, and PathOrig a directory, to compare with. Outside a
-	// diff, either narrows the result to the units that the change reaches.
+	// diff, either narrows the result to the units that the change reaches. A test then
+	// predicts the merge onto a cluster that runs the base.
 	Base, PathOrig string
 	Select         Selector
 	// Clusters selects the clusters whose name or path matches one of these globs.
@@ -69,6 +70,8 @@ type Call struct {
 	Substitution string
 	// FailOn is the least severity that fails the result: "error" or "warning".
 	FailOn string
+	// NewOnly leaves out of a test the findings that its base has too.
+	NewOnly bool
 	// AllowUnchecked lets a result pass though a source does not answer.
 	AllowUnchecked bool
 }

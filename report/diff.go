@@ -1,17 +1,16 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
 )
 
-// Diff prints what merging changes. An empty result prints nothing, but as json
-// or html. The "diff" format has the changes alone, so that tools can read it.
+// Diff prints what merging changes. An empty result prints nothing, but as json,
+// html, sarif or junit. The "diff" format has the changes alone, so that tools can read it.
 func Diff(w io.Writer, format string, comparison *result.Comparison, style Style) error {
 	format, err := resolve("diff", format)
 	switch {
@@ -21,6 +20,8 @@ func Diff(w io.Writer, format string, comparison *result.Comparison, style Style
 		return writeData(w, format, comparison)
 	case format == "html":
 		return page(w, comparison)
+	case format == "sarif" || format == "junit":
+		return Test(w, format, verdictOf(comparison), style)
 	case len(comparison.Changes)+len(comparison.Images)+len(comparison.Findings)+len(comparison.Uncompared) == 0:
 		return nil
 	}
@@ -30,6 +31,8 @@ func Diff(w io.Writer, format string, comparison *result.Comparison, style Style
 			for _, change := range comparison.Changes {
 				p.unifiedChange(change)
 			}
+		case "annotations":
+			p.annotations(errorsFirst(problemsOf(comparison.Findings, comparison.Several)))
 		case "gitlab":
 			p.raw(comment(reviewOf(comparison), gitlabLimit))
 		case "github", "markdown":
@@ -38,6 +41,22 @@ func Diff(w io.Writer, format string, comparison *result.Comparison, style Style
 			p.review(reviewOf(comparison), format == "brief")
 		}
 	})
+}
+
+// verdictOf returns the part of a comparison that a test would report.
+func verdictOf(comparison *result.Comparison) *result.Report {
+	report := &result.Report{Findings: comparison.Findings, Rules: comparison.Rules}
+	for _, cluster := range comparison.Clusters {
+		// A unit that fails on the base too does not fail a diff.
+		cluster.Units = slices.Clone(cluster.Units)
+		for i, unit := range cluster.Units {
+			if unit.Status == result.Failed {
+				cluster.Units[i].Status = result.Blocked
+			}
+		}
+		report.Clusters = append(report.Clusters, cluster)
+	}
+	return report
 }
 
 // DiffImages prints the images that merging begins to use, each once.
@@ -54,91 +73,6 @@ func DiffImages(w io.Writer, format string, comparison *result.Comparison) error
 	}
 	list := listNames(images)
 	return list.write(w, format, Style{})
-}
-
-// A review is a result in which what several clusters share is there once.
-type review struct {
-	base       string
-	several    bool // clusters have to be named
-	changes    []shared[result.Change]
-	images     []shared[result.ImageChange]
-	uncompared []shared[result.Uncompared]
-	problems   []*problem
-}
-
-// shared is an item with the clusters that have it.
-type shared[T any] struct {
-	item     T
-	clusters []string
-}
-
-func share[T any](
-	items []T, describe func(T) (cluster string, key any), clusters map[string]bool,
-) (merged []shared[T]) {
-	places := map[any]int{}
-	for _, item := range items {
-		cluster, key := describe(item)
-		at, seen := places[key]
-		if !seen {
-			at = len(merged)
-			places[key] = len(merged)
-			merged = append(merged, shared[T]{item: item})
-		}
-		merged[at].clusters, clusters[cluster] = include(merged[at].clusters, cluster), true
-	}
-	return merged
-}
-
-func reviewOf(comparison *result.Comparison) review {
-	digest := func(o *object.Object) any {
-		if o == nil {
-			return nil
-		}
-		return o.Digest()
-	}
-	clusters := map[string]bool{}
-	r := review{
-		base: comparison.Base,
-		changes: share(comparison.Changes, func(c result.Change) (string, any) {
-			return c.Cluster, [...]any{c.Unit, c.MovedFrom, c.Target, c.Object(), digest(c.Old), digest(c.New)}
-		}, clusters),
-		images: share(comparison.Images, func(c result.ImageChange) (string, any) {
-			return c.Cluster, [...]string{c.Unit, c.Old, c.New}
-		}, clusters),
-		uncompared: share(comparison.Uncompared, func(u result.Uncompared) (string, any) {
-			return u.Cluster, [...]string{u.Unit, u.Side, u.Reason}
-		}, clusters),
-	}
-	r.several = len(clusters) > 1 || comparison.Several
-	r.problems = problemsOf(comparison.Findings, r.several)
-	return r
-}
-
-// where names clusters, if that tells the reader anything.
-func (r review) where(clusters []string) string {
-	if !r.several {
-		return ""
-	}
-	return " in " + some(clusters)
-}
-
-// summary counts what a review holds, in words of our own.
-func (r review) summary() string {
-	objects := map[result.ChangeStatus]int{}
-	for _, change := range r.changes {
-		objects[change.item.Status]++
-	}
-	var parts []string
-	for _, status := range []result.ChangeStatus{result.Added, result.Changed, result.Removed} {
-		if objects[status] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", objects[status], status))
-		}
-	}
-	parts = include([]string{cmp.Or(strings.Join(parts, ", "), "no changes")}, severities(r.problems))
-	if len(r.uncompared) > 0 {
-		parts = append(parts, count(len(r.uncompared), "unit")+" not compared")
-	}
-	return strings.Join(parts, "; ")
 }
 
 // placeNote says what is unusual about a change's place.
@@ -162,13 +96,28 @@ func sign(status result.ChangeStatus) span {
 		return span{green, "+"}
 	case result.Removed:
 		return span{red, "-"}
+	case result.Unchanged:
+		return span{yellow, "!"}
 	default:
 		return span{yellow, "~"}
 	}
 }
 
-// review prints what matters most last, where a terminal leaves it in view.
+// review prints what matters most first.
 func (p *printer) review(r review, brief bool) {
+	for _, topic := range r.topics {
+		p.problems(topic.problems)
+		if len(topic.problems) > 0 {
+			p.line()
+		}
+		for _, item := range topic.items {
+			text := item.subject + r.where(item.clusters) + item.detail()
+			p.line(span{caution, item.label + ":"}, span{normal, " " + text})
+		}
+		if len(topic.items) > 0 {
+			p.line()
+		}
+	}
 	heading := ""
 	for _, change := range r.changes {
 		c := change.item
@@ -179,33 +128,54 @@ func (p *printer) review(r review, brief bool) {
 			heading = next
 			p.line(span{bold, c.Unit}, span{faint, r.where(change.clusters)})
 		}
-		mark := sign(c.Status)
-		p.line(span{mark.color, "  " + mark.text + " " + c.Object()}, span{faint, placeNote(c)})
-		if brief {
-			continue
-		}
-		for _, line := range linesOf(c) {
-			if line.op == '@' {
-				p.line(span{cyan, "      " + line.text})
-			} else {
-				p.line(span{opColor(line.op), "        " + string(line.op) + " " + line.text})
-			}
-		}
+		p.change(c, brief)
 	}
 	if len(r.changes) > 0 {
 		p.line()
 	}
-	for _, u := range r.uncompared {
-		p.line(span{caution, "not compared:"}, span{
-			normal, " " + u.item.Unit + r.where(u.clusters) + ": " + excuse(u.item),
-		})
-	}
-	if len(r.uncompared) > 0 {
-		p.line()
-	}
-	p.problems(r.problems)
-	if len(r.problems) > 0 {
-		p.line()
-	}
+	p.assumptions(r.assumptions)
 	p.text(r.summary())
+}
+
+func (p *printer) change(c reviewed, brief bool) {
+	mark := sign(c.Status)
+	p.line(span{mark.color, "  " + mark.text + " " + c.Object()}, span{faint, placeNote(c.Change)},
+		span{effectColor(c.Effect), " [" + effectNote(c.Change) + "]"})
+	switch {
+	case brief:
+		return
+	case c.sameAs != "":
+		p.line(span{faint, "      the same change as in " + c.sameAs})
+		return
+	}
+	for _, line := range c.lines {
+		if line.op == '@' {
+			p.line(span{cyan, "      " + line.text})
+		} else {
+			p.line(span{opColor(line.op), "        " + string(line.op) + " " + line.text})
+		}
+	}
+}
+
+func effectColor(effect result.Effect) color {
+	switch effect {
+	case result.Delete, result.Replace:
+		return red
+	case result.NoEffect, result.Orphan:
+		return yellow
+	default:
+		return faint
+	}
+}
+
+// effectNote says what happens to an object, and why.
+func effectNote(c result.Change) string {
+	note := string(c.Effect)
+	switch {
+	case c.Reason != "":
+		note += ": " + c.Reason
+	case c.ReadBy > 0:
+		note += ": it is encrypted, so any of its values may have changed; read by " + count(c.ReadBy, "unit")
+	}
+	return note
 }

@@ -127,6 +127,12 @@ func compared(base, head []string) *result.Comparison {
 		return []diff.Unit{root, release}
 	}
 	comparison := must(diff.Compare("clusters/prod", side(base), side(head), diff.Options{}))
+	for i, change := range comparison.Changes {
+		comparison.Changes[i].Effect = map[result.ChangeStatus]result.Effect{
+			result.Added: result.Create, result.Changed: result.Update, result.Removed: result.Delete,
+		}[change.Status]
+		comparison.Changes[i].Restarts = change.Kind == "Deployment"
+	}
 	return &result.Comparison{Base: "main", Changes: comparison.Changes, Images: comparison.Images}
 }
 

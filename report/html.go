@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/preflux/preflux/result"
@@ -15,55 +16,54 @@ import (
 //go:embed page.html
 var pageTemplate string
 
-// searchScript hides the objects, and then the units, that lack the text.
-const searchScript = `const all = (selector) => document.querySelectorAll(selector);
-document.getElementById("search").addEventListener("input", (event) => {
-  const text = event.target.value.toLowerCase();
-  for (const o of all(".object")) o.hidden = !(o.parentNode.firstElementChild.textContent + o.textContent).toLowerCase().includes(text);
-  for (const unit of all(".unit")) unit.hidden = !unit.querySelector(".object:not([hidden])");
-  for (const link of all("nav a[href]")) link.classList.toggle("miss", document.getElementById(link.hash.slice(1)).hidden);
-  for (const item of all("nav li")) item.hidden = !item.querySelector("a[href]:not(.miss)");
-});`
+// pageScript filters the page.
+//
+//go:embed page.js
+var pageScript string
 
 // The types below are what the template sees.
 type (
 	pageData struct {
 		Summary, Base, ScriptHash string
 		Script                    template.JS
-		Findings                  []pageFinding
-		Uncompared, Images        []string
-		Tree                      []*pageUnit // the clusters
-		Units                     []*pageUnit // those with changes
+		Topics                    []pageTopic
+		Images                    []string
+		// These are what the page can be filtered by. An element names a choice by its index.
+		Clusters, Kinds, Effects []string
+		Tree                     []*pageUnit // the clusters
+		Units                    []*pageUnit // those with changes
 	}
-	pageFinding struct{ Severity, Text string }
-	pageUnit    struct {
+	pageTopic struct {
+		Title   string
+		Entries []pageEntry
+	}
+	// A pageEntry is a finding, or a line about a unit. Clusters has their numbers.
+	pageEntry struct{ Severity, Text, Link, Clusters string }
+	pageUnit  struct {
 		Number            int // 0 for a unit that only leads to others
 		Kind, Name, Where string
 		Children          []*pageUnit
 		Objects           []pageObject
 	}
 	pageObject struct {
-		Status, Name, PlaceNote string
-		Open                    bool
-		Lines                   []pageLine
+		Effect, Name, Note, Clusters string
+		Kind, EffectIndex            int
+		Open                         bool
+		Lines                        []pageLine
 	}
 	pageLine struct{ Class, Text string }
 )
 
 // page writes a result as one HTML page that loads nothing.
 func page(w io.Writer, comparison *result.Comparison) error {
-	r, hash := reviewOf(comparison), sha256.Sum256([]byte(searchScript))
+	r, hash := reviewOf(comparison), sha256.Sum256([]byte(pageScript))
 	data := pageData{
-		Summary: r.summary(), Base: visible(r.base), Script: searchScript,
+		Summary: r.summary(), Base: visible(r.base), Script: template.JS(pageScript),
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
-	for _, one := range errorsFirst(r.problems) {
-		data.Findings = append(data.Findings, pageFinding{string(one.Severity), printed(func(p *printer) {
-			p.problem(one)
-		})})
-	}
-	for _, u := range r.uncompared {
-		data.Uncompared = append(data.Uncompared, visible(u.item.Unit+r.where(u.clusters)+": "+excuse(u.item)))
+	data.listChoices(r)
+	for _, topic := range r.topics {
+		data.Topics = append(data.Topics, data.topicOf(r, topic))
 	}
 	for _, image := range r.images {
 		data.Images = append(data.Images,
@@ -75,7 +75,7 @@ func page(w io.Writer, comparison *result.Comparison) error {
 			data.Units = append(data.Units, unit)
 			unit.Number, unit.Where = len(data.Units), visible(r.where(change.clusters))
 		}
-		unit.Objects = append(unit.Objects, pageObjectOf(change.item))
+		unit.Objects = append(unit.Objects, data.objectOf(change))
 	}
 	parsed, err := template.New("page").Parse(pageTemplate)
 	if err != nil {
@@ -109,12 +109,60 @@ func (d *pageData) unitOf(cluster string, lineage []string) *pageUnit {
 	return node
 }
 
-func pageObjectOf(c result.Change) pageObject {
+func (d *pageData) listChoices(r review) {
+	for _, change := range r.changes {
+		for _, cluster := range change.clusters {
+			d.Clusters = append(d.Clusters, visible(cluster))
+		}
+		d.Kinds = append(d.Kinds, visible(change.item.Kind))
+		d.Effects = append(d.Effects, string(change.item.Effect))
+	}
+	for _, choices := range []*[]string{&d.Clusters, &d.Kinds, &d.Effects} {
+		slices.Sort(*choices)
+		*choices = slices.Compact(*choices)
+	}
+}
+
+// numbers returns the indexes of some clusters, with spaces between them.
+func (d *pageData) numbers(clusters []string) string {
+	var numbers []string
+	for _, cluster := range clusters {
+		numbers = append(numbers, strconv.Itoa(slices.Index(d.Clusters, visible(cluster))))
+	}
+	return strings.Join(numbers, " ")
+}
+
+func (d *pageData) topicOf(r review, t topic) pageTopic {
+	page := pageTopic{Title: t.title}
+	for _, one := range t.problems {
+		entry := pageEntry{
+			Severity: string(one.Severity), Clusters: d.numbers(one.Clusters),
+			Text: printed(func(p *printer) { p.problem(one) }),
+		}
+		if isWebPage(r.links.Head) {
+			entry.Link = r.link(one.Finding)
+		}
+		page.Entries = append(page.Entries, entry)
+	}
+	for _, item := range t.items {
+		page.Entries = append(page.Entries, pageEntry{
+			Text: visible(item.subject + r.where(item.clusters) + item.detail()), Clusters: d.numbers(item.clusters),
+		})
+	}
+	return page
+}
+
+func (d *pageData) objectOf(change shared[reviewed]) pageObject {
 	const longest = 200 // lines that are shown before a click
 	classes := map[byte]string{'+': "ins", '-': "del", '@': "path"}
-	o := pageObject{Status: string(c.Status), Name: visible(c.Object()), PlaceNote: visible(placeNote(c))}
-	lines := linesOf(c)
-	o.Open = len(lines) <= longest
+	c, lines := change.item, change.item.lines
+	o := pageObject{
+		Effect: string(c.Effect), Name: visible(c.Object()),
+		Kind: slices.Index(d.Kinds, visible(c.Kind)), EffectIndex: slices.Index(d.Effects, string(c.Effect)),
+		Clusters: d.numbers(change.clusters),
+		Note:     visible(placeNote(c.Change) + strings.TrimPrefix(effectNote(c.Change), string(c.Effect))),
+	}
+	o.Open = len(lines) <= longest && c.sameAs == ""
 	// One element for a run of lines keeps a page of CRDs small.
 	var run strings.Builder
 	for i, line := range lines {

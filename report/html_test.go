@@ -12,10 +12,14 @@ import (
 )
 
 // searchAndList types into the search box, and puts what is visible in the title.
-const searchAndList = `document.title = ["", "APP.CONF", "Kustomization", "no such text"].map((text) => {
-  const box = document.getElementById("search");
-  box.value = text;
-  box.dispatchEvent(new Event("input"));
+const searchAndList = `document.title = [
+  ["search", ""], ["search", "APP.CONF"], ["search", "Kustomization"], ["search", "no such text"],
+  ["kind", "4" /* Secret */], ["effect", "1" /* delete */],
+].map(([id, value]) => {
+  const control = document.getElementById(id);
+  control.value = value;
+  control.dispatchEvent(new Event("input", {bubbles: true}));
+  control.value = "";
   const visible = (selector) => [...document.querySelectorAll(selector)].filter((e) => e.checkVisibility()).length;
   return visible(".object") + "," + visible(".unit") + "," + visible("nav li");
 }).join(" ");`
@@ -46,7 +50,7 @@ func TestSearchInBrowser(t *testing.T) {
 		t.Fatal(err)
 	}
 	if got, want := string(regexp.MustCompile(`<title>.*</title>`).Find(dom)), "<title>5,2,3 1,1,3 2,1,2 "+
-		"0,0,0</title>"; got != want {
+		"0,0,0 1,1,3 1,1,2</title>"; got != want {
 		t.Errorf("visible objects, units and tree items: got %s, want %s", got, want)
 	}
 }

@@ -78,17 +78,27 @@ func comment(r review, limit int) string {
 		return " in " + code(some(clusters))
 	}
 
-	var findings, uncompared, removed, images []string
-	for _, one := range errorsFirst(r.problems) {
-		findings = append(findings, codeBlock("text", clip(printed(func(p *printer) {
-			p.problem(one)
-		}), longestProblem)))
+	for _, topic := range r.topics {
+		var entries []string
+		for _, one := range topic.problems {
+			entry := codeBlock("text", clip(printed(func(p *printer) { p.problem(one) }), longestProblem))
+			if link := r.link(one.Finding); link != "" && len(link) < longestProblem {
+				entry = "[" + code(result.Pos{File: one.File, Line: one.Line}.String()) + "](" + link + ")\n" + entry
+			}
+			entries = append(entries, entry)
+		}
+		for _, item := range topic.items {
+			entry := "- " + code(item.subject) + where(item.clusters)
+			if item.reason != "" {
+				entry += " is " + item.label + ": " + code(item.reason)
+			}
+			entries = append(entries, entry+"\n")
+		}
+		d.section(topic.title, entries, 3)
 	}
-	for _, u := range r.uncompared {
-		uncompared = append(uncompared, "- "+code(u.item.Unit)+where(u.clusters)+": "+code(excuse(u.item))+"\n")
-	}
+	var removed, images []string
 	for _, change := range r.changes {
-		if c := change.item; c.Status == result.Removed {
+		if c := change.item; c.Effect == result.Delete {
 			removed = append(removed, "- "+code(c.Object())+" from "+code(c.Unit)+where(change.clusters)+"\n")
 		}
 	}
@@ -96,10 +106,8 @@ func comment(r review, limit int) string {
 		images = append(images, "- "+imageChange(image.item, code)+" for "+code(image.item.Unit)+where(image.clusters)+
 			"\n")
 	}
-	d.section("Findings", "finding", findings, 2)
-	d.section("Not compared", "uncompared unit", uncompared, 6)
-	d.section("Removed", "removal", removed, 4)
-	d.section("Images", "image change", images, 4)
+	d.section("Deleted", removed, 4)
+	d.section("Images", images, 4)
 	d.diffs(r)
 	if len(d.cut) > 0 {
 		d.WriteString("\n> [!NOTE]\n> To fit one comment, this leaves out " + strings.Join(d.cut, "; ") +
@@ -133,7 +141,7 @@ func imageChange(c result.ImageChange, quote func(string) string) string {
 }
 
 // section adds as many items as fit in a fraction of the room that is left.
-func (d *draft) section(title, noun string, items []string, fraction int) {
+func (d *draft) section(title string, items []string, fraction int) {
 	if len(items) == 0 {
 		return
 	}
@@ -141,7 +149,7 @@ func (d *draft) section(title, noun string, items []string, fraction int) {
 	end := d.Len() + d.room()/fraction
 	for i, item := range items {
 		if d.Len()+len(item) > end {
-			d.cut = append(d.cut, count(len(items)-i, noun))
+			d.cut = append(d.cut, fmt.Sprintf("%d of the entries of %s", len(items)-i, title))
 			return
 		}
 		d.WriteString(item)
@@ -167,16 +175,23 @@ func (f fold) markup(size int, open bool) string {
 	return tag + "<summary>" + f.summary + "</summary>\n\n" + codeBlock("diff", body) + "\n</details>\n"
 }
 
-func foldOf(r review, change shared[result.Change]) fold {
+func foldOf(r review, change shared[reviewed]) fold {
 	c := change.item
 	inline := func(text string) string {
 		return "<code>" + html.EscapeString(clip(visible(text), longestName)) + "</code>"
 	}
 	return fold{
-		summary: string(c.Status) + " " + inline(c.Object()) + " of " +
-			inline(c.Unit+r.where(change.clusters)+placeNote(c)),
+		summary: string(c.Effect) + " " + inline(c.Object()) + " of " +
+			inline(c.Unit+r.where(change.clusters)+placeNote(c.Change)),
 		body: printed(func(p *printer) {
-			for _, line := range linesOf(c) {
+			if note := effectNote(c.Change); note != string(c.Effect) {
+				p.text("# " + note)
+			}
+			if c.sameAs != "" {
+				p.text("# the same change as in " + c.sameAs)
+				return
+			}
+			for _, line := range c.lines {
 				if line.op == '@' {
 					p.text("@@ " + line.text + " @@")
 				} else {

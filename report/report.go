@@ -27,7 +27,10 @@ func Formats(command string) []string {
 	case "build":
 		return []string{"yaml", "json"}
 	case "diff":
-		return []string{"text", "brief", "diff", "json", "github", "gitlab", "markdown", "html", "human", "gitea"}
+		return []string{
+			"text", "brief", "diff", "json", "github", "gitlab", "markdown", "html", "annotations", "sarif",
+			"junit", "human", "gitea",
+		}
 	case "diff images":
 		return []string{"text", "json", "yaml", "name"}
 	case "get":

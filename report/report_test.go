@@ -82,7 +82,7 @@ func TestEmptyResults(t *testing.T) {
 			}
 		case name == "test.text" && got != "0 passed; assumed nothing\n":
 			t.Errorf("%s is %q", name, got)
-		case strings.HasPrefix(command, "diff") && (got == "") == (format == "html"):
+		case strings.HasPrefix(command, "diff") && (got == "") == (format == "html" || format == "junit"):
 			t.Errorf("%s is %q", name, got)
 		}
 	}
@@ -171,7 +171,7 @@ func TestSharedChangeIsShownOnce(t *testing.T) {
 	}
 	got := output(t, func(w io.Writer) error { return Diff(w, "brief", r, Style{}) })
 	if strings.Count(got, "~ Deployment/web/web") != 1 ||
-		!strings.HasPrefix(got, "HelmRelease/web/web in clusters/prod, clusters/test\n") {
+		!strings.Contains(got, "\nHelmRelease/web/web in clusters/prod, clusters/test\n") {
 		t.Errorf("got %s", got)
 	}
 }
@@ -224,7 +224,10 @@ func TestCommentFits(t *testing.T) {
 			compared(nil, []string{configMap("a", strings.Repeat("`", 1_100_000))}), []string{"the end of 1 long diff"},
 		},
 		"many of all": {
-			crowded, []string{"```text\napps/web/config.yaml:101:9: error", " findings; ", "#### Images", "<details>"},
+			crowded, []string{
+				"```text\napps/web/config.yaml:101:9: error", " of the entries of Warnings; ",
+				"#### Images", "<details>",
+			},
 		},
 	} {
 		for format, limit := range map[string]int{"github": 65536, "gitlab": 1_000_000} {

@@ -34,7 +34,9 @@ func spoil(v reflect.Value) {
 	}
 	switch v.Kind() {
 	case reflect.Pointer:
-		spoil(v.Elem())
+		if !v.IsNil() {
+			spoil(v.Elem())
+		}
 	case reflect.Slice:
 		for i := range v.Len() {
 			spoil(v.Index(i))
@@ -119,7 +121,9 @@ func TestMarkupStaysText(t *testing.T) {
 			t.Errorf("%s has markup from the repository: %s", name, rest)
 		}
 	}
-	if rest := outsideCode(output(t, all["diff.markdown"])); strings.Contains(rest, "ODD") ||
+	encodedLink := regexp.MustCompile(`(?m)^\[\]\([\w./%~-]+#L\d+\)$`)
+	rest := encodedLink.ReplaceAllString(outsideCode(output(t, all["diff.markdown"])), "")
+	if strings.Contains(rest, "ODD") ||
 		!strings.HasSuffix(rest, "</details>\n") {
 		t.Errorf("Markdown has markup from the repository: %s", rest)
 	}

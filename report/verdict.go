@@ -94,6 +94,7 @@ func (p *printer) unready(report *result.Report) {
 	type entry struct {
 		status   result.Status
 		unit, by string
+		isOld    bool
 	}
 	var entries []entry
 	clusters := map[entry][]string{}
@@ -103,7 +104,7 @@ func (p *printer) unready(report *result.Report) {
 				if unit.Status != status {
 					continue
 				}
-				e := entry{status, unit.ID(), unit.BlockedBy}
+				e := entry{status, unit.ID(), unit.BlockedBy, unit.AlreadyFailing}
 				clusters[e] = append(clusters[e], cluster.Name)
 				if len(clusters[e]) == 1 {
 					entries = append(entries, e)
@@ -115,6 +116,9 @@ func (p *printer) unready(report *result.Report) {
 		var placeNote string
 		if e.by != "" {
 			placeNote = " by " + e.by
+		}
+		if e.isOld {
+			placeNote = " already on the base"
 		}
 		if len(report.Clusters) > 1 {
 			placeNote += " in " + some(clusters[e])

@@ -74,6 +74,8 @@ type Unit struct {
 	Parent    string   `json:"parent,omitempty"`
 	DependsOn []string `json:"dependsOn,omitempty"`
 	BlockedBy string   `json:"blockedBy,omitempty"`
+	// AlreadyFailing says that all of a failed unit's errors are on the base too.
+	AlreadyFailing bool `json:"alreadyFailing,omitempty"`
 	// Target names the kubeConfig by which it applies to another cluster.
 	Target string `json:"target,omitempty"`
 

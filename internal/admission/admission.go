@@ -106,6 +106,8 @@ type Objection struct {
 	Path     object.Path // of the field at fault, if that is known
 	Hint     string
 	Effect   Effect
+	// IsInvalid says that the server gives the reason Invalid, as it does for a broken schema.
+	IsInvalid bool
 	// Doubt, if set, says what is not known that could change the answer.
 	Doubt string
 	// LacksParameters says that the doubt is a binding's missing parameters.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kadmission "k8s.io/apiserver/pkg/admission"
 	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
@@ -96,6 +97,7 @@ func (r *review) validate(b *binding, parameter *object.Object) []Objection {
 		if decision.Action == validating.ActionDeny {
 			message := strings.Join(strings.Fields(decision.Message), " ")
 			objection.Effect = Refuses
+			objection.IsInvalid = decision.Reason == "" || decision.Reason == metav1.StatusReasonInvalid
 			objection.Message = fmt.Sprintf("the ValidatingAdmissionPolicy %s says: %s", b.policy.object.Name, message)
 			objection.Path = namedField(r.Object, validation.Expression+" "+b.policy.shared)
 			objection.Hint = exemptHint(b)

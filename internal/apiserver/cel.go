@@ -21,14 +21,19 @@ func checkRules(n *node, s *shape) {
 	for _, err := range evaluate(n, nil, s, func(rule apiextensionsv1.ValidationRule) bool {
 		return !comparesWithOld(rule) || rule.OptionalOldSelf != nil && *rule.OptionalOldSelf
 	}) {
-		problem := n.locate(err.Field).refuse("breaks a rule of its schema: %s", err.Detail)
-		if rules, computed := computingRules(s.custom.rules, err.Detail); computed {
-			problem.Computed = err.Detail
-			problem.Uncomputed = "failed rule: " + strings.Join(rules, ", or ")
-		}
+		n.locate(err.Field).breaksRule("breaks a rule of its schema", s, err)
 	}
 	for child := range n.children() {
 		checkRules(child, s.child(child.step))
+	}
+}
+
+// breaksRule reports the failure of one of the rules of s.
+func (n *node) breaksRule(predicate string, s *shape, err *field.Error) {
+	problem := n.refuse("%s: %s", predicate, err.Detail)
+	if rules, computed := computingRules(s.custom.rules, err.Detail); computed {
+		problem.Computed = err.Detail
+		problem.Uncomputed = "failed rule: " + strings.Join(rules, ", or ")
 	}
 }
 

@@ -3,7 +3,9 @@ package apiserver
 import (
 	"sync"
 
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/client-go/applyconfigurations"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -23,19 +25,21 @@ func TypeConverter(o, crd *object.Object) managedfields.TypeConverter {
 		return builtinConverter()
 	}
 	if described := customShape(o.APIVersion, o.Kind, crd); described != nil {
-		if converter, err := customConverter(o, described.custom.whole); err == nil {
+		if converter, err := described.custom.whole.converter(); err == nil {
 			return converter
 		}
 	}
 	return managedfields.NewDeducedTypeConverter()
 }
 
-func customConverter(o *object.Object, whole *customKind) (managedfields.TypeConverter, error) {
-	schema, err := structural.NewStructural(whole.props)
+func customConverter(
+	apiVersion, name string, props *apiextensions.JSONSchemaProps,
+) (managedfields.TypeConverter, error) {
+	described, err := structural.NewStructural(props)
 	if err != nil {
 		return nil, err
 	}
-	kind, openAPI := kindOf(o), schema.ToKubeOpenAPI()
+	kind, openAPI := schema.FromAPIVersionAndKind(apiVersion, name), described.ToKubeOpenAPI()
 	openAPI.AddExtension("x-kubernetes-group-version-kind", []any{
 		map[string]any{"group": kind.Group, "version": kind.Version, "kind": kind.Kind},
 	})

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/managedfields"
 
 	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/object"
@@ -39,6 +41,7 @@ type customKind struct {
 	validator validation.SchemaValidator
 	// props is the schema whole, with its CEL rules.
 	props         *apiextensions.JSONSchemaProps
+	converter     func() (managedfields.TypeConverter, error)
 	clusterScoped bool
 	statusApart   bool // status is a subresource, which an apply does not write
 }
@@ -80,6 +83,9 @@ func readShape(apiVersion, kind string, crd *object.Object) *shape {
 	if err != nil {
 		return nil
 	}
+	root.custom.whole.converter = sync.OnceValues(func() (managedfields.TypeConverter, error) {
+		return customConverter(apiVersion, kind, root.custom.whole.props)
+	})
 	root.custom.whole.clusterScoped = object.String(definition, "spec", "scope") == "Cluster"
 	root.custom.whole.statusApart = object.Map(versions[i], "subresources", "status") != nil
 	return root

@@ -119,17 +119,3 @@ func TestNormalize(t *testing.T) {
 		}
 	}
 }
-
-func TestImmutable(t *testing.T) {
-	all := loadSamples(t)
-	for _, c := range readTable(t, "testdata/updates.txt") {
-		name, _, _ := strings.Cut(c.edit, " ")
-		var got string
-		for _, at := range Immutable(all[name], all.edit(t, c.edit), all.crd(all[name])) {
-			got += at.String() + "\n"
-		}
-		if got != c.want {
-			t.Errorf("%s: got %q, want %q", c.edit, got, c.want)
-		}
-	}
-}

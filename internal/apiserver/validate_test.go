@@ -106,7 +106,7 @@ func TestAnyValueAnywhere(t *testing.T) {
 				fields := o.Outline()
 				object.Set(fields, at, value)
 				changed := build(t, fields)
-				Immutable(o, changed, all.crd(o))
+				s.Update(Update{Old: o, New: changed, CRD: all.crd(o)})
 				text := describeProblems(s.Validate(changed, all.crd(o)))
 				if o.Kind == "Secret" && strings.HasSuffix(strings.ToLower(at[0]), "data") && at[0] != "metadata" &&
 					strings.Contains(text, private) {

@@ -25,6 +25,7 @@ var renamedFields = strings.NewReplacer(
 	"securityContext.shareProcessNamespace", "shareProcessNamespace",
 	"spec.LoadBalancerSourceRanges", "spec.loadBalancerSourceRanges",
 	"spec.resources[storage]", "spec.resources.requests[storage]",
+	"spec.persistentvolumesource", "spec",
 	"spec.validation.", "spec.versions[0].schema.",
 	"spec.subresources", "spec.versions[0].subresources",
 	"spec.additionalPrinterColumns", "spec.versions[0].additionalPrinterColumns",

@@ -48,9 +48,13 @@ func (p *Pass) account(u *engine.Unit) (_ admission.Account, impersonated bool) 
 // request returns what a unit asks of the API server for one of its objects.
 func (p *Pass) request(u *engine.Unit, index int) admission.Request {
 	account, _ := p.account(u)
-	return admission.Request{
+	request := admission.Request{
 		Object: u.Result.Objects[index], CRD: p.serving(u).objects[index].crd.Object, User: account,
 	}
+	if p.Merge != nil && request.Object.Role != object.Hook {
+		request.Old = p.Merge.Stored(u, request.Object).Object
+	}
+	return request
 }
 
 // admissionInputs sums up all that admission's answers to a unit depend on, beside its
@@ -71,8 +75,11 @@ func (p *Pass) admissionInputs(u *engine.Unit) string {
 		digest := input.Digest()
 		parts = append(parts, string(digest[:]))
 	}
-	for _, served := range p.serving(u).objects {
+	for i, served := range p.serving(u).objects {
 		parts = append(parts, served.crd.Identity())
+		if p.Merge != nil {
+			parts = append(parts, p.Merge.Stored(u, u.Result.Objects[i]).Identity())
+		}
 	}
 	return cache.KeyOf(parts...).Part()
 }

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/preflux/preflux/internal/diff"
 	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/merge"
 	"github.com/preflux/preflux/internal/ready"
 	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/internal/tree"
@@ -27,8 +27,12 @@ type Options struct {
 	// Base, if set, is the cluster before a change. What it has is not assumed to
 	// exist once it is gone.
 	Base *engine.Cluster
-	// Dangers, if there are any, are all that is reported.
-	Dangers []diff.Danger
+	// Merge, if set, has the cluster judged as one that runs the base already.
+	Merge *merge.Merge
+	// Earlier, if set, is the verdict on the base, by which a finding is new or not.
+	Earlier *Verdict
+	// Outcome, if set, is all that is reported on. The cluster may be either side of it.
+	Outcome *merge.Outcome
 	// Silenced, if set, is asked about each finding.
 	Silenced func(result.Finding) bool
 	// Levels has "error", "warning" or [Off] for the rules whose severity the user states.
@@ -47,13 +51,14 @@ type Verdict struct {
 	Assumptions []Assumption // sorted
 	// Silenced counts the findings of each unit that were left out.
 	Silenced map[*engine.Unit]int
+	// Failures are those that a merge brings.
+	Failures merge.Failures
 }
 
 // Run judges a cluster.
 func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdict {
 	e := &examination{
 		Options: options, Cluster: cluster, tracer: tracer, rules: rules,
-		stops:     map[*engine.Unit]ready.Stage{},
 		overruled: map[*engine.Unit]result.Status{}, uncheckedBy: map[*engine.Unit]*engine.Unit{},
 		verdict: Verdict{Silenced: map[*engine.Unit]int{}},
 	}
@@ -68,8 +73,14 @@ func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdic
 		}
 	}
 	group.Wait()
+	slices.SortFunc(e.verdict.Findings, func(a, b Finding) int {
+		return cmp.Or(a.Compare(b.Finding), cmp.Compare(a.Hint, b.Hint))
+	})
+	if e.Earlier != nil {
+		e.compareWithBase()
+	}
 	if e.plan != nil {
-		e.verdict.Verdict = e.plan.Judge(e.stops)
+		e.verdict.Verdict = e.plan.Judge(stopsOf(e.verdict.Findings))
 		e.overrule()
 	}
 	e.finish()
@@ -78,14 +89,14 @@ func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdic
 
 func (e *examination) isIn(scope Scope) bool {
 	switch {
-	case len(e.Dangers) > 0:
-		return scope == WhenMerging
+	case e.Outcome != nil:
+		return scope == AfterMerging
 	case e.RenderOnly:
 		return scope == WhenRendering
 	case e.Plain:
 		return scope == WhenRendering || scope == WhenBuilding
 	}
-	return scope != WhenMerging
+	return scope != AfterMerging && (scope != WhenMerging || e.Merge != nil)
 }
 
 // overrule gives their status to the units that Flux may well apply, and that hold
@@ -103,12 +114,21 @@ func (e *examination) overrule() {
 	}
 }
 
-// finish sorts the verdict, and has each cause say what it blocks.
+// stopsOf returns, for each unit with an error, the earliest stage that one keeps it from.
+func stopsOf(findings []Finding) map[*engine.Unit]ready.Stage {
+	stops := map[*engine.Unit]ready.Stage{}
+	for _, f := range findings {
+		isFluxs := f.Severity == result.Error && !f.Unchecked && !f.isRaised
+		if earlier, found := stops[f.Of]; isFluxs && (!found || f.stops < earlier) {
+			stops[f.Of] = f.stops
+		}
+	}
+	return stops
+}
+
+// finish sorts the assumptions, and has each cause say what it blocks.
 func (e *examination) finish() {
 	v := &e.verdict
-	slices.SortFunc(v.Findings, func(a, b Finding) int {
-		return cmp.Or(a.Compare(b.Finding), cmp.Compare(a.Hint, b.Hint))
-	})
 	slices.SortFunc(v.Assumptions, func(a, b Assumption) int {
 		return cmp.Or(a.compare(b), cmp.Compare(a.rank(), b.rank()))
 	})

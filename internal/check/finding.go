@@ -24,6 +24,13 @@ type Finding struct {
 	// API is one that the user may declare the cluster to serve.
 	API    string
 	Remedy *Remedy
+
+	// stops is the first stage that an error keeps the unit from.
+	stops ready.Stage
+	// isInvalid says that the API server answers Invalid, which force takes as a reason to delete.
+	isInvalid bool
+	// isRaised says that it is an error only by the user's rules.
+	isRaised bool
 }
 
 // Quotes are the parts of a message that others have worded.
@@ -83,13 +90,11 @@ type draft struct {
 	Finding
 	// assumption is what the finding takes on trust, if its message does not say that.
 	assumption Assumption
-	// stops is the first stage that an error keeps the unit from.
-	stops ready.Stage
 }
 
 // finding begins a finding that has its rule's usual severity.
 func finding(spot trace.Spot, format string, args ...any) *draft {
-	d := &draft{stops: ready.Begun}
+	d := &draft{Finding: Finding{stops: ready.Begun}}
 	d.Spot, d.Pos = spot, spot.Pos
 	d.Message = fmt.Sprintf(format, args...)
 	return d

@@ -42,11 +42,11 @@ type examination struct {
 
 	mutex   sync.Mutex
 	verdict Verdict
-	stops   map[*engine.Unit]ready.Stage // the earliest that an error keeps a unit from
 	// overruled has the units that are unchecked, or fail only by the user's rules.
 	// uncheckedBy has, for some of the first, the unchecked unit that may provide what they miss.
 	overruled   map[*engine.Unit]result.Status
 	uncheckedBy map[*engine.Unit]*engine.Unit
+	forced  []*object.Object // past a policy
 }
 
 // A site is a field of one object.
@@ -106,15 +106,13 @@ func (p *Pass) report(u *engine.Unit, d *draft) bool {
 		p.verdict.Silenced[u]++
 		return false
 	}
+	kept.isRaised = kept.Severity == result.Error && d.Severity != result.Error
 	p.verdict.Findings = append(p.verdict.Findings, kept)
-	switch earlier, found := p.stops[u]; {
-	case kept.Severity != result.Error:
-	case d.Unchecked:
+	switch {
+	case kept.Severity == result.Error && d.Unchecked:
 		p.overruled[u] = cmp.Or(p.overruled[u], result.Unchecked)
-	case d.Severity != result.Error:
+	case kept.isRaised:
 		p.overruled[u] = result.Failed
-	case !found || d.stops < earlier:
-		p.stops[u] = d.stops
 	}
 	return d.Severity == result.Error && kept.Severity == result.Error
 }

@@ -82,9 +82,13 @@ func (p *Pass) object(u *engine.Unit, request admission.Request, objection admis
 		return
 	}
 
+	if p.isForcedThrough(u, request, objection) {
+		return
+	}
+
 	spot := p.tracer.Field(u, o, trace.Query{Path: objection.Path})
 	d := finding(spot, "%s is refused: %s", o.ID(), objection.Message)
-	d.stops = ready.StageOf(u, o)
+	d.stops, d.isInvalid = ready.StageOf(u, o), objection.IsInvalid
 	switch {
 	case objection.Effect == admission.RefusesPods:
 		d = warning(spot, "%s is applied, but its Pods are refused: %s", o.ID(), objection.Message)
@@ -112,6 +116,29 @@ func (p *Pass) object(u *engine.Unit, request admission.Request, objection admis
 	p.report(u, d)
 }
 
+// isForcedThrough reports whether force gets around a policy that refuses only the update, and notes
+// that the object is replaced.
+func (p *Pass) isForcedThrough(u *engine.Unit, request admission.Request, objection admission.Objection) bool {
+	if request.Old == nil || objection.Effect != admission.Refuses || !objection.IsInvalid ||
+		!p.Merge.Forces(u, request.Object) {
+		return false
+	}
+	request.Old = nil
+	if p.refusesAgain(u, request, objection) {
+		return false
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.forced = append(p.forced, request.Object)
+	return true
+}
+
+func (p *Pass) refusesAgain(u *engine.Unit, request admission.Request, objection admission.Objection) bool {
+	return slices.ContainsFunc(p.review(u, request), func(again admission.Objection) bool {
+		return again.Effect == admission.Refuses && slices.Equal(again.By, objection.By)
+	})
+}
+
 func (p *Pass) hasSecretParameters(u *engine.Unit, id object.ID) bool {
 	placed, found := p.Get(u.Target, id)
 	return found && (placed.Is("", "Secret") || p.ShadowOf(placed.Owner, placed.Object) != nil)
@@ -122,13 +149,12 @@ func (p *Pass) hasSecretParameters(u *engine.Unit, id object.ID) bool {
 func (p *Pass) getsInFirst(u *engine.Unit, request admission.Request, objection admission.Objection) bool {
 	isLater := slices.ContainsFunc(objection.By, func(id object.ID) bool {
 		by, _ := p.Get(u.Target, id)
-		return id.Kind != "Namespace" && by.Owner != nil && !p.IsThere(id) && (by.Owner == u || p.Follows(by.Owner, u))
+		isThere := p.IsThere(id) || p.Merge != nil && p.Merge.IsRunning(u.Target, id, nil)
+		return id.Kind != "Namespace" && by.Owner != nil && !isThere && (by.Owner == u || p.Follows(by.Owner, u))
 	})
 	if !isLater || u.Release != nil {
 		return isLater
 	}
 	request.Old = request.Object
-	return !slices.ContainsFunc(p.review(u, request), func(again admission.Objection) bool {
-		return again.Effect == admission.Refuses && slices.Equal(again.By, objection.By)
-	})
+	return !p.refusesAgain(u, request, objection)
 }

@@ -50,7 +50,11 @@ func checkDependencies(p *Pass) {
 	}
 
 	uses := func(u *engine.Unit) []ready.Use { return p.serving(u).uses }
-	p.plan = ready.NewPlan(p.Cluster, ready.Options{RenderOnly: p.RenderOnly, Uses: uses, Makers: s.makers})
+	options := ready.Options{RenderOnly: p.RenderOnly, Uses: uses, Makers: s.makers}
+	if p.Merge != nil {
+		options.IsRunning = p.Merge.IsRunning
+	}
+	p.plan = ready.NewPlan(p.Cluster, options)
 	for _, stall := range p.plan.Stalls {
 		p.report(stall.Unit, p.stalled(stall))
 	}
@@ -91,7 +95,7 @@ func (p *Pass) stalled(stall ready.Stall) *draft {
 
 func (p *Pass) cycle(cycle ready.Cycle) {
 	u := cycle.Unit
-	if cycle.IsUse && !p.ClosedWorld {
+	if cycle.IsUse && !p.ClosedWorld && p.Merge == nil {
 		p.assume(u, assumption(result.AssumedOther, orderHint,
 			"%s is there already: %s needs it, but it comes from %s, which cannot go first", cycle.What, u.ID,
 			cycle.On.ID))
@@ -103,6 +107,9 @@ func (p *Pass) cycle(cycle ready.Cycle) {
 			cycle.On.ID)
 		p.report(u, d.asAssumption().hint(orderHint))
 		return
+	}
+	if i := slices.IndexFunc(p.serving(u).uses, func(use ready.Use) bool { return use.What == cycle.What }); i >= 0 {
+		spot = p.tracer.Field(u, p.serving(u).uses[i].By, trace.At())
 	}
 	if cycle.Link < ready.ByNeed {
 		var names []string

@@ -83,28 +83,52 @@ func sharedOnPurpose(a, b *object.Object) bool {
 }
 
 // takenOwnership reports a release that is told not to take over an object which
-// is there before it is installed.
+// is there before it is installed or upgraded.
 func (p *Pass) takenOwnership(u *engine.Unit) {
-	if u.Result.Release.Chart == nil || !u.Release.GetInstall().DisableTakeOwnership {
+	if u.Result.Release.Chart == nil || u.Result.Action.Kind == engine.NoAction {
+		return
+	}
+	action, done, isDisabled := "install", "installed", u.Release.GetInstall().DisableTakeOwnership
+	if u.Result.Action.Kind == engine.Upgrade {
+		action, done, isDisabled = "upgrade", "upgraded", u.Release.GetUpgrade().DisableTakeOwnership
+	}
+	if !isDisabled {
 		return
 	}
 	for _, o := range u.Result.Managed() {
-		for _, other := range p.List(u.Target, o.Group(), o.Kind) {
-			isEarlier := other.Owner == nil || p.Follows(u, other.Owner)
-			if other.Owner == u || !isEarlier || engine.Address(other.Object) != engine.Address(o) ||
-				belongsTo(other.Object, u) {
-				continue
-			}
-			d := failure(p.tracer.Unit(u, trace.At("spec", "install", "disableTakeOwnership")),
-				"%s cannot be installed: %s exists already, and disableTakeOwnership keeps Helm from taking it over",
-				u.ID, o.ID())
-			if other.Owner != nil {
+		if other := p.earlierOwner(u, o); other.Object != nil {
+			d := failure(p.tracer.Unit(u, trace.At("spec", action, "disableTakeOwnership")),
+				"%s cannot be %s: %s exists already, and disableTakeOwnership keeps Helm from taking it over",
+				u.ID, done, o.ID())
+			if other.Owner != nil && other.Owner == p.Unit(other.Owner.ID) {
 				d.note(p.tracer.Field(other.Owner, other.Object, trace.At()).Pos, "%s applies it", other.Owner.ID)
 			}
 			p.report(u, d.hint("keep the object in one place, or remove disableTakeOwnership"))
 			return
 		}
 	}
+}
+
+// earlierOwner returns what is in the place of one of a release's objects, and is not the release's.
+func (p *Pass) earlierOwner(u *engine.Unit, o *object.Object) engine.Placed {
+	var stored engine.Placed
+	if p.Merge != nil {
+		stored = p.Merge.Stored(u, o)
+	}
+	if stored.Owner != nil && stored.Owner.ID == u.ID {
+		return engine.Placed{}
+	}
+	for _, other := range p.List(u.Target, o.Group(), o.Kind) {
+		isEarlier := other.Owner == nil || stored.Object != nil || p.Follows(u, other.Owner)
+		if other.Owner != u && isEarlier && engine.Address(other.Object) == engine.Address(o) &&
+			!belongsTo(other.Object, u) {
+			return other
+		}
+	}
+	if stored.Owner != nil && p.Merge.IsSpared(stored) && !belongsTo(stored.Object, u) {
+		return stored
+	}
+	return engine.Placed{}
 }
 
 // belongsTo reports whether an object has the metadata by which Helm knows it as a

@@ -1,8 +1,15 @@
 package check
 
 import (
-	"github.com/preflux/preflux/internal/diff"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/merge"
 	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
 )
 
@@ -10,24 +17,130 @@ var pruneRule = &Rule{
 	Name:     "prune",
 	Severity: result.Warning,
 	Summary:  "Merging deletes something that holds data",
-	Doc: "In `diff` only: merging deletes a Namespace, a volume claim, a CRD or a release, or moves an object so\n" +
-		"that it may be deleted on the way.",
-	Scope: WhenMerging,
-	Run:   func(p *Pass) { p.reportDangers(diff.Loss) },
+	Doc: "With a base: Flux deletes or replaces a PersistentVolumeClaim, a PersistentVolume, a Namespace, a CRD or\n" +
+		"a database operator's resource. That may come of pruning, of `force`, or of a release that is uninstalled.\n" +
+		"It is also reported where it depends on a race, as when an object moves from one unit to another.",
+	Scope: AfterMerging,
+	Run:   checkLosses,
 }
 
-func (p *Pass) reportDangers(kind diff.DangerKind) {
-	for _, danger := range p.Dangers {
-		if danger.Kind != kind {
-			continue
+func checkLosses(p *Pass) {
+	// One finding stands for all the objects that move between two units.
+	moves := map[[2]*engine.Unit]*merge.Loss{}
+	var losses []*merge.Loss
+	for _, loss := range p.Outcome.Losses {
+		route := [2]*engine.Unit{loss.From, loss.At.Owner}
+		switch first := moves[route]; {
+		case loss.IsOnBase() != (p.Cluster == p.Outcome.Base):
+		case loss.Kind == merge.Moved && first != nil:
+			first.Objects = slices.Concat(first.Objects, loss.Objects)
+			first.IsRace = first.IsRace || loss.IsRace
+		default:
+			moves[route] = new(*loss)
+			losses = append(losses, moves[route])
 		}
-		u := p.Unit(danger.Unit)
-		spot := p.tracer.Unit(u, trace.At())
-		if o := u.Result.Object(danger.Object); o != nil {
-			spot = p.tracer.Field(u, o, trace.Query{Path: danger.Path})
+	}
+	for _, loss := range losses {
+		// A unit's definition is reported as the unit's.
+		u := loss.At.Owner
+		if loss.Kind == merge.Reinstalled || loss.Kind == merge.Remediated || loss.Kind == merge.OldSpec {
+			u = p.Unit(loss.At.ID())
 		}
-		d := finding(spot, "%s", danger.Message).hint("%s", danger.Hint)
-		d.Severity = danger.Severity
+		d := finding(p.tracer.Field(loss.At.Owner, loss.At.Object, trace.Query{Path: loss.Field}), "")
+		d.Message, d.Hint = describeLoss(loss)
+		d.OnBase = loss.IsOnBase()
 		p.report(u, d)
 	}
 }
+
+func describeLoss(loss *merge.Loss) (message, hint string) {
+	subject := inSentence(loss.At.ID())
+	hint = "to keep it, first merge the annotation " + loss.Objects[0].Owner.Protection().String() + " on it"
+	const keepInRelease = "to keep an object, first merge the annotation helm.sh/resource-policy: keep on it"
+	switch loss.Kind {
+	case merge.Pruned:
+		message = "merging deletes " + subject + ", and with it " + lostWith(loss)
+		if flux.IsUnit(loss.At.Object) {
+			hint = "to keep the objects, first merge suspend: true on it"
+		}
+	case merge.PruneTurnedOn:
+		message = "merging may delete " + subject + ", and with it " + lostWith(loss) +
+			"; it is a race whether its Kustomization gets prune: true in time"
+	case merge.Forced:
+		message = "the API server refuses the update of " + subject + ", so force deletes it, and with it " +
+			lostWith(loss)
+		hint = "keep the field as it was, or back the data up before you merge"
+	case merge.Reinstalled:
+		message = fmt.Sprintf("changing %s uninstalls the release of %s and installs another, which deletes %s",
+			loss.Field, subject, listLost(loss))
+		hint = keepInRelease
+	case merge.Remediated:
+		message = "the upgrade of " + subject + " fails, and its remediation uninstalls the release, which deletes " +
+			listLost(loss)
+		hint = "use the remediation strategy rollback; " + keepInRelease
+	case merge.OldSpec:
+		message = subject + " may meet the new revision with its old spec, and then prunes " + listLost(loss)
+		hint = "change the Kustomization in one merge, and remove the files that it no longer reads in a later one"
+	case merge.Moved:
+		return describeMove(loss)
+	}
+	return message, hint
+}
+
+func describeMove(loss *merge.Loss) (message, hint string) {
+	deletes := "deletes"
+	if loss.IsRace {
+		deletes = "may delete"
+	}
+	message = fmt.Sprintf("%s moves to %s, and on the way %s %s %s", inSentence(loss.At.ID()),
+		inSentence(loss.At.Owner.ID), inSentence(loss.From.ID), deletes, listLost(loss))
+	hint = "first merge the annotation " + loss.From.Protection().String() + " on what moves"
+	if loss.From.Kustomization != nil {
+		hint += ", or prune: false on " + inSentence(loss.From.ID)
+	}
+	return message, hint
+}
+
+// lostWith says what goes with the first object of a loss.
+func lostWith(loss *merge.Loss) string {
+	first := loss.Objects[0]
+	rest := &merge.Loss{Objects: loss.Objects[1:], Unknown: loss.Unknown}
+	switch holding := merge.Holding(first.Object); {
+	case holding == "":
+		return listLost(rest)
+	case len(rest.Objects) > 0:
+		return holding + ", including " + listLost(rest)
+	default:
+		return holding
+	}
+}
+
+// listLost names the first few objects that hold data or, if none does, that are deleted.
+func listLost(loss *merge.Loss) string {
+	objects := loss.WithData()
+	if len(objects) == 0 && len(loss.Unknown) == 0 {
+		objects = loss.Objects
+	}
+	var names []string
+	for _, o := range objects {
+		names = append(names, inSentence(o.ID()))
+	}
+	for _, u := range loss.Unknown {
+		names = append(names, "whatever "+inSentence(u.ID)+" has applied")
+	}
+	return listFew(names)
+}
+
+// listFew writes the first few names as in "a, b and c", and counts the rest.
+func listFew(names []string) string {
+	const most = 4
+	if len(names) > most+1 {
+		names = append(slices.Clone(names[:most]), fmt.Sprintf("%d more", len(names)-most))
+	}
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
+}
+
+func inSentence(id object.ID) string { return strings.Replace(id.String(), "/", " ", 1) }

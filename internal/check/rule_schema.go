@@ -182,6 +182,11 @@ func (p *Pass) surroundings() {
 		for _, use := range p.serving(u).uses {
 			switch {
 			case use.From != nil:
+			case p.isNeverDefined(u.Target, use.What):
+				d := finding(p.tracer.Field(u, use.By, trace.At("apiVersion")),
+					"%s: its CustomResourceDefinition is never applied", use.By.ID())
+				d.stops = ready.Applied
+				p.report(u, d.hint("have the unit with the CRD apply it; for a chart's crds/, see upgrade.crds"))
 			case p.ClosedWorld && p.uncheckedMaker(use.What, u) != nil:
 				p.leaveUnchecked(u, p.uncheckedMaker(use.What, u))
 			case p.ClosedWorld || p.existed(u.Target, use.What) || !told[key{u.Target, use.What}]:
@@ -194,6 +199,18 @@ func (p *Pass) surroundings() {
 			}
 		}
 	}
+}
+
+// isNeverDefined reports whether a merge brings the CRDs of an API group, and does not apply them.
+func (p *Pass) isNeverDefined(target string, group object.ID) bool {
+	for at, kept := range p.Kept.Objects {
+		_, itsGroup, _ := strings.Cut(at.Name, ".")
+		if kept.Object == nil && at.Target == target && at.Kind == "CustomResourceDefinition" &&
+			group == (object.ID{Group: itsGroup}) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *Pass) unprovided(u *engine.Unit, use ready.Use) (d *draft) {
@@ -237,6 +254,8 @@ func (p *Pass) unprovided(u *engine.Unit, use ready.Use) (d *draft) {
 	}
 	d.stops = ready.Applied
 	if gone {
+		// The unit may well be applied before that is pruned. It fails from then on.
+		d.stops = ready.Ready
 		d.hint("keep it, or remove what uses it too").Message += ", since this change removes it"
 	}
 	return d

@@ -34,6 +34,7 @@ var rules = []*Rule{
 	assumedRule,
 	pruneRule,
 	immutableRule,
+	notAppliedRule,
 }
 
 // A Rule is one kind of finding, and how to look for it.
@@ -57,6 +58,7 @@ const (
 	WhenBuilding               // those, and kustomize
 	WhenRendering              // every command: it can say why a unit is not rendered
 	WhenMerging                // only where there is a base
+	AfterMerging               // the same, once it is known what fails
 )
 
 // Rules describes every rule, in the order of the manual.

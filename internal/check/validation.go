@@ -40,7 +40,7 @@ func (p *Pass) refusals(u *engine.Unit) []refusal {
 			if isUndecrypted(u, o) {
 				continue
 			}
-			for _, problem := range problems[i] {
+			for _, problem := range p.ratcheted(u, o, problems[i]) {
 				if !problem.ServerSideOnly || !p.appliesClientSide(u) {
 					all = append(all, refusal{o, p.serving(u).objects[i].crd.Object, problem, p.causeOf(u, o, problem)})
 				}
@@ -98,6 +98,7 @@ func (p *Pass) refusedSites(u *engine.Unit) map[site]bool {
 func (p *Pass) reportRefusal(u *engine.Unit, r refusal, d *draft) {
 	d.Severity = result.Error
 	d.stops = ready.StageOf(u, r.object)
+	d.isInvalid = !r.WrongType && !r.ServerSideOnly
 	isUnsubstituted := strings.Contains(object.String(p.tracer.Outline(r.object), r.Path...), "${")
 	if u.Kustomization != nil && u.Result.Variables == nil && isUnsubstituted {
 		d.hint("%s has no postBuild, so Flux does not substitute: add one that sets the variable", u.ID)
@@ -126,17 +127,12 @@ func (p *Pass) unsubstituted(u *engine.Unit, d *draft, text string) {
 	}
 }
 
-// appliesClientSide reports whether a unit is a release that is installed as
-// Helm 3 did it.
+// appliesClientSide reports whether a unit is a release that is applied as Helm 3 did it.
 func (p *Pass) appliesClientSide(u *engine.Unit) bool {
-	if u.Release == nil {
-		return false
+	if p.Merge != nil {
+		return p.Merge.IsClientSide(u)
 	}
-	if serverSide := u.Release.GetInstall().ServerSideApply; serverSide != nil {
-		return !*serverSide
-	}
-	controller, _ := p.Settings().ControllerOf(u.Manifest)
-	return controller.Helm3Defaults
+	return p.InstallsClientSide(u)
 }
 
 func (p *Pass) hasWebhookForKustomizations() bool {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,7 @@ func (a *app) test() *cobra.Command {
 	cmd.Flags().BoolVar(&findingsOnly, "findings-only", false, "print no clusters, units or assumptions")
 	a.outputFlag(cmd, "text, json, github, sarif or junit")
 	a.failOnFlag(cmd)
+	cmd.Flags().BoolVar(&a.options.NewOnly, "new-only", false, "with a base, report and fail on new findings alone")
 	a.repositoryFlags(cmd)
 	a.takeSubject(cmd, func(string) error {
 		format, err := a.format("test")
@@ -60,7 +62,8 @@ func (a *app) diff() *cobra.Command {
 	var exitCode bool
 	var options option.Diff
 	set := cmd.Flags()
-	a.outputFlag(cmd, "text, diff, json, github, gitlab, markdown or html")
+	a.outputFlag(cmd, "text, brief, diff, json, github, gitlab, markdown, html, annotations, sarif or junit")
+	a.failOnFlag(cmd)
 	set.BoolVar(&exitCode, "exit-code", false, "exit 1 if there are changes")
 	set.BoolVar(&options.NoStrip, "no-strip", false, "keep chart-version labels and checksum annotations")
 	set.StringArrayVar(&options.StripAttrs, "strip-attr", nil, "leave out this label or annotation `key` too")
@@ -90,6 +93,10 @@ func (a *app) diff() *cobra.Command {
 			err = report.Diff(a.stdout, format, &d.Comparison, styleOf(a.Out))
 		}
 		a.judge(d.Failed || exitCode && changed, d.Inconclusive)
+		// The comment goes to a file, and the runner reads commands from both streams.
+		if format == "github" && os.Getenv("GITHUB_ACTIONS") == "true" {
+			err = errors.Join(err, report.Diff(a.Err, "annotations", &d.Comparison, report.Style{}))
+		}
 		if subject != "images" && format != "diff" {
 			return err
 		}

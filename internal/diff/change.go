@@ -11,17 +11,21 @@ import (
 	"github.com/preflux/preflux/result"
 )
 
-// change describes a pair, unless stripping leaves no difference.
+// change describes a pair, unless stripping leaves no difference and nothing of note happens to it.
 func (c *comparer) change(p pair) (_ result.Change, differs bool, err error) {
 	before, errOld := c.stripped(p.old)
 	after, errNew := c.stripped(p.new)
-	if err := errors.Join(errOld, errNew); err != nil || reflect.DeepEqual(before, after) {
+	effect, isSame := c.effectOf(p), reflect.DeepEqual(before, after)
+	if err := errors.Join(errOld, errNew); err != nil || isSame && !effect.isOfNote() {
 		return result.Change{}, false, err
 	}
 
 	latest, where := p.latest(), c.head
 	shownBefore, shownAfter := p.old.shadow().Hide(before), p.new.shadow().Hide(after)
-	change := result.Change{Cluster: c.cluster, Unit: latest.unit.ID.String(), Target: latest.unit.Target}
+	change := result.Change{
+		Cluster: c.cluster, Unit: latest.unit.ID.String(), Target: latest.unit.Target,
+		Effect: effect.Effect, Reason: effect.Reason, Restarts: effect.Restarts, ReadBy: effect.ReadBy,
+	}
 	switch {
 	case before == nil:
 		change.Status = result.Added
@@ -31,6 +35,9 @@ func (c *comparer) change(p pair) (_ result.Change, differs bool, err error) {
 		hideAlike(before, after, shownBefore.Fields, shownAfter.Fields)
 		markHidden(compareFields(before, after), shownBefore, shownAfter)
 		change.Status = result.Changed
+		if isSame {
+			change.Status = result.Unchanged
+		}
 		for _, shown := range compareFields(shownBefore.Fields, shownAfter.Fields) {
 			change.Fields = append(change.Fields, shown.Field)
 		}
@@ -52,6 +59,17 @@ func (c *comparer) change(p pair) (_ result.Change, differs bool, err error) {
 		change.New, errNew = object.New(shownAfter.Fields)
 	}
 	return change, true, errors.Join(errOld, errNew)
+}
+
+func (c *comparer) effectOf(p pair) Effect {
+	if effect, found := c.Effects[p.key()]; found {
+		return effect
+	}
+	effect := Effect{Effect: result.NoEffect}
+	if c.Otherwise != nil {
+		effect.Reason = c.Otherwise(p.key().Unit)
+	}
+	return effect
 }
 
 func (c *comparer) stripped(o owned) (map[string]any, error) {

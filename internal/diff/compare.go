@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/secrecy"
 	"github.com/preflux/preflux/object"
 )
@@ -48,6 +47,8 @@ func (p pair) moved() bool {
 
 // latest returns the new object, or the old one if it is removed.
 func (p pair) latest() owned { return cmp.Or(p.new, p.old) }
+
+func (p pair) key() Key { return Key{p.latest().unit.ID, p.latest().ID()} }
 
 func newSide(units []Unit) *side {
 	s := &side{units: units, byID: make(map[object.ID]*Unit, len(units))}
@@ -92,9 +93,8 @@ func objectsOf(unit *Unit) []owned {
 // A comparer holds one call of [Compare].
 type comparer struct {
 	Options
-	cluster     string
-	base, head  *side
-	definitions map[*Unit]*flux.Definition
+	cluster    string
+	base, head *side
 }
 
 // Compare returns how a cluster changes from base to head. A unit that is on one
@@ -103,10 +103,10 @@ type comparer struct {
 func Compare(cluster string, base, head []Unit, o Options) (Comparison, error) {
 	c := &comparer{
 		Options: o, cluster: cluster, base: newSide(base), head: newSide(head),
-		definitions: map[*Unit]*flux.Definition{},
 	}
 	pairs := c.pairs()
-	comparison := Comparison{Images: c.imageChanges(pairs), Dangers: c.dangers(pairs)}
+	comparison := Comparison{Images: c.imageChanges(pairs)}
+	pairs = c.withAffected(pairs)
 	for _, p := range pairs {
 		if slices.ContainsFunc(o.SkipKinds, func(kind string) bool {
 			return strings.EqualFold(kind, p.latest().Kind)
@@ -156,11 +156,38 @@ func (c *comparer) pairs() []pair {
 	for _, added := range arrived {
 		pairs = append(pairs, pair{new: added})
 	}
+	return sorted(pairs)
+}
+
+func sorted(pairs []pair) []pair {
 	slices.SortStableFunc(pairs, func(p, q pair) int {
 		a, b := p.latest(), q.latest()
 		return cmp.Or(compareNames(a.unit.ID, b.unit.ID), compareNames(a.ID(), b.ID()))
 	})
 	return pairs
+}
+
+// withAffected adds the objects that are the same on both sides, and have an effect of note.
+func (c *comparer) withAffected(pairs []pair) []pair {
+	listed := map[Key]bool{}
+	for _, p := range pairs {
+		listed[p.key()] = true
+	}
+	affected := map[object.ID]bool{}
+	for key, effect := range c.Effects {
+		affected[key.Unit] = affected[key.Unit] || effect.isOfNote() && !listed[key]
+	}
+	for i := range c.head.units {
+		if !affected[c.head.units[i].ID] {
+			continue
+		}
+		for _, o := range objectsOf(&c.head.units[i]) {
+			if p := (pair{o, o}); !listed[p.key()] && c.Effects[p.key()].isOfNote() {
+				pairs = append(pairs, p)
+			}
+		}
+	}
+	return sorted(pairs)
 }
 
 // compareNames orders identities as they read, which is without their groups.

@@ -1,9 +1,8 @@
 // Package diff compares what two revisions of a repository put in a cluster.
 //
 // [Compare] takes the rendered units of both sides, and returns the objects that
-// differ, the images that change, and what is dangerous about that. Objects
-// and images are returned as they may be shown. The names of units, and the
-// messages of a [Danger], are not.
+// differ and the images that change. Objects and images are returned as they may be
+// shown. The names of units, and the reason for an effect, are not.
 package diff
 
 import (
@@ -15,18 +14,16 @@ import (
 // A Unit is a Kustomization, HelmRelease or ResourceSet, rendered.
 type Unit struct {
 	// ID is the unit's identity, and Parent that of the unit that applies its
-	// Manifest. Nothing deletes a unit that has no parent.
+	// Manifest.
 	ID, Parent object.ID
 	Target     string // names the cluster that it applies to, if that is another
 	Manifest   *object.Object
 	Objects    []*object.Object
-	// Unsent are the objects that the unit builds but is told to leave alone.
-	Unsent []*object.Object
 	// Shadow, if set, returns what hides the secrets that have reached an object.
 	Shadow func(*object.Object) *secrecy.Shadow
 }
 
-// Options say what a comparison leaves out. None of them hides a [Danger].
+// Options say what a comparison leaves out.
 type Options struct {
 	// NoStrip keeps chart-version labels and checksum annotations.
 	NoStrip bool
@@ -34,34 +31,33 @@ type Options struct {
 	// slash or a star is a prefix. StripFields are paths, such as spec.a.b.
 	StripAttrs, StripFields []string
 	SkipKinds               []string
-	// CRD, if set, returns the definition of a custom resource, or nil.
-	CRD func(apiVersion, kind string) *object.Object
+	// Effects has what happens in the cluster to each object that is not left as it was.
+	Effects map[Key]Effect
+	// Otherwise, if set, says why a unit's other changes have no effect.
+	Otherwise func(unit object.ID) string
+}
+
+// A Key names one unit's object: the head's, or else the base's.
+type Key struct{ Unit, Object object.ID }
+
+// An Effect is what happens to an object in the cluster.
+type Effect struct {
+	result.Effect
+	Reason   string
+	Restarts bool
+	ReadBy   int
+}
+
+// isOfNote reports whether an object is listed even if its manifest looks the same.
+func (e Effect) isOfNote() bool {
+	if e.Effect == result.Update {
+		return e.Restarts || e.Reason != ""
+	}
+	return e.Effect == result.Create || e.Effect == result.Delete || e.Effect == result.Replace
 }
 
 // A Comparison is how one cluster changes. Its lists are sorted.
 type Comparison struct {
 	Changes []result.Change
 	Images  []result.ImageChange
-	Dangers []Danger
 }
-
-// A Danger is a prune or immutable finding that has no position yet.
-type Danger struct {
-	Kind     DangerKind
-	Severity result.Severity
-	// Object is one of Unit's, and Path a field of it, or nil.
-	Unit, Object object.ID
-	Path         object.Path
-	// OnBase says that they are to be found on the base side.
-	OnBase        bool
-	Message, Hint string
-}
-
-// A DangerKind says what a [Danger] is about.
-type DangerKind uint8
-
-// The kinds of danger.
-const (
-	Loss DangerKind = iota
-	Immutable
-)

@@ -202,10 +202,18 @@ func (c *Cluster) settle() error {
 		s.supplied[Address(o)] = o
 		add("", o, nil)
 	}
+	for _, at := range c.Kept.locations() {
+		if at.Target == "" {
+			s.supplied[at.ID] = c.Kept.Objects[at].Object
+		}
+		add(at.Target, c.Kept.Objects[at].Object, nil)
+	}
 	for i := 0; i < len(c.Units); i++ {
 		u := c.Units[i]
 		for _, o := range u.Result.Objects {
-			add(u.Target, o, u)
+			if _, isKept := c.Kept.Objects[LocationOf(u, o)]; !isKept {
+				add(u.Target, o, u)
+			}
 		}
 		if most := c.Run.Limits.Generations; u.generation > most {
 			return &limit.Error{

@@ -105,7 +105,7 @@ func (v *view) read(need Need) Data {
 	}
 	need.By = data.By
 	v.result.Needs = append(v.result.Needs, need)
-	return data
+	return v.withEarlierUnknowns(need.ID, data)
 }
 
 func (r *Run) content(o *object.Object) map[string][]byte {

@@ -77,6 +77,9 @@ func withoutSchema(request helm.Request) helm.Request {
 	install := request.Release.GetInstall()
 	install.DisableSchemaValidation = true
 	request.Release.Spec.Install = &install
+	upgrade := request.Release.GetUpgrade()
+	upgrade.DisableSchemaValidation = true
+	request.Release.Spec.Upgrade = &upgrade
 	return request
 }
 

@@ -33,6 +33,8 @@ type Job struct {
 
 	// Resume, if set, picks suspended units to render all the same.
 	Resume func(*Unit) bool
+	// Merging is empty for a new cluster.
+	Merging
 }
 
 // A Snapshot is the local files of one revision, which its clusters share. It serves

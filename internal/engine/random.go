@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/base64"
+	"maps"
 	"slices"
 	"sync"
 
@@ -12,23 +14,46 @@ import (
 // can work out. So a value of a Secret that was made with them is only a
 // placeholder for the one that the cluster will have.
 
-// randomSecrets returns a function that finds those values, by rendering with
-// another seed. It returns nil if there can be none. seen is what the chart has
+// rerolled returns a function that renders with another seed, and gives the counterpart of
+// each object that then differs. It returns nil if none can. seen is what the chart has
 // looked up.
-func (r *releaseRun) randomSecrets(
+func (r *releaseRun) rerolled(
 	rendering *Rendering, seen map[Placed]*object.Object,
 ) func() map[*object.Object]*object.Object {
-	if rendering.Release.Chart == nil || !rendering.Release.Chart.Random ||
-		!slices.ContainsFunc(rendering.Objects, isSecret) {
+	if rendering.Release.Chart == nil || !rendering.Release.Chart.Random {
 		return nil
 	}
 	return sync.OnceValue(func() map[*object.Object]*object.Object {
 		request := r.request
 		request.Seed = "another"
 		other := r.variant(request, func(placed Placed) *object.Object { return seen[placed] })
+		pairs := pairObjects(rendering.Objects, other.Objects)
+		maps.DeleteFunc(pairs, (*object.Object).SameAs)
+		return pairs
+	})
+}
+
+// Rerolled returns one of a release's objects as another render would make it. That is the
+// object itself, unless a random value or the time has gone into it.
+func (o *Result) Rerolled(rendered *object.Object) *object.Object {
+	if o.rerolled == nil {
+		return rendered
+	}
+	return cmp.Or(o.rerolled()[rendered], rendered)
+}
+
+// randomSecrets returns a function that puts placeholders into the Secrets with such
+// values. It returns nil if there can be none.
+func (r *releaseRun) randomSecrets(
+	rendering *Rendering, rerolled func() map[*object.Object]*object.Object,
+) func() map[*object.Object]*object.Object {
+	if rerolled == nil || !slices.ContainsFunc(rendering.Objects, isSecret) {
+		return nil
+	}
+	return sync.OnceValue(func() map[*object.Object]*object.Object {
 		replaced := map[*object.Object]*object.Object{}
-		for o, counterpart := range pairObjects(rendering.Objects, other.Objects) {
-			if isSecret(o) && !o.SameAs(counterpart) {
+		for o, counterpart := range rerolled() {
+			if isSecret(o) {
 				replaced[o] = r.withPlaceholders(o, counterpart)
 			}
 		}
@@ -73,7 +98,8 @@ func (o *Result) Readable(rendered *object.Object) *object.Object {
 }
 
 func (v *view) readable(placed Placed) *object.Object {
-	if placed.Owner == nil || v.ahead {
+	// A release that finds its own random values again keeps them.
+	if placed.Owner == nil || placed.Owner == v.previous || v.ahead {
 		return placed.Object
 	}
 	return placed.Owner.Result.Readable(placed.Object)

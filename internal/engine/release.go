@@ -38,13 +38,7 @@ func (v *view) renderRelease() error {
 	}
 	v.result.Files = chart.files
 
-	seen := map[Placed]*object.Object{}
-	run := &releaseRun{view: v, chart: chart, apis: map[string]bool{}}
-	run.read = func(placed Placed) *object.Object {
-		seen[placed] = v.readable(placed)
-		return seen[placed]
-	}
-	run.request = helm.Request{
+	request := helm.Request{
 		Release:       v.definition.Release,
 		Values:        values.Merged,
 		Placeholders:  values.Placeholders.With(v.definition.Manifest.Placeholders...),
@@ -53,12 +47,27 @@ func (v *view) renderRelease() error {
 		Helm3Defaults: v.controller().Helm3Defaults,
 		RemoteSchemas: watch(v, func(s *state) bool { return s.settings.Minor < flux.LatestMinor }),
 	}
+	if before := v.cluster.running().Unit(v.id); before != nil && before.Result.Release.Chart != nil {
+		return v.renderOver(before, chart, request)
+	}
+	return v.renderChart(chart, request)
+}
+
+// renderChart makes a render the unit's result.
+func (v *view) renderChart(chart *locatedChart, request helm.Request) error {
+	seen := map[Placed]*object.Object{}
+	run := &releaseRun{view: v, chart: chart, request: request, apis: map[string]bool{}}
+	run.read = func(placed Placed) *object.Object {
+		seen[placed] = v.readable(placed)
+		return seen[placed]
+	}
 	rendering, err := run.remembered()
 	if err != nil {
 		return err
 	}
-	v.result.Rendering, v.result.release = rendering, run
-	v.result.randomSecrets = run.randomSecrets(rendering, seen)
+	v.result.Rendering, v.result.release, v.result.Files = rendering, run, chart.files
+	v.result.rerolled = run.rerolled(rendering, seen)
+	v.result.randomSecrets = run.randomSecrets(rendering, v.result.rerolled)
 	return nil
 }
 
@@ -80,7 +89,7 @@ func (r *releaseRun) remembered() (*Rendering, error) {
 	r.result.inputs = cache.KeyOf("release", request.Release.Namespace, request.Release.Name,
 		string(specText), string(valuesText), r.chart.identity(), request.Seed,
 		fmt.Sprint(r.isVariant, request.Placeholders, request.KubeVersion, request.Helm3Defaults, request.RemoteSchemas,
-			request.StockEngine, r.cluster.ClosedWorld, r.Limits))
+			request.Revision, request.StockEngine, r.cluster.ClosedWorld, r.Limits))
 	return r.do(&r.store.renders, task{
 		inputs:  r.result.inputs,
 		answer:  r.answer,

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -52,7 +53,8 @@ const mostShadowRounds = 64
 // renderShadows follows secrets from unit to unit until nothing changes. A flow in a
 // circle may go on changing, but by then has reached all that it can.
 func (c *Cluster) renderShadows() {
-	c.shadows = shadows{}
+	inherited := c.inheritedShadows()
+	c.shadows = inherited
 	for range mostShadowRounds + len(c.Units) {
 		rendered := make([]*unitShadow, len(c.Units))
 		var group sync.WaitGroup
@@ -62,7 +64,7 @@ func (c *Cluster) renderShadows() {
 			}
 		}
 		group.Wait()
-		next, settled := shadows{}, true
+		next, settled := maps.Clone(inherited), true
 		for i, u := range c.Units {
 			if rendered[i] != nil {
 				next[u] = rendered[i]

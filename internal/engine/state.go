@@ -184,3 +184,26 @@ func (c *Cluster) OwnSource() object.ID { return c.state.ownSource }
 
 // IsBuiltIn reports whether an API group is Kubernetes' or Flux's.
 func (c *Cluster) IsBuiltIn(group string) bool { return c.server.groups[group] }
+
+// InstallsClientSide reports whether a unit is a release that is installed as Helm 3 did it.
+func (c *Cluster) InstallsClientSide(u *Unit) bool {
+	if u.Release == nil {
+		return false
+	}
+	if serverSide := u.Release.GetInstall().ServerSideApply; serverSide != nil {
+		return !*serverSide
+	}
+	controller, _ := c.Settings().ControllerOf(u.Manifest)
+	return controller.Helm3Defaults
+}
+
+// DefaultStorageClass returns the name of the one that the repository marks as the default, or "".
+func (c *Cluster) DefaultStorageClass(target string) string {
+	for _, class := range c.List(target, "storage.k8s.io", "StorageClass") {
+		annotations := object.Map(class.Outline(), "metadata", "annotations")
+		if annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
+			return class.Name
+		}
+	}
+	return ""
+}

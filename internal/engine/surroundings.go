@@ -5,15 +5,24 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/object"
 )
 
 // sees reports whether a release can learn of what a unit applies. It never sees
-// its own objects: on a first install they do not exist, and a chart that reacts
-// to them would never settle. In a new cluster it does not see those of the units
-// that wait for it either.
+// its own objects: they do not exist yet, and a chart that reacts to them would never
+// settle. In a new cluster it does not see those of the units that wait for it either.
 func (v *view) sees(s *state, owner *Unit) bool {
-	return owner == nil || owner.ID != v.id && !(v.cluster.ClosedWorld && s.follows(owner, v.id))
+	if owner == nil || owner.ID == v.id {
+		return owner == nil
+	}
+	return !v.cluster.ClosedWorld || !s.follows(owner, v.id) || v.cluster.running().Unit(owner.ID) != nil
+}
+
+// hadAPI reports whether the release that is upgraded has defined an API.
+func (v *view) hadAPI(name string) bool {
+	return v.previous != nil && slices.ContainsFunc(v.cluster.running().state.place(v.previous.Target).apis()[name],
+		func(served Served) bool { return served.CRD.Owner == v.previous })
 }
 
 // served returns the definitions of an API that a release can see.
@@ -32,7 +41,8 @@ func (c *Cluster) isGiven(name string) bool {
 func (r *releaseRun) hasAPI(name string) bool {
 	has, asked := r.apis[name]
 	if !asked {
-		has = r.cluster.isGiven(name) || watch(r.view, func(s *state) bool { return len(r.served(s, name)) > 0 })
+		has = r.cluster.isGiven(name) || r.hadAPI(name) ||
+			watch(r.view, func(s *state) bool { return len(r.served(s, name)) > 0 })
 		r.apis[name] = has
 	}
 	return has
@@ -50,7 +60,7 @@ func (r *releaseRun) allAPIs() []string {
 	return watchList(r.view, func(s *state) []string {
 		names := slices.AppendSeq(slices.Clone(r.cluster.APIVersions), maps.Keys(r.cluster.server.apis))
 		for name := range s.place(r.definition.Target).apis() {
-			if len(r.served(s, name)) > 0 {
+			if len(r.served(s, name)) > 0 || r.hadAPI(name) {
 				names = append(names, name)
 			}
 		}
@@ -76,15 +86,24 @@ func (v *view) find(s *state, subject string) []Placed {
 	about := parts(subject)
 	kind, namespace, name := about[1], about[2], about[3]
 	place := s.place(v.definition.Target)
+	isMeant := func(o *object.Object) bool {
+		if o.Kind != kind || name != "" && o.Name != name || o.Group() != object.GroupOf(about[0]) {
+			return false
+		}
+		return namespace == "" || Address(o).Namespace == "" || o.Namespace == namespace
+	}
 	var found []Placed
 	for _, placed := range place.byKind[kind] {
-		if name != "" && placed.Name != name || placed.Group() != object.GroupOf(about[0]) {
-			continue
-		}
-		address := Address(placed.Object)
-		inNamespace := namespace == "" || address.Namespace == "" || address.Namespace == namespace
-		if inNamespace && place.objects[address] == placed && v.sees(s, placed.Owner) {
+		if isMeant(placed.Object) && place.objects[Address(placed.Object)] == placed && v.sees(s, placed.Owner) {
 			found = append(found, placed)
+		}
+	}
+	if v.previous != nil {
+		for _, o := range v.previous.Result.Objects {
+			isFound := func(other Placed) bool { return other.ID() == o.ID() }
+			if o.Role != object.Hook && isMeant(o) && !slices.ContainsFunc(found, isFound) {
+				found = append(found, Placed{o, v.previous})
+			}
 		}
 	}
 	slices.SortFunc(found, func(a, b Placed) int { return a.ID().Compare(b.ID()) })
@@ -96,13 +115,23 @@ func (r *releaseRun) lookup(subject string) []*object.Object {
 	for _, placed := range watchList(r.view, func(s *state) []Placed { return r.find(s, subject) }) {
 		r.inherit(placed.Owner)
 		if o := r.read(placed); o != nil {
-			found = append(found, o)
+			found = append(found, asStored(o))
 		}
 	}
 	if about := parts(subject); len(found) == 0 {
 		return bornWith(about[0], about[1], about[2], about[3])
 	}
 	return found
+}
+
+// asStored moves a Secret's stringData to data, where a chart expects to find it.
+func asStored(o *object.Object) *object.Object {
+	if !isSecret(o) || !o.Contains(`"stringData"`) {
+		return o
+	}
+	fields, _ := apiserver.Normalize(o.Fields())
+	stored, _ := object.New(fields) // They were decoded from JSON.
+	return stored.Holding(o.Placeholders)
 }
 
 // lookedUp returns the objects that a release's chart found by lookup.
@@ -135,7 +164,7 @@ func (c *Cluster) SeenEarly(u *Unit) []Early {
 			all = append(all, Early{"the API " + name, served[0].CRD.Owner})
 		}
 	}
-	if u.Result.release == nil || c.ClosedWorld {
+	if u.Result.release == nil || c.ClosedWorld || u.Result.Action.Kind != Install {
 		return nil
 	}
 	for _, q := range u.Result.asked {

@@ -37,8 +37,10 @@ type Result struct {
 	Obstacle *Obstacle
 	Needs    []Need
 	Caveats  []Caveat
-	// Skipped says that the unit was not rendered because it is suspended.
+	// Skipped says that the unit is suspended. It is rendered only if it has been active before.
 	Skipped bool
+	// Action is what helm-controller does with a release.
+	Action Action
 	// Private says that the render was made from supplied or decrypted values.
 	Private bool
 
@@ -56,7 +58,8 @@ type Result struct {
 	release       *releaseRun
 	resourceSet   *resourceSetRun
 
-	randomSecrets func() map[*object.Object]*object.Object
+	// rerolled and randomSecrets are set if a chart has made random values.
+	rerolled, randomSecrets func() map[*object.Object]*object.Object
 }
 
 // A Rendering is the pure part of a result, which the cache keeps.

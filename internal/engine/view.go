@@ -23,7 +23,9 @@ type view struct {
 	result     *Result
 	// placeholders are those of the definition, and of the sources that were read.
 	placeholders object.Placeholders
-	ahead        bool // it is only fetching, while other units are being written to
+	// previous is the release in the running cluster, while its upgrade is rendered.
+	previous *Unit
+	ahead    bool // it is only fetching, while other units are being written to
 }
 
 func (c *Cluster) view(u *Unit) *view {
@@ -96,6 +98,7 @@ func (c *Cluster) evaluate(u *Unit) (result *Result) {
 		v.inherit(u.Parent)
 	}
 	v.needKubeConfig()
+	isSkipped := u.Suspended && (c.Resume == nil || !c.Resume(u))
 	var err error
 	switch {
 	case u.Release != nil && u.repeats > mostReleaseRepeats:
@@ -111,8 +114,7 @@ func (c *Cluster) evaluate(u *Unit) (result *Result) {
 		last.holds, last.waiting = nil, false
 		last.Obstacle = v.obstacle(BadRender, nil, "it never settles: what it applies keeps changing what it reads")
 		return &last
-	case u.Suspended && (c.Resume == nil || !c.Resume(u)):
-		v.result.Skipped = true
+	case isSkipped && !c.wasActive(u):
 	case u.Kustomization != nil:
 		err = v.renderKustomization()
 	case u.Release != nil:
@@ -121,6 +123,7 @@ func (c *Cluster) evaluate(u *Unit) (result *Result) {
 		err = v.renderResourceSet()
 	}
 	v.noteRemoteCaveats()
+	v.result.Skipped = isSkipped
 	if errors.Is(err, errWaiting) {
 		v.result.waiting = true
 	} else if err != nil {

@@ -88,7 +88,7 @@ func (d *Definition) Forces(o *object.Object) bool {
 	case Kustomization:
 		return d.Kustomization.Spec.Force || Force.IsOn(o)
 	case ResourceSet:
-		return SetForce.IsOn(o)
+		return SetForce.IsOn(o) || SetForce.IsOn(d.Manifest)
 	}
 	return false
 }

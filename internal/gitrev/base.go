@@ -11,7 +11,7 @@ import (
 
 // Base returns the commit to compare the working tree with, and a name for it.
 //
-// A rev is taken as it is. Without one, the base is the merge base of HEAD and
+// The base is the merge base of HEAD and rev. Without a rev, that is
 // the branch that the CI job's pull request is for, or else the default branch.
 // What the clone lacks is fetched; if it cannot be, the error gives the command
 // to run. Offline also keeps later reads of a partial clone from the network.
@@ -22,17 +22,12 @@ func (r *Repository) Base(
 	if strings.HasPrefix(rev, "-") || strings.Contains(rev, "..") {
 		return "", "", fmt.Errorf("base %q is not one revision: give a branch, a tag or a commit", rev)
 	}
-	if rev != "" {
-		if commit, err := r.commit(ctx, rev); commit != "" || err != nil {
-			return commit, rev, err
-		}
-	}
 	s, err := r.newSearch(ctx)
 	if err != nil {
 		return "", "", err
 	}
 	if rev != "" {
-		commit, err = s.revision(rev)
+		commit, err = s.forkPoint(rev, getenv)
 		return commit, rev, err
 	}
 	if r.Head() == "" {
@@ -172,8 +167,25 @@ func (s *search) mergeBase(branch string) (commit, label string, err error) {
 		}
 		tip, _ = s.commit(s.ctx, s.tracking(branch))
 	}
+	commit, err = s.commonAncestor(tip, label)
+	return commit, label, err
+}
+
+// forkPoint returns the merge base of HEAD and a revision that the user has named.
+func (s *search) forkPoint(rev string, getenv func(string) string) (string, error) {
+	tip, err := s.commit(s.ctx, rev)
+	if tip == "" && err == nil {
+		tip, err = s.revision(rev)
+	}
+	if err != nil || s.Head() == "" || tip == s.Head() || tip == s.statedBase(getenv) {
+		return tip, err
+	}
+	return s.commonAncestor(tip, rev)
+}
+
+func (s *search) commonAncestor(tip, label string) (string, error) {
 	head := s.Head()
-	commit, err = s.deepenUntil("this clone has no merge base of HEAD and "+label, []string{head, tip}, func() string {
+	return s.deepenUntil("this clone has no merge base of HEAD and "+label, []string{head, tip}, func() string {
 		base, _ := s.ask(s.ctx, "merge-base", head, tip)
 		// Where history is cut off above this one, a later one may be hidden.
 		if base != "" && base != head && base != tip && s.isShallow() && len(s.ends(head+"..."+tip)) > 0 {
@@ -181,5 +193,4 @@ func (s *search) mergeBase(branch string) (commit, label string, err error) {
 		}
 		return base
 	})
-	return commit, label, err
 }

@@ -127,9 +127,9 @@ func TestBase(t *testing.T) {
 				"CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "trunk",
 			}, f.fork, "trunk",
 		},
-		{"a rev is not a merge base", full, "origin/trunk", nil, f.trunk, "origin/trunk"},
-		{"branch only on the remote", full, "trunk", nil, f.trunk, "trunk"},
-		{"branch to fetch", shallow, "origin/trunk", nil, f.trunk, "origin/trunk"},
+		{"a branch that has moved on", full, "origin/trunk", nil, f.fork, "origin/trunk"},
+		{"branch only on the remote", full, "trunk", nil, f.fork, "trunk"},
+		{"branch to fetch", shallow, "origin/trunk", nil, f.fork, "origin/trunk"},
 		{"tag to fetch", detached, "v1", nil, f.first, "v1"},
 		{"commit to fetch", detached, f.fork, nil, f.fork, f.fork},
 		{"ancestor to fetch", detached, "HEAD~41", nil, f.fork, "HEAD~41"},
@@ -242,5 +242,19 @@ func TestErrorsHoldNoToken(t *testing.T) {
 	err := &gitError{stderr: "fatal: unable to access 'https://job:t0ken@git.test/a.git/': 403\n"}
 	if want := "git: unable to access 'https://git.test/a.git/': 403"; err.Error() != want {
 		t.Errorf("got %s", err)
+	}
+}
+
+func TestWebPage(t *testing.T) {
+	clone := testserver.NewRepository(t, t.TempDir())
+	for remote, want := range map[string]string{
+		"git@example.com:team/fleet.git":                  "https://example.com/team/fleet",
+		"https://user:token@example.com:8443/team/fleet/": "https://example.com:8443/team/fleet",
+		"/somewhere/fleet":                                "",
+	} {
+		clone.Git("config", "remote.origin.url", remote)
+		if got := open(t, clone.Dir).WebPage(t.Context()); got != want {
+			t.Errorf("%s: got %q", remote, got)
+		}
 	}
 }

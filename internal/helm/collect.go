@@ -133,9 +133,10 @@ func (r *render) install(documents []*document) error {
 	}
 	sortForInstall(documents)
 	for _, d := range documents {
-		events := d.events()
-		if d.isHook() && (options.DisableHooks ||
-			!slices.Contains(events, "pre-install") && !slices.Contains(events, "post-install")) {
+		runs := slices.ContainsFunc(d.events(), func(event string) bool {
+			return slices.Contains(r.action.hookEvents, event)
+		})
+		if d.isHook() && !runs {
 			continue
 		}
 		if err := d.checkMetadata(); err != nil {
@@ -147,6 +148,10 @@ func (r *render) install(documents []*document) error {
 			}
 		} else if id.Namespace == "" {
 			metadata["namespace"] = namespace
+			if r.result.Unplaced == nil {
+				r.result.Unplaced = map[object.ID]bool{}
+			}
+			r.result.Unplaced[d.id()] = true
 		}
 		list := &r.result.Hooks
 		if !d.isHook() {

@@ -1,5 +1,5 @@
 // Package helm renders a HelmRelease to the objects that helm-controller sends
-// to the API server on a first install.
+// to the API server on an install or an upgrade.
 //
 // Merge the release's values with [Values], then call [Renderer.Render]. A
 // render is a pure function of its [Request]: random, time and certificate
@@ -89,6 +89,8 @@ type Request struct {
 	// RemoteSchemas follows http and https references in values schemas, as Flux
 	// did before helm-controller 1.7.3. Since then they fail the release.
 	RemoteSchemas bool
+	// Revision, if it is above 1, makes the render that of an upgrade to it.
+	Revision int
 	// StockEngine runs the templates with Helm's own engine, which is slower and has no limits.
 	StockEngine bool
 
@@ -100,12 +102,14 @@ type Request struct {
 // A Result is what Flux sends for a release.
 type Result struct {
 	Objects   []*object.Object // in Helm's order of installation
-	Hooks     []*object.Object // the install hooks that run
+	Hooks     []*object.Object // those that run
 	CRDs      []*object.Object // from crds/
 	Namespace *object.Object   // from install.createNamespace
 
 	Templates    map[object.ID]string // the file that each object came from, named as in [Error.File]
 	PostRendered map[object.ID]bool   // whether spec.postRenderers changed it
+	// Unplaced are the objects that state no namespace, and so get the release's.
+	Unplaced map[object.ID]bool
 
 	ChartName, ChartVersion string
 
@@ -141,6 +145,8 @@ type Error struct {
 	Stage         Stage
 	Message, Hint string
 	Values        []object.Path // the values at fault, if known
+	// ChartName and ChartVersion are set if the chart has loaded.
+	ChartName, ChartVersion string
 	// Violations are the ways in which the values break the chart's schema.
 	Violations []Violation
 	// File is a name in the chart, or in the tree if InTree is set. Line is 0 if

@@ -173,7 +173,7 @@ func (r *render) readCRDs(chart *chartv2.Chart) error {
 				if i, exists := index[d.id().Name]; !exists {
 					index[d.id().Name] = len(r.crds)
 					r.crds = append(r.crds, d)
-				} else if r.request.Release.GetInstall().CRDs == helmv2.CreateReplace {
+				} else if r.action.replacesCRDs {
 					r.crds[i] = d
 				}
 			}

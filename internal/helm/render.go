@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"helm.sh/helm/v4/pkg/chart/common"
 	valuesutil "helm.sh/helm/v4/pkg/chart/common/util"
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
@@ -71,14 +70,28 @@ func (r *Renderer) Render(ctx context.Context, request Request) (*Result, error)
 	if err != nil {
 		return nil, classify(ctx, Load, err)
 	}
-	run := &render{Renderer: r, request: request, loaded: l, owners: map[*common.File]*loaded{}}
+	run := &render{
+		Renderer: r, request: request, action: request.action(), loaded: l, owners: map[*common.File]*loaded{},
+	}
 	if err := guard.Run(ctx, r.limits, "chart "+l.chart.Name(), run.all); err != nil {
-		return nil, classify(ctx, Template, err)
+		return nil, identified(classify(ctx, Template, err), request.Chart, l)
 	}
 	if run.violation != nil {
-		return run.result, run.violation
+		return run.result, identified(run.violation, request.Chart, l)
 	}
 	return run.result, nil
+}
+
+// identified adds to a failure which chart it is about.
+func identified(err error, chart Chart, l *loaded) error {
+	failure, own := errors.AsType[*Error](err)
+	if !own {
+		return err
+	}
+	named := *failure // It may be one that a memo shares.
+	named.ChartName = l.chart.Name()
+	named.ChartVersion, _ = versionOf(chart, l.chart.Metadata.Version) // If that fails, it is the failure.
+	return &named
 }
 
 // recovered keeps a panic in a library from ending the process.
@@ -112,6 +125,7 @@ func classify(ctx context.Context, stage Stage, err error) error {
 type render struct {
 	*Renderer
 	request Request
+	action  action
 	loaded  *loaded
 	guard   *guard.Guard
 	owners  map[*common.File]*loaded
@@ -139,14 +153,15 @@ func (r *render) all(g *guard.Guard) error {
 		return err
 	}
 	options := common.ReleaseOptions{
-		Name: ReleaseName(release), Namespace: release.GetReleaseNamespace(), Revision: 1, IsInstall: true,
+		Name: ReleaseName(release), Namespace: release.GetReleaseNamespace(), Revision: max(r.request.Revision, 1),
+		IsInstall: !r.action.isUpgrade, IsUpgrade: r.action.isUpgrade,
 	}
 	top, err := valuesutil.ToRenderValuesWithSchemaValidation(chart, r.request.Values, options, nil, true)
 	if err != nil {
 		return r.subchartError(err)
 	}
 	top["Capabilities"] = capabilities
-	if !release.GetInstall().DisableSchemaValidation {
+	if !r.action.skipsSchema {
 		values, _ := top["Values"].(common.Values)
 		if err := r.validate(chart, values); err != nil {
 			return err
@@ -188,7 +203,7 @@ func (r *render) prepare() (*chartv2.Chart, error) {
 
 // chooseSubcharts removes disabled subcharts, and reads the crds/ of the others.
 func (r *render) chooseSubcharts(chart *chartv2.Chart) error {
-	if len(chart.CRDObjects()) > 0 && r.request.Release.GetInstall().CRDs != helmv2.Skip {
+	if len(chart.CRDObjects()) > 0 && !r.action.skipsCRDs {
 		// helm-controller does this before it applies CRDs, and Helm then does it again.
 		if err := chartutil.ProcessDependencies(chart, r.request.Values); err != nil {
 			return r.subchartError(err)

@@ -13,6 +13,9 @@ type Options struct {
 	Uses func(*engine.Unit) []Use
 	// Makers has, for a unit that misses an object, a failed one that may have it.
 	Makers map[*engine.Unit]*engine.Unit
+	// IsRunning, if set, reports whether a running cluster has an object already. by is
+	// what needs it, if it is a namespace or a CRD.
+	IsRunning func(target string, id object.ID, by *object.Object) bool
 }
 
 // A Use is a unit's need of a namespace, or of the CRDs of a group.
@@ -62,7 +65,7 @@ func NewPlan(cluster *engine.Cluster, options Options) *Plan {
 		p.plan(u)
 	}
 	_, p.Cycles = p.waits.settle(cluster.Units, nil)
-	if cluster.ClosedWorld || options.RenderOnly {
+	if p.knowsOrder() || options.RenderOnly {
 		return p
 	}
 
@@ -77,11 +80,18 @@ func NewPlan(cluster *engine.Cluster, options Options) *Plan {
 	return p
 }
 
+// knowsOrder reports whether it is known which namespaces and CRDs are there at the start.
+func (p *Plan) knowsOrder() bool { return p.cluster.ClosedWorld || p.options.IsRunning != nil }
+
+func (p *Plan) isRunning(target string, id object.ID, by *object.Object) bool {
+	return p.options.IsRunning != nil && p.options.IsRunning(target, id, by)
+}
+
 func (p *Plan) plan(u *engine.Unit) {
 	for stage := Begun; stage <= Ready; stage++ {
 		p.waits.add(u, stage, wait{on: milestone{u, stage - 1}})
 	}
-	if !u.Root && u.Parent != nil {
+	if !u.Root && u.Parent != nil && !p.isRunning("", u.ID, nil) {
 		p.waits.add(u, Created, wait{on: milestone{u.Parent, Applied}})
 	}
 	if u.Result.Skipped {
@@ -102,7 +112,7 @@ func (p *Plan) plan(u *engine.Unit) {
 		return
 	}
 	p.planNeeds(u)
-	if p.cluster.ClosedWorld {
+	if p.knowsOrder() {
 		p.planUses(p.waits, u)
 	}
 	p.planHealth(u)
@@ -114,7 +124,8 @@ func (p *Plan) planNeeds(u *engine.Unit) {
 		provider, _ := p.cluster.Get("", need.By)
 		// What another controller makes from a declaration is not waited for.
 		isMadeByFlux := need.By == need.ID || need.ID.Kind == "ExternalArtifact"
-		if provider.Owner != nil && isMadeByFlux && !need.Optional && !p.cluster.IsThere(need.ID) {
+		isThere := p.cluster.IsThere(need.ID) || p.isRunning("", need.By, nil)
+		if provider.Owner != nil && isMadeByFlux && !need.Optional && !isThere {
 			p.waits.add(u, Begun, wait{
 				on: milestone{provider.Owner, Applied}, what: need.ID, of: need.Of, field: need.Field,
 			})
@@ -125,7 +136,7 @@ func (p *Plan) planNeeds(u *engine.Unit) {
 // planUses has a unit wait for the namespaces and CRDs that it needs.
 func (p *Plan) planUses(waits graph, u *engine.Unit) {
 	for _, use := range p.options.Uses(u) {
-		if use.From != nil && use.From != u {
+		if use.From != nil && use.From != u && !p.isRunning(u.Target, use.What, use.By) {
 			waits.add(u, StageOf(u, use.By), wait{on: milestone{use.From, use.Stage}, what: use.What, isUse: true})
 		}
 	}
@@ -156,11 +167,22 @@ func (p *Plan) awaited(u *engine.Unit, index int, other *engine.Unit) Stage {
 	if dependency.ReadyExpr != "" && p.meetsExpression(dependency.ReadyExpr, stall) {
 		return Created
 	}
+	if other.Suspended && p.isStillReady(other, u) {
+		return Created
+	}
 	if other.Suspended {
 		p.stall(stall, Suspended, nil)
 		return Created
 	}
 	return Ready
+}
+
+// isStillReady reports whether a suspended unit of a running cluster satisfies one that depends
+// on it. A Kustomization also wants a dependency with its own source to have the same revision.
+func (p *Plan) isStillReady(suspended, dependant *engine.Unit) bool {
+	sharesSource := suspended.Kustomization != nil && dependant.Kustomization != nil &&
+		suspended.SourceID() == dependant.SourceID()
+	return p.isRunning("", suspended.ID, nil) && len(suspended.Result.Objects) > 0 && !sharesSource
 }
 
 // meetsExpression reports whether a readyExpr lets a unit go ahead as soon as its

@@ -82,3 +82,25 @@ func (p *Plan) Judge(stops map[*engine.Unit]Stage) Verdict {
 	}
 	return verdict
 }
+
+// A Halt is the first stage that a unit does not reach, and the unit whose error that is due to.
+type Halt struct {
+	Before Stage
+	Cause  *engine.Unit
+}
+
+// Halts returns where each unit stops that does not apply all its objects. stops is as for
+// [Plan.Judge].
+func (p *Plan) Halts(stops map[*engine.Unit]Stage) map[*engine.Unit]Halt {
+	cause, _ := p.waits.clone().settle(p.cluster.Units, stops)
+	halts := map[*engine.Unit]Halt{}
+	for _, u := range p.cluster.Units {
+		for stage := Created; stage <= Applied; stage++ {
+			if failed := cause[milestone{u, stage}]; failed != nil {
+				halts[u] = Halt{stage, failed}
+				break
+			}
+		}
+	}
+	return halts
+}

@@ -54,6 +54,8 @@ type cluster struct {
 	programs, work string
 	children       sync.WaitGroup
 	client         *http.Client
+	// auditStart is where in the audit log the requests of the recording begin.
+	auditStart int
 }
 
 func newCluster(ctx context.Context, programs, work string) *cluster {

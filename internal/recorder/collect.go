@@ -18,7 +18,7 @@ func (c *cluster) collect(objects map[ref]*fluxObject) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	requests, err := requestsIn(log)
+	requests, err := requestsIn(log[c.auditStart:])
 	return state{objects, releases}.recording(requests), err
 }
 

@@ -12,8 +12,8 @@ import (
 )
 
 // converge stands in for Flux's intervals: it has everything reconciled until a
-// whole round changes nothing, and returns the recording.
-func (c *cluster) converge() (object, error) {
+// whole round changes nothing, and returns the recording. Each call needs its own name.
+func (c *cluster) converge(name string) (object, error) {
 	const rounds = 10
 	var previous object
 	for round := range rounds {
@@ -28,7 +28,7 @@ func (c *cluster) converge() (object, error) {
 		previous = result
 		for _, r := range slices.SortedFunc(maps.Keys(objects), compareRefs) {
 			if o := objects[r]; !o.idle() && (r.isUnit() || o.ready().Status != "True") {
-				if err := c.reconcile(r, fmt.Sprint("round-", round)); err != nil {
+				if err := c.reconcile(r, fmt.Sprint(name, "-", round)); err != nil {
 					return nil, err
 				}
 			}

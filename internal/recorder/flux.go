@@ -82,6 +82,8 @@ func (o *fluxObject) inProgress() bool {
 // scratchDir matches a controller's scratch directory, whose name is random.
 var scratchDir = regexp.MustCompile(`/[^\s'"]*/(?:kustomization|helmchart|ocirepository|gitrepository)-[^\s/'":]*\d+`)
 
+var elapsed = regexp.MustCompile(`after [\d.]+m?s`)
+
 func (o *fluxObject) verdict() object {
 	ready := o.ready()
 	verdict := object{"ready": ready.Status == "True" || o.idle() && !o.Spec.Suspend}
@@ -90,7 +92,8 @@ func (o *fluxObject) verdict() object {
 	}
 	if ready.Status == "False" {
 		verdict["reason"] = ready.Reason
-		verdict["message"] = strings.TrimSpace(scratchDir.ReplaceAllString(ready.Message, "<source>"))
+		message := scratchDir.ReplaceAllString(ready.Message, "<source>")
+		verdict["message"] = strings.TrimSpace(elapsed.ReplaceAllString(message, "after <time>"))
 	}
 	return verdict
 }

@@ -55,10 +55,11 @@ func record(ctx context.Context, dir string, o options) error {
 	} else {
 		defer os.RemoveAll(work)
 	}
-	if err := serve(ctx, c, work, files); err != nil {
+	checkout, err := serve(ctx, c, work, files)
+	if err != nil {
 		return err
 	}
-	result, err := runFlux(ctx, c, o.programs, work)
+	result, err := runFlux(ctx, c, o.programs, work, checkout)
 	if err != nil {
 		return err
 	}
@@ -73,25 +74,25 @@ func record(ctx context.Context, dir string, o options) error {
 	return errors.Join(writeJSON(expected, result), writeJSON(served, files))
 }
 
-// serve serves the case's sources until this process ends.
-func serve(ctx context.Context, c *testserver.Case, work string, files testserver.Files) error {
+// serve serves the case's sources until this process ends, and returns its own repository.
+func serve(ctx context.Context, c *testserver.Case, work string, files testserver.Files) (checkout string, err error) {
 	if _, err := output(ctx, work, "ip", "link", "set", "lo", "up"); err != nil {
-		return err
+		return "", err
 	}
-	_, handler, err := testserver.LayOutCase(c.Dir, work, files)
+	checkout, handler, err := testserver.LayOutCase(c.Dir, work, files)
 	if err != nil {
-		return err
+		return "", err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", testserver.CaseAddress)
 	if err != nil {
-		return err
+		return "", err
 	}
 	//nolint:errcheck // Flux reports a source that does not answer.
 	go (&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}).Serve(listener)
-	return nil
+	return checkout, nil
 }
 
-func runFlux(ctx context.Context, c *testserver.Case, programs, work string) (object, error) {
+func runFlux(ctx context.Context, c *testserver.Case, programs, work, checkout string) (object, error) {
 	installed, err := installedVersions(programs)
 	if err != nil {
 		return nil, err
@@ -109,10 +110,12 @@ func runFlux(ctx context.Context, c *testserver.Case, programs, work string) (ob
 	if err := cluster.startFlux(c.Flags); err != nil {
 		return nil, err
 	}
-	if err := cluster.apply("-", bootstrap); err != nil {
-		return nil, err
+	var result object
+	if c.IsMerge {
+		result, err = cluster.merge(checkout)
+	} else {
+		result, err = cluster.install()
 	}
-	result, err := cluster.converge()
 	if err != nil {
 		return nil, err
 	}
@@ -121,6 +124,14 @@ func runFlux(ctx context.Context, c *testserver.Case, programs, work string) (ob
 	installed["kubernetes"] = version.GitVersion
 	result["recordedWith"] = installed
 	return result, err
+}
+
+// install bootstraps Flux, and returns the recording.
+func (c *cluster) install() (object, error) {
+	if err := c.apply("-", bootstrap); err != nil {
+		return nil, err
+	}
+	return c.converge("round")
 }
 
 func compare(expected string, result object) error {

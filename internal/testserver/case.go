@@ -16,6 +16,7 @@ import (
 const (
 	CaseEntry   = "cluster"        // the entry directory in its repository
 	CaseAddress = "127.0.0.1:8080" // where its sources are
+	CaseBase    = "before"         // the tag of the revision that a merge begins with
 	CaseURL     = "http://" + CaseAddress + "/git/repo.git"
 )
 
@@ -27,9 +28,13 @@ type Case struct {
 	FeatureGates string              // from Flags, as in "A=false,B=true"
 	KubeVersion  string              // as in "1.34.3"
 
-	Units    map[string]Unit   // by "Kind/namespace/name"
-	Sources  map[string]Source // likewise
-	Findings *Findings         // nil if the case states none
+	Units   map[string]Unit   // by "Kind/namespace/name"
+	Sources map[string]Source // likewise
+	// IsMerge says that the cluster ran another revision first. Effects has what became of each
+	// object that was not left as it was, by "Kind/namespace/name".
+	IsMerge  bool
+	Effects  map[string]string
+	Findings *Findings // nil if the case states none
 }
 
 // A Unit is what became of a Kustomization or a HelmRelease.
@@ -56,6 +61,8 @@ type Findings struct {
 	Never   []string  // texts that must not be printed
 	Fixable bool      // whether the repository must pass once it has been fixed
 	Fixed   []Fixed
+	// Racy says that the effects of a merge depend on timing.
+	Racy bool
 }
 
 // A Finding is one that must be reported, with a hint.
@@ -110,6 +117,7 @@ func LoadCase(dir string) (*Case, error) {
 	var recorded struct {
 		Kustomizations, HelmReleases map[string]Unit
 		Sources                      map[string]Source
+		Effects                      map[string]string
 		RecordedWith                 struct{ Kubernetes string }
 	}
 	err = errors.Join(readJSON(dir, "expected.json", &recorded), readJSON(dir, "flags.json", &c.Flags),
@@ -118,6 +126,7 @@ func LoadCase(dir string) (*Case, error) {
 		return nil, err
 	}
 	c.Sources = recorded.Sources
+	c.IsMerge, c.Effects = exists(filepath.Join(dir, "before")), recorded.Effects
 	c.KubeVersion = strings.TrimPrefix(recorded.RecordedWith.Kubernetes, "v")
 	for name, unit := range recorded.Kustomizations {
 		c.Units["Kustomization/"+name] = unit

@@ -49,6 +49,11 @@ func LayOutCase(caseDir, work string, files Files) (checkout string, server http
 		}
 		steps = append(steps, []string{"fetch", "--quiet", scratch, "main:refs/tags/" + tag})
 	}
+	if before := filepath.Join(caseDir, "before"); exists(before) {
+		if err := commit(before, checkout, []string{"tag", CaseBase}, []string{"rm", "-rqf", "."}); err != nil {
+			return "", nil, err
+		}
+	}
 	if err := commit(filepath.Join(caseDir, "repo"), checkout, steps...); err != nil {
 		return "", nil, err
 	}
@@ -63,7 +68,7 @@ func LayOutCase(caseDir, work string, files Files) (checkout string, server http
 	return checkout, mux, nil
 }
 
-// commit makes dir a repository of one commit with the files of from, and runs
+// commit adds a commit with the files of from to the repository dir, and runs
 // more Git commands there.
 func commit(from, dir string, more ...[]string) error {
 	if err := os.CopyFS(dir, os.DirFS(from)); err != nil {

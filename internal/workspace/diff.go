@@ -8,6 +8,7 @@ import (
 	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/diff"
 	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/merge"
 	"github.com/preflux/preflux/internal/secrecy"
 	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/option"
@@ -27,30 +28,34 @@ func (w *Workspace) Diff(ctx context.Context, options option.Diff) (*result.Diff
 		return nil, err
 	}
 	parts, err := each(pairs, func(p pair) (*comparer, error) {
-		// A suspended unit's objects stay in the cluster, so they are rendered.
-		sc, err := c.convergeBoth(p, anyUnit)
+		sc, err := c.convergeBoth(p, nil)
 		if err != nil {
 			return nil, err
 		}
 		sc.narrowToChange()
-		part := &comparer{scope: sc, options: options, baseExit: newExit(sc.before), left: map[object.ID]bool{}}
+		part := &comparer{scope: sc, options: options, baseExit: sc.merged.baseExit, left: map[object.ID]bool{}}
 		return part, part.compare()
 	})
 	if err != nil {
 		return nil, err
 	}
-	all := &result.Difference{Comparison: result.Comparison{Base: c.base.label, Several: len(pairs) > 1}}
-	var clusters []result.Cluster
+
+	all := &result.Difference{Comparison: result.Comparison{
+		Base: c.base.label, Several: len(pairs) > 1, Links: c.links(ctx), Rules: check.Rules(),
+	}}
+	var named []result.Cluster
 	var weighed outcome
 	for _, part := range parts {
 		all.Changes = append(all.Changes, part.Changes...)
 		all.Images = append(all.Images, part.Images...)
 		all.Findings = append(all.Findings, part.Findings...)
 		all.Uncompared = append(all.Uncompared, part.Uncompared...)
-		for _, f := range part.failing {
+		all.Clusters = append(all.Clusters, part.Clusters...)
+		all.Assumptions = append(all.Assumptions, part.Assumptions...)
+		for _, f := range part.told {
 			c.weigh(&weighed, f)
 		}
-		clusters = append(clusters, result.Cluster{Units: part.units})
+		named = append(named, result.Cluster{Units: part.units})
 	}
 	slices.SortStableFunc(all.Findings, result.Finding.Compare)
 	all.Findings = result.MergeCauses(all.Findings)
@@ -58,7 +63,7 @@ func (w *Workspace) Diff(ctx context.Context, options option.Diff) (*result.Diff
 	if all.Failed || slices.ContainsFunc(parts, func(part *comparer) bool { return part.named }) {
 		return all, nil
 	}
-	return all, c.selector.notFound(clusters)
+	return all, c.selector.notFound(named)
 }
 
 // A comparer compares one cluster.
@@ -69,7 +74,7 @@ type comparer struct {
 	baseExit *exit
 	name     string
 	units    []result.Unit
-	failing  []check.Finding
+	told  []check.Finding
 	named    bool               // it has the unit that was asked for by name
 	left     map[object.ID]bool // out of the comparison
 }
@@ -84,9 +89,7 @@ func (c *comparer) compare() error {
 		StripFields: slices.Concat(c.options.StripFields, file.StripFields),
 		SkipKinds:   slices.Concat(c.options.SkipKinds, file.SkipKinds),
 	}
-	options.CRD = func(apiVersion, kind string) *object.Object {
-		return append(cmp.Or(c.cluster, c.before).API("", apiVersion, kind), engine.Served{})[0].CRD.Object
-	}
+	options.Effects, options.Otherwise = c.effects(), c.whyNoEffect
 	base, head := c.side(c.before), c.side(c.cluster)
 	found, err := diff.Compare(c.name, diff.WithCopies(base, head), head, options)
 	if err != nil {
@@ -106,7 +109,6 @@ func (c *comparer) compare() error {
 	})
 	c.Images = slices.DeleteFunc(found.Images, func(change result.ImageChange) bool { return !picked[change.Unit] })
 	c.hideUnitNames()
-	c.place(slices.DeleteFunc(found.Dangers, func(danger diff.Danger) bool { return !picked[danger.Unit.String()] }))
 	if c.cluster != nil {
 		c.findings()
 	}
@@ -128,6 +130,7 @@ func (c *comparer) hideUnitNames() {
 	for i := range c.Changes {
 		change := &c.Changes[i]
 		change.Unit, change.MovedFrom = c.unitName(change.Unit), c.unitName(change.MovedFrom)
+		change.Reason = c.exit.names.Text(c.baseExit.names.Text(change.Reason))
 		change.Target = cmp.Or(targets[change.Target], change.Target)
 		for j, parent := range change.Parents {
 			change.Parents[j] = c.unitName(parent)
@@ -161,7 +164,7 @@ func (c *comparer) leaveOut() {
 					})
 				}
 				c.left[u.ID] = true
-			case i == 1 && u.Suspended:
+			case i == 1 && u.Result.Skipped && len(u.Result.Objects) == 0:
 				c.left[u.ID] = true
 			}
 		}
@@ -205,53 +208,56 @@ func (c *comparer) side(cluster *engine.Cluster) (units []diff.Unit) {
 			unit.Parent = u.Parent.ID
 		}
 		if !c.left[u.ID] {
-			unit.Objects, unit.Unsent = u.Result.Objects, u.Result.Build.Unsent
+			unit.Objects = u.Result.Objects
 		}
 		units = append(units, unit)
 	}
 	return units
 }
 
-// place reports each danger on the side that has its line.
-func (c *comparer) place(dangers []diff.Danger) {
-	for _, onBase := range []bool{false, true} {
-		exit, other := c.exit, c.baseExit
-		if onBase {
-			exit, other = other, exit
+// effects returns what the merge does to each object.
+func (c *comparer) effects() map[diff.Key]diff.Effect {
+	effects := map[diff.Key]diff.Effect{}
+	for _, step := range c.merged.outcome.Steps {
+		placed := cmp.Or(step.New, step.Old)
+		effect := diff.Effect{Effect: step.Effect, Reason: step.Reason, Restarts: step.Restarts}
+		if step.Effect == result.Update && placed.Is("", "Secret") && len(placed.Placeholders) > 0 {
+			effect.ReadBy = c.readers(placed.ID())
 		}
-		options := c.checkOptions(c.head)
-		for _, danger := range dangers {
-			if danger.OnBase == onBase {
-				// It may name objects of both sides.
-				danger.Message = other.names.Text(danger.Message)
-				danger.Hint = other.names.Text(danger.Hint)
-				options.Dangers = append(options.Dangers, danger)
-			}
-		}
-		if len(options.Dangers) == 0 {
-			continue
-		}
-		for _, f := range check.Run(exit.cluster, exit.tracer, options).Findings {
-			c.Findings = append(c.Findings, exit.finding(f))
+		effects[diff.Key(merge.KeyOf(placed))] = effect
+	}
+	return effects
+}
+
+func (c *comparer) readers(id object.ID) (count int) {
+	for _, u := range c.cluster.Units {
+		if slices.ContainsFunc(u.Result.Needs, func(need engine.Need) bool { return need.ID == id }) {
+			count++
 		}
 	}
+	return count
+}
+
+// whyNoEffect explains a change to a unit's manifests of which the outcome has no step.
+func (c *comparer) whyNoEffect(unit object.ID) string {
+	if c.cluster != nil && c.merged.outcome.Head != c.cluster {
+		return "the change to what " + unit.String() + " is made from is not applied, since that fails"
+	}
+	return "another unit has the object too"
 }
 
 func (c *comparer) findings() {
-	found := slices.DeleteFunc(c.novel(c.judge(false)), func(f check.Finding) bool { return !c.selector.picks(f.Of) })
-	// An error that keeps the change from being seen is told even if it is old.
-	for _, f := range c.relevant(c.judge(true)) {
-		if !f.Of.Suspended {
-			c.failing = append(c.failing, f)
-			same := func(known check.Finding) bool { return known.Pos == f.Pos && known.Message == f.Message }
-			if !slices.ContainsFunc(found, same) {
-				found = append(found, f)
-			}
+	verdict := c.merged.verdict
+	sum := c.summarize(verdict)
+	for i, u := range c.cluster.Units {
+		// A unit that the change does not reach has a verdict too.
+		if c.selector.picks(u) && !c.reached(u) {
+			sum.cluster.Units[i].Status = verdict.Status[u]
 		}
 	}
-	for _, f := range found {
-		if !f.Of.Suspended {
-			c.Findings = append(c.Findings, c.exit.finding(f))
-		}
+	c.Clusters, c.Assumptions = []result.Cluster{sum.cluster}, sum.assumptions
+	for _, f := range sum.findings {
+		c.Findings = append(c.Findings, f.shown)
+		c.told = append(c.told, f.Finding)
 	}
 }

@@ -2,12 +2,12 @@ package workspace
 
 import (
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
 )
@@ -29,41 +29,60 @@ type scope struct {
 	// that it gives a new finding or another status.
 	changed  map[object.ID]bool
 	affected map[*engine.Unit]bool
+	// merged is set if the cluster is judged as one that runs the base.
+	merged *merged
 }
 
 // scopeOf converges a cluster. With a base, it narrows the scope to what the
 // change reaches, which for a change to the configuration is everything.
 func (c *call) scopeOf(p pair) (*scope, error) {
 	sc, err := c.convergeBoth(p, c.selector.names)
-	if err != nil {
-		return nil, err
-	}
-	if (c.Base != "" || c.PathOrig != "") && !c.configChanged() {
+	if err == nil && c.hasBase() && !c.configChanged() {
 		sc.narrowToChange()
 	}
-	return sc, nil
+	return sc, err
 }
+
+// hasBase reports whether the caller has named one.
+func (c *call) hasBase() bool { return c.Base != "" || c.PathOrig != "" }
 
 // convergeBoth converges each side of a cluster, with the suspended units that
 // resume picks.
 func (c *call) convergeBoth(p pair, resume func(*engine.Unit) bool) (*scope, error) {
 	sc := &scope{call: c}
-	var group errgroup.Group
-	start := func(job *engine.Job, into **engine.Cluster) {
-		if job == nil {
-			return
+	base := sync.OnceValues(func() (*engine.Cluster, error) {
+		if p.base == nil {
+			return nil, nil
 		}
-		resumed := *job
-		resumed.Resume = resume
+		job := *p.base
+		job.Resume = resume
+		job.WasActive = c.merges() && !job.ClosedWorld
+		return c.run.Converge(job)
+	})
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		sc.before, err = base()
+		return err
+	})
+	if p.head != nil {
+		job := *p.head
+		job.Resume = resume
+		if c.merges() {
+			job.Running = func() *engine.Cluster {
+				running, _ := base() // The error is reported above.
+				return running
+			}
+		}
 		group.Go(func() (err error) {
-			*into, err = c.run.Converge(resumed)
+			sc.cluster, err = c.run.Converge(job)
 			return err
 		})
 	}
-	start(p.head, &sc.cluster)
-	start(p.base, &sc.before)
 	if err := group.Wait(); err != nil {
 		return nil, err
+	}
+	if c.merges() {
+		return sc, sc.merge()
 	}
 	sc.exit = newExit(sc.cluster)
 	return sc, nil
@@ -82,51 +101,13 @@ func (sc *scope) selected(u *engine.Unit) bool { return sc.selector.picks(u) && 
 
 // judge checks the cluster.
 func (sc *scope) judge(renderOnly bool) *check.Verdict {
+	if sc.merged != nil {
+		return sc.merged.verdict
+	}
 	options := sc.checkOptions(sc.head)
 	options.RenderOnly = renderOnly
 	options.Base = sc.before
 	return check.Run(sc.cluster, sc.exit.tracer, options)
-}
-
-// novel returns the findings that the base does not have, and notes the units
-// that are affected.
-func (sc *scope) novel(verdict *check.Verdict) []check.Finding {
-	if sc.before == nil {
-		return verdict.Findings
-	}
-	earlier := check.Run(sc.before, trace.New(sc.before), sc.checkOptions(sc.base))
-	old := map[findingKey]int{}
-	for _, f := range earlier.Findings {
-		old[keyOf(f)]++
-	}
-	sc.affected = map[*engine.Unit]bool{}
-	var found []check.Finding
-	for _, f := range verdict.Findings {
-		if key := keyOf(f); old[key] > 0 {
-			old[key]--
-			continue
-		}
-		found = append(found, f)
-		sc.affected[f.Of] = true
-	}
-	for _, u := range sc.cluster.Units {
-		if verdict.Status[u] != earlier.Status[sc.before.Unit(u.ID)] {
-			sc.affected[u] = true
-		}
-	}
-	return found
-}
-
-// A findingKey is equal for one finding on both sides, though its line moves.
-type findingKey struct{ rule, severity, unit, message string }
-
-func keyOf(f check.Finding) findingKey {
-	key := findingKey{f.Rule, string(f.Severity), f.Unit, f.Message}
-	// A warning that many units share is told of once, at whichever comes first.
-	if f.Severity == result.Warning {
-		key.unit = ""
-	}
-	return key
 }
 
 // relevant returns the findings of the selected units, and the errors that block

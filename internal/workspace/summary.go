@@ -72,6 +72,9 @@ func (sc *scope) summarize(verdict *check.Verdict) *summary {
 			sum.assumptions = append(sum.assumptions, sc.exit.assumption(a))
 		}
 	}
+	if sc.merged != nil {
+		sc.addMerge(sum)
+	}
 	return sum
 }
 

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/preflux/preflux/internal/engine"
@@ -16,6 +17,9 @@ func (w *Workspace) Test(ctx context.Context, options option.Call) (*result.Repo
 		return nil, err
 	}
 	defer c.close()
+	if c.NewOnly && !c.hasBase() {
+		return nil, errors.New("to tell which findings are new, give a base to compare with")
+	}
 	summaries, err := c.test()
 	if err != nil {
 		return nil, err
@@ -39,11 +43,7 @@ func (c *call) test() ([]*summary, error) {
 		if len(pairs) == 1 && c.calls.Load() == 1 {
 			c.store.Shrink()
 		}
-		verdict := sc.judge(false)
-		if sc.narrowed {
-			sc.novel(verdict)
-		}
-		sum := sc.summarize(verdict)
+		sum := sc.summarize(sc.judge(false))
 		return sum, sc.listDormant(sum)
 	})
 }
@@ -52,7 +52,7 @@ func (c *call) test() ([]*summary, error) {
 // cluster never gets them, but a running one may have them from before.
 func (sc *scope) listDormant(sum *summary) error {
 	suspended := func(u *engine.Unit) bool { return u.Kustomization != nil && u.Result.Skipped }
-	if sc.cluster.ClosedWorld || sc.narrowed || !slices.ContainsFunc(sc.cluster.Units, suspended) {
+	if sc.cluster.ClosedWorld || sc.merged != nil || !slices.ContainsFunc(sc.cluster.Units, suspended) {
 		return sc.run.Err()
 	}
 	job := sc.cluster.Job

@@ -8,8 +8,11 @@ inputs:
   path:
     description: A cluster's entry directory, or a directory above several. By default, the whole repository
     default: ""
+  gate:
+    description: What fails a pull request. With change, the errors that it brings; with all, any error of the repository
+    default: change
   test:
-    description: Whether to run preflux test, and fail if it does
+    description: Whether to check the repository or the pull request, and fail on its errors
     default: "true"
   diff:
     description: Whether to run preflux diff on a pull request, into the job's summary
@@ -83,6 +86,7 @@ runs:
       run: '"$GITHUB_ACTION_PATH/.github/action/review.sh"'
       env:
         INPUT_PATH: ${{ inputs.path }}
+        INPUT_GATE: ${{ inputs.gate }}
         INPUT_TEST: ${{ inputs.test }}
         INPUT_DIFF: ${{ inputs.diff }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}

@@ -17,6 +17,7 @@ export RUNNER_TEMP=$scratch RUNNER_OS=Linux GITHUB_ACTION_PATH=$scripts/../.. GI
 export GITHUB_OUTPUT=$scratch/output GITHUB_ENV=$scratch/env GITHUB_PATH=$scratch/path GITHUB_STEP_SUMMARY=$scratch/summary
 export GITHUB_SERVER_URL=https://github.invalid GITHUB_REPOSITORY=shop/fleet HEAD_REPOSITORY=shop/fleet
 export GITHUB_EVENT_NAME=pull_request GITHUB_BASE_REF=main PULL_REQUEST=7 INPUT_TEST=true INPUT_DIFF=true
+export GITHUB_ACTIONS=true INPUT_GATE=change
 # shellcheck disable=SC2016 # A path must stay text.
 export INPUT_PATH='-the $(fleet) *'
 
@@ -87,3 +88,14 @@ GITHUB_BASE_REF=gone expect 'a diff that cannot run says so' 2 'could not compar
 expect 'an empty diff corrects the comment' 0 'no changes'
 INPUT_TEST=yes expect 'a mistyped switch does not pass' 2 'no changes' 'true or false'
 GITHUB_EVENT_NAME=pull_request_target expect 'a checkout of the base does not pass' 2 'no changes' 'not the pull request'
+INPUT_GATE=new expect 'a mistyped gate does not pass' 2 'no changes' 'change or all'
+
+# The base has an error.
+edit apps/web/service.yaml 's/port: 80$/port: 0/'
+git -c user.name=test -c user.email=test@example.com commit -qam mistake
+git branch -f main
+edit apps/web/kustomization.yaml s/2.4.1/2.7.0/
+expect 'an old error fails no pull request' 0 2.7.0
+INPUT_GATE=all expect 'unless every error counts' 1 2.7.0 '::error file='
+edit apps/web/deployment.yaml s/WEB_REPLICAS/WEB_REPLICA/
+INPUT_DIFF=false expect 'a new error fails without a diff too' 1 2.7.0 '::error file='

@@ -81,11 +81,12 @@ func MergeCauses(findings []Finding) []Finding {
 	type cause struct {
 		rule, text string
 		severity   Severity
+		isNew      bool // What a change brings must not hide behind what was there.
 	}
 	merged := make([]Finding, 0, len(findings))
 	indexOf := map[cause]int{}
 	for _, f := range findings {
-		key := cause{f.Rule, f.Cause, f.Severity}
+		key := cause{f.Rule, f.Cause, f.Severity, f.New != nil && *f.New}
 		i, known := indexOf[key]
 		if !known || f.Cause == "" {
 			indexOf[key] = len(merged)

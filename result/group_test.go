@@ -43,3 +43,13 @@ func TestGroupFindings(t *testing.T) {
 		}
 	}
 }
+
+func TestANewFindingIsNotMergedIntoAnOldOne(t *testing.T) {
+	at := func(line int, isNew bool) result.Finding {
+		return result.Finding{Cause: "an API is gone", Pos: result.Pos{File: "a.yaml", Line: line}, New: &isNew}
+	}
+	merged := result.MergeCauses([]result.Finding{at(1, false), at(2, true), at(3, false)})
+	if len(merged) != 2 || len(merged[0].Others) != 1 || merged[0].Others[0].Line != 3 || !*merged[1].New {
+		t.Errorf("got %+v", merged)
+	}
+}

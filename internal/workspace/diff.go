@@ -57,8 +57,7 @@ func (w *Workspace) Diff(ctx context.Context, options option.Diff) (*result.Diff
 		}
 		named = append(named, result.Cluster{Units: part.units})
 	}
-	slices.SortStableFunc(all.Findings, result.Finding.Compare)
-	all.Findings = result.MergeCauses(all.Findings)
+	all.Findings = c.byCause(all.Findings)
 	all.Failed, all.Incomplete, all.Inconclusive = weighed.failed(), weighed.incomplete, weighed.inconclusive()
 	if all.Failed || slices.ContainsFunc(parts, func(part *comparer) bool { return part.named }) {
 		return all, nil
@@ -74,7 +73,7 @@ type comparer struct {
 	baseExit *exit
 	name     string
 	units    []result.Unit
-	told  []check.Finding
+	told     []check.Finding
 	named    bool               // it has the unit that was asked for by name
 	left     map[object.ID]bool // out of the comparison
 }

@@ -46,11 +46,19 @@ func (c *call) presented(findings []result.Finding) []result.Finding {
 			continue
 		}
 		indexOf[key] = len(listed)
-		if f.Unchecked && c.AllowUnchecked {
-			f.Severity = result.Warning
-		}
 		listed = append(listed, f)
 	}
-	slices.SortStableFunc(listed, result.Finding.Compare)
-	return result.MergeCauses(listed)
+	return c.byCause(listed)
+}
+
+// byCause sorts findings, and lists each shared cause once. What is allowed to stay
+// unchecked becomes a warning.
+func (c *call) byCause(findings []result.Finding) []result.Finding {
+	for i, f := range findings {
+		if f.Unchecked && c.AllowUnchecked {
+			findings[i].Severity = result.Warning
+		}
+	}
+	slices.SortStableFunc(findings, result.Finding.Compare)
+	return result.MergeCauses(findings)
 }

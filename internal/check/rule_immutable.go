@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -52,14 +51,14 @@ func (p *Pass) checkUpdates(u *engine.Unit) {
 }
 
 func (p *Pass) refusedUpdate(u *engine.Unit, o *object.Object, refusal apiserver.Refusal) *draft {
+	// The exit of this side knows nothing of the secrets in the old object.
+	if old := p.Merge.Stored(u, o); p.Merge.Base.ShadowOf(old.Owner, old.Object) != nil {
+		refusal = withoutOldContent(refusal, p.tracer.Outline(o))
+	}
 	d := finding(p.tracer.Field(u, o, trace.Query{Path: refusal.Path}), "%s: %s", o.ID(), refusal.Message)
 	d.Hint = cmp.Or(refusal.Hint, updateHint(u, o, refusal))
 	d.stops = ready.StageOf(u, o)
 	d.OfField, d.Computed, d.Uncomputed = refusal.Quoting, refusal.Computed, refusal.Uncomputed
-	// A rule may quote the old object, of whose secrets this side knows nothing.
-	if old := p.Merge.Stored(u, o); d.Computed != "" && p.Merge.Base.ShadowOf(old.Owner, old.Object) != nil {
-		d.Message = strings.Replace(d.Message, d.Computed, d.Uncomputed, 1)
-	}
 	p.noteTemplate(d, u, o)
 
 	_, expires := object.Get(p.tracer.Outline(o), "spec", "ttlSecondsAfterFinished")
@@ -75,6 +74,19 @@ func (p *Pass) refusedUpdate(u *engine.Unit, o *object.Object, refusal apiserver
 		d.Message += " until the Job has expired"
 	}
 	return d
+}
+
+// withoutOldContent rewords a refusal so that it has no key or value but those of the new object.
+func withoutOldContent(refusal apiserver.Refusal, fields map[string]any) apiserver.Refusal {
+	at := refusal.Path
+	for len(at) > 1 {
+		if _, isSent := object.Get(fields, at...); isSent {
+			break
+		}
+		at = at[:len(at)-1]
+	}
+	message := cmp.Or(at.String(), "the object") + " cannot be updated like that"
+	return apiserver.Refusal{Problem: apiserver.Problem{Path: at, Message: message}, Doubt: refusal.Doubt}
 }
 
 func updateHint(u *engine.Unit, o *object.Object, refusal apiserver.Refusal) string {

@@ -60,7 +60,7 @@ func describeLoss(loss *merge.Loss) (message, hint string) {
 	switch loss.Kind {
 	case merge.Pruned:
 		message = "merging deletes " + subject + ", and with it " + lostWith(loss)
-		if flux.IsUnit(loss.At.Object) {
+		if loss.At.Kind == flux.Kustomization || loss.At.Kind == flux.HelmRelease {
 			hint = "to keep the objects, first merge suspend: true on it"
 		}
 	case merge.PruneTurnedOn:

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"slices"
@@ -37,6 +38,7 @@ func (c *comparer) change(p pair) (_ result.Change, differs bool, err error) {
 		change.Status = result.Changed
 		if isSame {
 			change.Status = result.Unchanged
+			change.Reason = cmp.Or(change.Reason, "only what the diff strips changes; --no-strip shows it")
 		}
 		for _, shown := range compareFields(shownBefore.Fields, shownAfter.Fields) {
 			change.Fields = append(change.Fields, shown.Field)

@@ -111,10 +111,12 @@ func (out *Outcome) apply(u *engine.Unit, o *object.Object) *Step {
 	}
 
 	switch update := out.UpdateOf(u, o); {
-	case step.Old.Object == nil, o.Role == object.Hook && isGoneAfterwards(o):
+	case o.Role == object.Hook && (step.Old.Object == nil || isGoneAfterwards(o)):
+		step.Effect, step.Reason = result.Create, "it is a hook that Helm runs"
+	case step.Old.Object == nil:
 		step.Effect = result.Create
 	case o.Role == object.Hook && isDeletedFirst(o):
-		step.Effect, step.Reason = result.Replace, "the hook runs again"
+		step.Effect, step.Reason = result.Replace, "it is a hook that Helm runs again"
 	case u.Result.Action.Kind == engine.Upgrade && u.Result.Rerolled(o).ID() != o.ID():
 		step.Effect, step.Reason = result.Replace, "the chart gives it a new name on every upgrade"
 	case update != nil:

@@ -138,3 +138,11 @@ func Rules() []result.Rule { return check.Rules() }
 // DefaultCacheDir returns the cache's directory where the options name none, or "" if
 // the user has no cache directory.
 func DefaultCacheDir() string { return workspace.DefaultCacheDir() }
+
+// Watch calls changed once at the start, and then after each save in the repository or in a
+// directory of [Config].Sources, with the names of the files. There are none at the start, or if
+// the system has lost count. Calls come one at a time, and a save during one leads to another.
+// Watch returns when the context ends, or changed returns an error.
+func (w *Workspace) Watch(ctx context.Context, changed func(files []string) error) error {
+	return w.inner.Watch(ctx, changed)
+}

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -24,7 +25,8 @@ func (a *app) test() *cobra.Command {
   preflux test apps/web/release.yaml
   preflux test --base origin/main -o github`,
 	}
-	var findingsOnly bool
+	var findingsOnly, watches bool
+	cmd.Flags().BoolVarP(&watches, "watch", "w", false, "keep running, and test again after each save")
 	cmd.Flags().BoolVar(&findingsOnly, "findings-only", false, "print no clusters, units or assumptions")
 	a.outputFlag(cmd, "text, json, github, sarif or junit")
 	a.failOnFlag(cmd)
@@ -35,6 +37,15 @@ func (a *app) test() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		write := report.Test
+		if findingsOnly {
+			write = report.TestFindings
+		}
+		if watches {
+			return a.watch(cmd, func(w io.Writer, tested *result.Report) error {
+				return write(w, format, tested, styleOf(a.Out))
+			})
+		}
 		tested, err := call(a, cmd, func(w *preflux.Workspace) (*result.Report, error) {
 			return w.Test(cmd.Context(), a.options)
 		})
@@ -42,10 +53,7 @@ func (a *app) test() *cobra.Command {
 			return err
 		}
 		a.judge(tested.Failed, tested.Inconclusive)
-		if findingsOnly {
-			return report.TestFindings(a.stdout, format, tested, styleOf(a.Out))
-		}
-		return report.Test(a.stdout, format, tested, styleOf(a.Out))
+		return write(a.stdout, format, tested, styleOf(a.Out))
 	})
 	return cmd
 }

@@ -6,9 +6,12 @@ package envsubst
 
 import (
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
 
@@ -58,18 +61,41 @@ func (s *Stream) Run(input string) (string, []result.Finding, error) {
 		s.names = append(s.names, name)
 	}
 	slices.Sort(s.names)
-	var output strings.Builder
+	documents := split(input)
+	outputs, findings := make([]string, len(documents)), make([][]result.Finding, len(documents))
+	var next atomic.Int64
+	var group sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		group.Go(func() {
+			// A substitution notes what it has issued, so each worker has its own.
+			worker := *s
+			worker.substitution = new(*s.substitution)
+			for i := int(next.Add(1)) - 1; i < len(documents); i = int(next.Add(1)) - 1 {
+				worker.findings = nil
+				outputs[i] = worker.substitute(documents[i])
+				findings[i] = worker.findings
+			}
+		})
+	}
+	group.Wait()
+	return strings.Join(outputs, ""), slices.Concat(findings...), nil
+}
+
+func split(input string) []document {
+	var documents []document
 	current := document{first: 1}
 	for line := range strings.Lines(input) {
-		if separator.MatchString(line) {
-			output.WriteString(s.substitute(current))
+		if strings.HasPrefix(line, "---") && separator.MatchString(line) {
+			documents = append(documents, current)
 			current = document{first: current.first + len(current.lines)}
 		}
 		// Like flux, end every line with a newline and nothing else.
-		current.lines = append(current.lines, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")+"\n")
+		if !strings.HasSuffix(line, "\n") || strings.HasSuffix(line, "\r\n") {
+			line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r") + "\n"
+		}
+		current.lines = append(current.lines, line)
 	}
-	output.WriteString(s.substitute(current))
-	return output.String(), s.findings, nil
+	return append(documents, current)
 }
 
 func (s *Stream) decode(text string) map[string]any {

@@ -113,7 +113,7 @@ func (m *Merge) UpdateOf(u *engine.Unit, o *object.Object) *Update {
 		if !isUpdate || update.Old.SameAs(update.New) {
 			return nil
 		}
-		return &Update{update, m.Head.Server().Update(update)}
+		return &Update{update, m.outcomeOf(u, update)}
 	})
 }
 

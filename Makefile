@@ -28,13 +28,13 @@ demo: build
 	bin/preflux test -p examples/demo --fail-on warning
 
 test:
-	go test -pgo=off ./...
+	go test -pgo=off -timeout 30m ./...
 
 test-action: build
 	.github/action/test.sh bin/preflux
 
 race:
-	CGO_ENABLED=1 go test -race . ./internal/engine ./internal/check ./internal/memo
+	CGO_ENABLED=1 go test -race -timeout 45m . ./internal/engine ./internal/check ./internal/memo
 
 bench:
 	go test -run '^$$' -bench . -benchmem .

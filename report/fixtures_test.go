@@ -115,8 +115,6 @@ func compared(base, head []string) *result.Comparison {
 	side := func(texts []string) []diff.Unit {
 		root := diff.Unit{ID: object.ID{Kind: "Kustomization", Namespace: "flux-system", Name: "apps"}}
 		release := diff.Unit{ID: object.ID{Kind: "HelmRelease", Namespace: "web", Name: "web"}, Parent: root.ID}
-		root.Manifest = obj("{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps}}")
-		release.Manifest = obj("{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web}}")
 		for _, text := range texts {
 			if strings.Contains(text, "namespace: web") {
 				release.Objects = append(release.Objects, obj(text))

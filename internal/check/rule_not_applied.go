@@ -53,7 +53,7 @@ func (p *Pass) notApplied(key held, steps []*merge.Step) *draft {
 	u := key.unit
 	var names []string
 	for _, step := range steps {
-		names = append(names, inSentence(cmp.Or(step.New, step.Old).ID()))
+		names = append(names, merge.Describe(cmp.Or(step.New, step.Old).ID()))
 	}
 	spot := p.tracer.Unit(u, trace.At())
 	var hint string
@@ -70,7 +70,7 @@ func (p *Pass) notApplied(key held, steps []*merge.Step) *draft {
 		hint = "set upgrade.crds: CreateReplace in the HelmRelease"
 	case merge.Suspended:
 		spot = p.tracer.Unit(u, trace.At("spec", "suspend"))
-		hint = "resume " + inSentence(u.ID) + " to have it applied"
+		hint = "resume " + merge.Describe(u.ID) + " to have it applied"
 	case merge.IgnoredFields:
 		spot = p.tracer.Unit(u, trace.At("spec", "ignore"))
 		hint = "change those fields in the cluster, or take them out of spec.ignore"
@@ -78,6 +78,6 @@ func (p *Pass) notApplied(key held, steps []*merge.Step) *draft {
 		spot = p.tracer.Field(u, steps[0].New.Object, trace.At())
 		hint = "delete the object in the cluster, and Flux creates it again as Git has it"
 	}
-	what := cmp.Or(listFew(names), "the chart of "+inSentence(u.ID))
+	what := cmp.Or(listFew(names), "the chart of "+merge.Describe(u.ID))
 	return finding(spot, "the change to %s is not applied, because %s", what, key.hold).hint("%s", hint)
 }

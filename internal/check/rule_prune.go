@@ -9,7 +9,6 @@ import (
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/merge"
 	"github.com/preflux/preflux/internal/trace"
-	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
 )
 
@@ -54,7 +53,7 @@ func checkLosses(p *Pass) {
 }
 
 func describeLoss(loss *merge.Loss) (message, hint string) {
-	subject := inSentence(loss.At.ID())
+	subject := merge.Describe(loss.At.ID())
 	hint = "to keep it, first merge the annotation " + loss.Objects[0].Owner.Protection().String() + " on it"
 	const keepInRelease = "to keep an object, first merge the annotation helm.sh/resource-policy: keep on it"
 	switch loss.Kind {
@@ -92,11 +91,11 @@ func describeMove(loss *merge.Loss) (message, hint string) {
 	if loss.IsRace {
 		deletes = "may delete"
 	}
-	message = fmt.Sprintf("%s moves to %s, and on the way %s %s %s", inSentence(loss.At.ID()),
-		inSentence(loss.At.Owner.ID), inSentence(loss.From.ID), deletes, listLost(loss))
+	message = fmt.Sprintf("%s moves to %s, and on the way %s %s %s", merge.Describe(loss.At.ID()),
+		merge.Describe(loss.At.Owner.ID), merge.Describe(loss.From.ID), deletes, listLost(loss))
 	hint = "first merge the annotation " + loss.From.Protection().String() + " on what moves"
 	if loss.From.Kustomization != nil {
-		hint += ", or prune: false on " + inSentence(loss.From.ID)
+		hint += ", or prune: false on " + merge.Describe(loss.From.ID)
 	}
 	return message, hint
 }
@@ -123,10 +122,10 @@ func listLost(loss *merge.Loss) string {
 	}
 	var names []string
 	for _, o := range objects {
-		names = append(names, inSentence(o.ID()))
+		names = append(names, merge.Describe(o.ID()))
 	}
 	for _, u := range loss.Unknown {
-		names = append(names, "whatever "+inSentence(u.ID)+" has applied")
+		names = append(names, "whatever "+merge.Describe(u.ID)+" has applied")
 	}
 	return listFew(names)
 }
@@ -142,5 +141,3 @@ func listFew(names []string) string {
 	}
 	return strings.Join(names, "")
 }
-
-func inSentence(id object.ID) string { return strings.Replace(id.String(), "/", " ", 1) }

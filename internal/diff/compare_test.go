@@ -51,8 +51,7 @@ func obj(text string) *object.Object {
 }
 
 func unit(manifest string, objects ...string) Unit {
-	u := Unit{Manifest: obj(manifest)}
-	u.ID = u.Manifest.ID()
+	u := Unit{ID: obj(manifest).ID()}
 	for _, text := range objects {
 		u.Objects = append(u.Objects, obj(text))
 	}
@@ -64,7 +63,7 @@ func under(parent Unit, branches ...[]Unit) []Unit {
 	var below []Unit
 	for _, branch := range branches {
 		branch[0].Parent = parent.ID
-		parent.Objects = append(parent.Objects, branch[0].Manifest)
+		parent.Objects = append(parent.Objects, obj(branch[0].ID.Kind+" "+branch[0].ID.Name))
 		below = append(below, branch...)
 	}
 	return append([]Unit{parent}, below...)

@@ -53,7 +53,7 @@ func WithCopies(base, head []Unit) []Unit {
 		case earlier != nil:
 			units[places[earlier]] = given(*earlier, originals)
 		default:
-			empty := Unit{ID: head[i].ID, Parent: head[i].Parent, Target: head[i].Target, Manifest: head[i].Manifest}
+			empty := Unit{ID: head[i].ID, Parent: head[i].Parent, Target: head[i].Target}
 			units = append(units, given(empty, originals))
 		}
 	}

@@ -17,10 +17,6 @@ func TestACopyOfAnotherUnitsObjectIsNotAdded(t *testing.T) {
 			}
 			return o
 		}
-		metadata := map[string]any{"name": name, "namespace": "default"}
-		made.Manifest = of(map[string]any{
-			"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": metadata,
-		})
 		for _, value := range values {
 			made.Objects = append(made.Objects, of(map[string]any{
 				"apiVersion": "v1", "kind": "ConfigMap",

@@ -13,11 +13,9 @@ import (
 
 // A Unit is a Kustomization, HelmRelease or ResourceSet, rendered.
 type Unit struct {
-	// ID is the unit's identity, and Parent that of the unit that applies its
-	// Manifest.
+	// ID is the unit's identity, and Parent that of the unit that applies its definition.
 	ID, Parent object.ID
 	Target     string // names the cluster that it applies to, if that is another
-	Manifest   *object.Object
 	Objects    []*object.Object
 	// Shadow, if set, returns what hides the secrets that have reached an object.
 	Shadow func(*object.Object) *secrecy.Shadow

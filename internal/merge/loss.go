@@ -61,7 +61,7 @@ func (l *Loss) reasonFor(old engine.Placed) string {
 	if l.At == old {
 		return ""
 	}
-	return "it goes with " + describe(old.Owner.ID)
+	return "it goes with " + Describe(old.Owner.ID)
 }
 
 // Holding says what is lost with an object that holds data, and is "" for any other.

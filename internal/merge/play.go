@@ -161,15 +161,15 @@ func (out *Outcome) haltReason(u *engine.Unit, o *object.Object) string {
 	halt, isHalted := out.failures.Halts[u]
 	switch {
 	case u.Failed():
-		return describe(u.ID) + " cannot be rendered"
+		return Describe(u.ID) + " cannot be rendered"
 	case !isHalted:
 		return ""
 	case halt.Before == ready.Applied && o != nil && out.isAppliedEarly(u, o):
 		return ""
 	case halt.Cause == u:
-		return describe(u.ID) + " fails"
+		return Describe(u.ID) + " fails"
 	}
-	return describe(u.ID) + " waits for " + describe(halt.Cause.ID) + ", which fails"
+	return Describe(u.ID) + " waits for " + Describe(halt.Cause.ID) + ", which fails"
 }
 
 // isAppliedEarly reports whether an object is in a stage before the one in which its unit
@@ -183,5 +183,5 @@ func (out *Outcome) isAppliedEarly(u *engine.Unit, o *object.Object) bool {
 	return ready.StageOf(u, o) == ready.Begun || isClass(o) && !slices.ContainsFunc(u.Result.Objects, isRefusedClass)
 }
 
-// describe names an object in a sentence.
-func describe(id object.ID) string { return strings.Replace(id.String(), "/", " ", 1) }
+// Describe names an object in a sentence.
+func Describe(id object.ID) string { return strings.Replace(id.String(), "/", " ", 1) }

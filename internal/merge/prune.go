@@ -84,7 +84,7 @@ func spared(old engine.Placed, u *engine.Unit) string {
 	case slices.ContainsFunc(u.Result.Build.Unsent, isUnsent):
 		return "it is marked to be left alone"
 	case !u.Prunes():
-		return describe(u.ID) + " has prune: false"
+		return Describe(u.ID) + " has prune: false"
 	}
 	return protection(old)
 }
@@ -147,7 +147,7 @@ func (out *Outcome) abandon(before *engine.Unit) {
 	for _, o := range before.Result.Objects {
 		old := engine.Placed{Object: o, Owner: before}
 		if out.ofOld[KeyOf(old)] == nil {
-			out.leave(old, result.Orphan, "nothing deletes "+describe(before.ID))
+			out.leave(old, result.Orphan, "nothing deletes "+Describe(before.ID))
 		}
 	}
 }
@@ -187,7 +187,7 @@ func (out *Outcome) release(old engine.Placed, loss *Loss) {
 	move := out.newLoss(Moved, heir)
 	move.From = old.Owner
 	move.IsRace = !out.isPrunedFirst(old, heir)
-	reason := describe(old.Owner.ID) + " deletes it before " + describe(heir.Owner.ID) + " takes it over"
+	reason := Describe(old.Owner.ID) + " deletes it before " + Describe(heir.Owner.ID) + " takes it over"
 	if move.IsRace {
 		reason = "it is a race whether " + reason
 	}
@@ -285,7 +285,7 @@ func (out *Outcome) cascade(old engine.Placed, loss *Loss) {
 	for _, u := range out.Base.Units {
 		for _, o := range u.Result.Objects {
 			if u.Target == old.Owner.Target && isInside(o) && (o.Role != object.Hook || !isGoneAfterwards(o)) {
-				out.remove(engine.Placed{Object: o, Owner: u}, loss, "it goes with "+describe(old.ID()))
+				out.remove(engine.Placed{Object: o, Owner: u}, loss, "it goes with "+Describe(old.ID()))
 			}
 		}
 	}
@@ -300,9 +300,9 @@ func (out *Outcome) finalize(u *engine.Unit, loss *Loss) {
 		old := engine.Placed{Object: o, Owner: u}
 		switch reason := protection(old); {
 		case u.Suspended:
-			out.leave(old, result.Orphan, describe(u.ID)+" is suspended when it is deleted")
+			out.leave(old, result.Orphan, Describe(u.ID)+" is suspended when it is deleted")
 		case !u.CleansUp():
-			out.leave(old, result.Orphan, "the deletion policy of "+describe(u.ID)+" leaves it")
+			out.leave(old, result.Orphan, "the deletion policy of "+Describe(u.ID)+" leaves it")
 		case reason != "":
 			out.leave(old, result.Orphan, reason)
 		default:

@@ -42,7 +42,7 @@ func (out *Outcome) meetWithOldSpec(u *engine.Unit) {
 	for _, o := range atRisk {
 		if early.Result.Object(o.ID()) == nil {
 			out.remove(engine.Placed{Object: o, Owner: before}, loss,
-				"it is a race whether "+describe(u.ID)+" meets the new revision with its old spec, and prunes it")
+				"it is a race whether "+Describe(u.ID)+" meets the new revision with its old spec, and prunes it")
 		}
 	}
 }

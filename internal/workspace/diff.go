@@ -201,7 +201,7 @@ func (c *comparer) cutOff(u *engine.Unit, side, otherSide *engine.Cluster) bool 
 
 func (c *comparer) side(cluster *engine.Cluster) (units []diff.Unit) {
 	for _, u := range unitsOf(cluster) {
-		unit := diff.Unit{ID: u.ID, Target: u.Target, Manifest: u.Manifest}
+		unit := diff.Unit{ID: u.ID, Target: u.Target}
 		unit.Shadow = func(o *object.Object) *secrecy.Shadow { return cluster.ShadowOf(u, o) }
 		if u.Parent != nil && !u.Root {
 			unit.Parent = u.Parent.ID

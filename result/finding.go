@@ -71,7 +71,7 @@ type Finding struct {
 	// New is set if there is a base, and says that the base does not have the finding.
 	New *bool `json:"new,omitempty"`
 	// OnBase says that the position is in the base's files, since the change removes what it is about.
-	OnBase  bool `json:"onBase,omitempty"`
+	OnBase bool `json:"onBase,omitempty"`
 	// Unchecked says that the repository may be right, but a source does not answer.
 	Unchecked bool `json:"unchecked,omitempty"`
 	// Cause, if set, is something that shows in many places, such as a removed API. It is

@@ -46,7 +46,7 @@ type examination struct {
 	// uncheckedBy has, for some of the first, the unchecked unit that may provide what they miss.
 	overruled   map[*engine.Unit]result.Status
 	uncheckedBy map[*engine.Unit]*engine.Unit
-	forced  []*object.Object // past a policy
+	forced      []*object.Object // past a policy
 }
 
 // A site is a field of one object.

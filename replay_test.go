@@ -149,7 +149,7 @@ func isLike(expected testserver.Finding, f preflux.Finding) bool {
 		text += note.Message
 	}
 	lacksWord := slices.ContainsFunc(expected.Mentions, func(word string) bool { return !strings.Contains(text, word) })
-	return slices.Contains(expected.Rule, f.Rule) && string(f.Severity) == expected.Severity &&
+	return slices.Contains(expected.Rule, f.Rule) && slices.Contains(expected.Severity, string(f.Severity)) &&
 		slices.Contains(expected.At, fmt.Sprintf("%s:%d", f.File, f.Line)) && !lacksWord && f.Hint != ""
 }
 

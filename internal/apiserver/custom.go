@@ -89,7 +89,7 @@ func reportSchemaErrors(root *node, s *shape, errs field.ErrorList) {
 			doubtful = append(doubtful, n.path())
 		case match[2] != "allOf":
 			explained = append(explained, n.path())
-			n.refuse("%s", describeAlternatives(s.at(n.path()), match[2]))
+			n.refuse("%s", describeAlternatives(s.at(n.path()), match[2], object.Map(n.value)))
 		}
 	}
 	for _, err := range plain {
@@ -105,7 +105,8 @@ func reportSchemaErrors(root *node, s *shape, errs field.ErrorList) {
 	}
 }
 
-func describeAlternatives(s *shape, keyword string) string {
+// describeAlternatives says what a map lacks. If it has begun on some alternatives, it names only those.
+func describeAlternatives(s *shape, keyword string, fields map[string]any) string {
 	var alternatives []structural.NestedValueValidation
 	quantifier := "at least"
 	if s.custom != nil && s.custom.schema.ValueValidation != nil {
@@ -114,14 +115,30 @@ func describeAlternatives(s *shape, keyword string) string {
 			alternatives, quantifier = s.custom.schema.ValueValidation.OneOf, "exactly"
 		}
 	}
-	var names []string
+	var names, met, begun []string
 	for _, alternative := range alternatives {
-		if len(alternative.Required) > 0 {
-			names = append(names, strings.Join(alternative.Required, " with "))
+		if len(alternative.Required) == 0 {
+			continue
+		}
+		name := strings.Join(alternative.Required, " with ")
+		names = append(names, name)
+		lacking := slices.DeleteFunc(slices.Clone(alternative.Required), func(key string) bool {
+			return fields[key] != nil
+		})
+		if len(lacking) == 0 {
+			met = append(met, name)
+		} else if len(lacking) < len(alternative.Required) {
+			begun = append(begun, strings.Join(lacking, " with "))
 		}
 	}
 	if keyword == "not" || len(names) == 0 || len(names) < len(alternatives) {
 		return "has none of the forms that its schema allows"
+	}
+	switch {
+	case len(met) > 1 && keyword == "oneOf":
+		return "must set only one of " + listed(met, "and")
+	case len(met) == 0 && len(begun) > 0:
+		return "must also set " + listed(begun, "or")
 	}
 	return "must set " + quantifier + " one of " + listed(names, "or")
 }

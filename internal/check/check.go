@@ -33,6 +33,8 @@ type Options struct {
 	Earlier *Verdict
 	// Outcome, if set, is all that is reported on. The cluster may be either side of it.
 	Outcome *merge.Outcome
+	// CheckImages has registries asked for the images of Pods.
+	CheckImages bool
 	// Silenced, if set, is asked about each finding.
 	Silenced func(result.Finding) bool
 	// Levels has "error", "warning" or [Off] for the rules whose severity the user states.

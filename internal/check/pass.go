@@ -36,6 +36,10 @@ type examination struct {
 	servings    memo.Map[*engine.Unit, *serving]
 	chains      memo.Map[string, *admission.Chain] // by target
 	validations memo.Map[*engine.Unit, []refusal]
+	wired       memo.Map[*engine.Unit, map[object.ID]wiring]
+	listed      memo.Map[engine.Location, *targetIndex] // by target and kind
+	operated    memo.Map[string, []*object.Object]      // by target
+	podIndexes  memo.Map[*engine.Cluster, podIndex]
 
 	// plan is left by the dependency rule.
 	plan *ready.Plan

@@ -82,7 +82,7 @@ func (p *Pass) instances(u *engine.Unit) {
 		}
 		if cause := p.Run.Instance(engine.Placed{Object: o, Owner: u}).Failure; cause != "" {
 			d := finding(p.tracer.Field(u, o, trace.At("spec", "kustomize")), "%s: %s", o.ID(), cause).
-				hint("correct the FluxInstance")
+				hint("its patches apply to Flux's own manifests: the controllers' Deployments, and the sync objects")
 			d.stops = ready.Ready
 			p.report(u, d)
 		}

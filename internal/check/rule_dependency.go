@@ -25,7 +25,8 @@ var dependencyRule = &Rule{
 
 func checkDependencies(p *Pass) {
 	p.eachUnit(func(u *engine.Unit) {
-		if d := p.obstacle(u, engine.BadReference, "correct the reference"); d != nil {
+		if d := p.obstacle(u, engine.BadReference, ""); d != nil {
+			p.listValuesKeys(d, u)
 			p.report(u, d)
 		}
 		if !p.RenderOnly && !p.Plain {
@@ -67,6 +68,21 @@ func checkDependencies(p *Pass) {
 	}
 }
 
+// listValuesKeys completes the finding for a key of valuesFrom that its ConfigMap or Secret lacks.
+func (p *Pass) listValuesKeys(d *draft, u *engine.Unit) {
+	if u.Result.Values == nil {
+		return
+	}
+	for i, source := range u.Result.Values.Sources {
+		if !slices.Equal(u.Result.Obstacle.Field, object.Path{"spec", "valuesFrom"}.Index(i)) {
+			continue
+		}
+		if offered, isThere := p.offer(p.Cluster, "", source.ID); isThere {
+			d.hint("valuesKey names the key: %s", choiceHint("key", source.Key, p.shownParts(offered)))
+		}
+	}
+}
+
 func (p *Pass) stalled(stall ready.Stall) *draft {
 	u, other := stall.Unit.ID, stall.On.ID
 	if stall.Cause == ready.Suspended {
@@ -95,7 +111,16 @@ func (p *Pass) stalled(stall ready.Stall) *draft {
 
 func (p *Pass) cycle(cycle ready.Cycle) {
 	u := cycle.Unit
-	if cycle.IsUse && !p.ClosedWorld && p.Merge == nil {
+	isExcused := cycle.IsUse && !p.ClosedWorld && p.Merge == nil
+	// No order of units can help a Kustomization that needs the CRDs of its own release.
+	isOwnRelease := cycle.On.Release != nil && cycle.On.Parent == u && cycle.What.Group != ""
+	isFirst := func() bool {
+		i := slices.IndexFunc(p.plan.Cycles, func(other ready.Cycle) bool {
+			return other.Unit == u && other.On == cycle.On && other.What.Group != ""
+		})
+		return p.plan.Cycles[i].What == cycle.What
+	}
+	if isExcused && (!isOwnRelease || !isFirst()) {
 		p.assume(u, assumption(result.AssumedOther, orderHint,
 			"%s is there already: %s needs it, but it comes from %s, which cannot go first", cycle.What, u.ID,
 			cycle.On.ID))
@@ -129,7 +154,13 @@ func (p *Pass) cycle(cycle ready.Cycle) {
 	d.hint("move it to a Kustomization that goes first; if it is put there by hand when a cluster is set up, " +
 		"declare it under external in .preflux.yaml (preflux init does that)")
 	d.Missing = cycle.What
-	if cycle.Link == ready.ByBootstrap && !p.ClosedWorld {
+	if cycle.IsUse && isOwnRelease {
+		d.hint("move the objects that need the CRDs of %s to a Kustomization that depends on this one", cycle.On.ID)
+	}
+	if isExcused {
+		d.asAssumption().Message += "; it is taken to be there already"
+		d.Missing = object.ID{}
+	} else if cycle.Link == ready.ByBootstrap && !p.ClosedWorld {
 		d.Message += "; it is taken to be there already"
 		d.asAssumptionOf(assumedObject(cycle.What))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/preflux/preflux/internal/ready"
 	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
 )
 
 // healthExpressions reports the healthCheckExprs that a controller stalls on. It
@@ -64,9 +65,20 @@ func (p *Pass) healthChecks(u *engine.Unit) {
 		allRendered := !slices.ContainsFunc(p.Units, func(other *engine.Unit) bool {
 			return other.Failed() || other.Result.Skipped
 		})
+		likely := p.likelyTarget(u, id)
+		if !isNear && likely.hint != "" {
+			p.noteMiss(d.hint("%s", likely.hint), likely)
+		}
 		switch {
 		case allRendered && (p.ClosedWorld || p.existed(u.Target, id)):
 			p.report(u, d)
+		case likely.isOwn && !p.mayBeOperated(u.Target, id):
+			d.Rule = missingReferenceName
+			p.report(u, d)
+		case likely.hint != "":
+			d.Rule, d.Severity = missingReferenceName, result.Warning
+			p.report(u, d)
+			p.assume(u, assumedObject(id))
 		case isNear:
 			d.asAssumptionOf(assumedObject(id)).Message += " here; it is taken to be made in the cluster"
 			p.report(u, d)
@@ -78,7 +90,7 @@ func (p *Pass) healthChecks(u *engine.Unit) {
 
 // mayExist reports whether an object is in the cluster, or is one that Flux makes.
 func (p *Pass) mayExist(u *engine.Unit, id object.ID) bool {
-	_, exists := p.Get(u.Target, id)
+	_, exists := find(p.Cluster, u.Target, id)
 	_, existsUnscoped := p.Get(u.Target, object.ID{Group: id.Group, Kind: id.Kind, Name: id.Name})
 	if exists || existsUnscoped || p.IsExternal(id) || u.Manifest.Placeholders.In(id.String()) {
 		return true

@@ -64,6 +64,9 @@ func (p *Pass) duplicateOwners() {
 		count[names(at)] = 0
 		d := finding(p.tracer.Field(second.Owner, second.Object, trace.At()), "%s is applied by each of %s", at.id,
 			names(at))
+		if other := p.tracer.Field(first.Owner, first.Object, trace.At()).Pos; other.File != d.File {
+			d.note(other, "%s has it from here", first.Owner.ID)
+		}
 		if more > 0 {
 			d.note(result.Pos{}, "they have %d objects in common", more+1)
 		}

@@ -90,7 +90,7 @@ func withoutOldContent(refusal apiserver.Refusal, fields map[string]any) apiserv
 }
 
 func updateHint(u *engine.Unit, o *object.Object, refusal apiserver.Refusal) string {
-	const keep = "keep the field as it was, or "
+	const keep, recreate = "keep the field as it was, or ", " to have Flux delete and recreate it"
 	switch {
 	case refusal.Leftover:
 		return "first merge a change that sets " + refusal.Path.String() + " in full, so that Flux owns it; " +
@@ -100,11 +100,11 @@ func updateHint(u *engine.Unit, o *object.Object, refusal apiserver.Refusal) str
 	case o.Is("apps", "StatefulSet"):
 		return keep + "delete the StatefulSet with kubectl delete --cascade=orphan when you merge"
 	case u.Release != nil:
-		return keep + "delete the object when you merge, so that Helm creates it again"
+		return keep + "if it holds no data, delete it when you merge, so that Helm creates it again"
 	case u.Kustomization != nil:
-		return keep + "annotate the object with " + flux.Force.String() + " to have Flux delete and recreate it"
+		return keep + "if it holds no data, annotate it with " + flux.Force.String() + recreate
 	}
-	return keep + "annotate the object with " + flux.SetForce.String() + " to have Flux delete and recreate it"
+	return keep + "if it holds no data, annotate it with " + flux.SetForce.String() + recreate
 }
 
 // checkClaim does the work of the admission plugin PersistentVolumeClaimResize.

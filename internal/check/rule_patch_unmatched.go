@@ -72,6 +72,10 @@ func (p *Pass) unmatchedPatch(u *engine.Unit, patch trace.Unmatched) *draft {
 	for _, o := range u.Result.Objects {
 		names = append(names, engine.Unhashed(o.Name))
 		if engine.Unhashed(o.Name) == patch.Name && cmp.Or(patch.Kind, o.Kind) == o.Kind {
+			if patch.Unaffixed != "" {
+				return d.hint("write name: %s, since namePrefix and nameSuffix are added after the patch",
+					patch.Unaffixed)
+			}
 			return d.hint("there is %s: check the target's other fields; it sees names and namespaces as they are "+
 				"before this kustomization changes them", o.ID())
 		}
@@ -79,11 +83,17 @@ func (p *Pass) unmatchedPatch(u *engine.Unit, patch trace.Unmatched) *draft {
 	if nearest := near.Typo(patch.Name, names); nearest != "" {
 		return d.hint("did you mean %s?", nearest)
 	}
+	for _, o := range u.Result.Objects {
+		if o.Kind == patch.Kind && extends(engine.Unhashed(o.Name), patch.Name) {
+			return d.hint("there is %s: a target takes the name in the manifest, or the one with every prefix "+
+				"and suffix that the bases add", o.ID())
+		}
+	}
 	if patch.Kind != flux.HelmRelease &&
 		slices.ContainsFunc(u.Result.Objects, func(o *object.Object) bool { return o.Kind == flux.HelmRelease }) {
 		return d.hint("remove it; what a chart renders is patched by the HelmRelease's postRenderers")
 	}
-	return d.hint("correct the target, or remove the patch")
+	return d.hint("preflux build ks %s shows the objects that there are", u.ID.Name)
 }
 
 // unmatchedPostRenderers goes by the release's final objects, so it passes over a

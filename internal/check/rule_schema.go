@@ -53,10 +53,34 @@ func (p *Pass) refused(u *engine.Unit, r refusal) *draft {
 	d.Remedy = renaming(u, d.Spot, r.Meant)
 	d.Computed, d.Uncomputed = r.Computed, r.Uncomputed
 	p.noteTemplate(d, u, r.object)
+	if missing := u.ValueToSet(r.object, r.Path); missing != nil {
+		d.hint("set %s in the release's values", missing)
+	}
+	p.explainBuildMetadata(d, u, r)
 	if u.ID.Kind == flux.ResourceSet && r.WrongType && strings.Contains(d.Spot.Text, "<<") {
 		d.hint("a template's result is read as YAML: pipe it through quote for a string, or int for a number")
 	}
 	return d
+}
+
+// explainBuildMetadata says where the part of a chart's version comes from that the chart's author has never seen.
+func (p *Pass) explainBuildMetadata(d *draft, u *engine.Unit, r refusal) {
+	chart := u.Result.Release.Chart
+	if chart == nil {
+		return
+	}
+	_, metadata, _ := strings.Cut(chart.ChartVersion, "+")
+	if metadata == "" || !strings.Contains(object.String(p.tracer.Outline(r.object), r.Path...), "+"+metadata) {
+		return
+	}
+	const ways = `have the chart write .Chart.Version | replace "+" "_", or set the field in a post-renderer`
+	switch template := u.Release.Spec.Chart; {
+	case template == nil && u.Release.Spec.ChartRef.Kind != "HelmChart",
+		template != nil && template.Kind == "OCIRepository":
+		d.hint("Flux adds + and the artifact's digest to the chart's version: %s", ways)
+	case template != nil && template.Spec.ReconcileStrategy == "Revision":
+		d.hint("under reconcileStrategy: Revision, Flux adds + and the revision to the chart's version: %s", ways)
+	}
 }
 
 // fieldName matches a step of a path that is safe in a command, and no list index.

@@ -111,6 +111,11 @@ func (a *app) failOnFlag(cmd *cobra.Command) {
 		"the least `severity` that exits 1: error or warning (default error)")
 }
 
+func (a *app) checkImagesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.options.CheckImages, "check-images", false,
+		"ask registries whether the images of Pods exist; with a base, only the new ones")
+}
+
 func (a *app) substitutionFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.options.Substitution, "substitution", "",
 		"the `mode`: flux, or typed to keep strings as strings (default flux)")

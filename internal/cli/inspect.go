@@ -30,6 +30,7 @@ func (a *app) test() *cobra.Command {
 	cmd.Flags().BoolVar(&findingsOnly, "findings-only", false, "print no clusters, units or assumptions")
 	a.outputFlag(cmd, "text, json, github, sarif or junit")
 	a.failOnFlag(cmd)
+	a.checkImagesFlag(cmd)
 	cmd.Flags().BoolVar(&a.options.NewOnly, "new-only", false, "with a base, report and fail on new findings alone")
 	a.repositoryFlags(cmd)
 	a.takeSubject(cmd, func(string) error {
@@ -72,6 +73,7 @@ func (a *app) diff() *cobra.Command {
 	set := cmd.Flags()
 	a.outputFlag(cmd, "text, brief, diff, json, github, gitlab, markdown, html, annotations, sarif or junit")
 	a.failOnFlag(cmd)
+	a.checkImagesFlag(cmd)
 	set.BoolVar(&exitCode, "exit-code", false, "exit 1 if there are changes")
 	set.BoolVar(&options.NoStrip, "no-strip", false, "keep chart-version labels and checksum annotations")
 	set.StringArrayVar(&options.StripAttrs, "strip-attr", nil, "leave out this label or annotation `key` too")

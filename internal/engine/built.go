@@ -41,7 +41,7 @@ type Summary struct {
 	// Copies says that a replacement or a var reads a Secret's data, or may.
 	Copies bool
 	// NamedPatches has the [PatchKey] of each patch that selects by name. TargetMissing
-	// says that for one of them no object of that name came out.
+	// says that one of them may select nothing.
 	NamedPatches  []string
 	TargetMissing bool
 }
@@ -52,7 +52,10 @@ type Var struct{ Name, File string }
 func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 	rendering := &Rendering{built: &built{unquoted: map[string]bool{}}}
 	var targets []*types.Selector
+	renames, moves := false, false
 	for _, layer := range out.Layers {
+		renames = renames || layer.NamePrefix != "" || layer.NameSuffix != "" || len(layer.Transformers) > 0
+		moves = moves || layer.Namespace != ""
 		for _, generator := range layer.DataGenerators() {
 			rendering.Build.Summary.Generators = append(rendering.Build.Summary.Generators, generator.Name)
 		}
@@ -85,7 +88,8 @@ func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 		}
 	}
 	rendering.Build.Summary.TargetMissing = slices.ContainsFunc(targets, func(target *types.Selector) bool {
-		return !surelySelects(target, rendering.built.objects)
+		// A patch sees an object as it is before its own layer renames or moves it.
+		return renames || moves && target.Namespace != "" || !surelySelects(target, rendering.built.objects)
 	})
 	return rendering, nil
 }

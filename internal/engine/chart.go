@@ -67,8 +67,9 @@ func (v *view) locateChart() (*locatedChart, error) {
 			ValuesFiles: spec.ValuesFiles, IgnoreMissingValuesFiles: spec.IgnoreMissingValuesFiles,
 		})
 	}
-	return nil, v.obstacle(BadReference, object.Path{"spec"},
-		"it names no chart: it needs either chartRef, or chart with a sourceRef")
+	unnamed := v.obstacle(BadReference, object.Path{"spec"}, "it names no chart")
+	unnamed.Hint = "give it either chartRef, or chart with a sourceRef"
+	return nil, unnamed
 }
 
 // declaredChart follows a reference to a HelmChart object.

@@ -59,6 +59,14 @@ func (c *Cluster) Declared(id object.ID) bool {
 	return found
 }
 
+// Declaration returns the object that says that a ConfigMap or Secret will exist, or zero, and
+// the keys that it gives that. isOpen says that there may be others.
+func (c *Cluster) Declaration(id object.ID) (by object.ID, keys []string, isOpen bool) {
+	declared := c.state.declarationOf(id)
+	isCopy := declared.id.Namespace == "" && declared.by.Group == ""
+	return declared.by, strings.Fields(declared.keys), declared.open || isCopy
+}
+
 // IsExternal reports whether the user says that an object is in the cluster.
 func (c *Cluster) IsExternal(id object.ID) bool {
 	return slices.ContainsFunc(c.External, func(external External) bool { return external.ID == id.Ungrouped() })

@@ -72,6 +72,9 @@ func (r *Run) End() { r.store.end(r) }
 // Err returns why the run's context has ended, if it has. Results are then incomplete.
 func (r *Run) Err() error { return r.ctx.Err() }
 
+// HasImage reports whether a registry has a container's image.
+func (r *Run) HasImage(image string) (bool, error) { return r.Fetcher.HasImage(r.ctx, image) }
+
 // Busy runs work that needs a core, when one is free. Work must not call Busy.
 func (r *Run) Busy(work func()) {
 	r.slots <- struct{}{}

@@ -82,7 +82,9 @@ func (v *view) permit(ref reference) error {
 		denied.Hint = "give the controller --feature-gates=ExternalArtifact=true"
 		return denied
 	case slices.Contains(ref.through, ref.to):
-		return ref.obstacle(BadReference, "%s includes itself", ref.to)
+		circular := ref.obstacle(BadReference, "%s includes itself", ref.to)
+		circular.Hint = "remove this entry of include, or another in the cycle"
+		return circular
 	}
 	return nil
 }

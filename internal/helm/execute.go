@@ -98,7 +98,7 @@ func (e *execution) add(p *parsed) error {
 }
 
 func (e *execution) bind(p *parsed) {
-	e.reads.add(p.reads)
+	e.reads.add(&p.reads)
 	for _, name := range p.funcs {
 		if !e.set.bound[name] {
 			e.set.bound[name] = true

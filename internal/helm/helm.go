@@ -113,17 +113,27 @@ type Result struct {
 
 	ChartName, ChartVersion string
 
-	UnusedValues []Unused
-	Random       bool // a random or certificate function was called
+	UnusedValues  []Unused
+	PrintedValues []Printed
+	Random        bool // a random or certificate function was called
 	// RecordSize estimates the bytes of the Secret in which Helm keeps the release.
 	// It is 0 if that is far from [LargestRecord].
 	RecordSize int
 }
 
-// An Unused is a top-level value that the chart never reads.
+// An Unused is a value that the chart never reads.
 type Unused struct {
-	Key     string
-	Nearest string // a similar key that it does read, if there is one
+	Path  object.Path
+	Meant object.Path // a similar value that it does read, if there is one
+	// IsDoubtful says that the templates hand on a map above it. Only a render without it can tell.
+	IsDoubtful bool
+}
+
+// A Printed is a map or list of the release's values that an object has as Go prints it.
+type Printed struct {
+	Path   object.Path
+	In     object.ID
+	IsList bool
 }
 
 // A Stage is the step at which a release fails.

@@ -29,6 +29,8 @@ type violation struct {
 	at      object.Path
 	message string
 	lacks   bool
+	// isOtherForm says that the value has another type, or is another constant, than the schema wants.
+	isOtherForm bool
 }
 
 // validate checks coalesced values against the schemas of a chart and its
@@ -178,13 +180,15 @@ func (r *render) causes(failure *jsonschema.ValidationError, values map[string]a
 	switch problem := failure.ErrorKind.(type) {
 	case *kind.AnyOf, *kind.OneOf, *kind.Contains:
 		// One alternative that might hold is enough.
+		var alternatives [][]violation
 		for _, cause := range failure.Causes {
 			more := r.causes(cause, values)
 			if len(more) == 0 {
 				return nil
 			}
-			found = append(found, more...)
+			alternatives = append(alternatives, more)
 		}
+		found = nearestAlternative(at, alternatives)
 		if len(found) > 0 || unknown.Inside(value) {
 			return found
 		}
@@ -211,7 +215,51 @@ func (r *render) causes(failure *jsonschema.ValidationError, values map[string]a
 	if text, _ := value.(string); len(failure.Causes) > 0 || unknown.In(text) {
 		return found
 	}
-	return []violation{{at: at, message: describeViolation(failure.ErrorKind), lacks: lacksKeys(failure.ErrorKind)}}
+	problem := failure.ErrorKind
+	return []violation{{
+		at: at, message: describeViolation(problem), lacks: lacksKeys(problem), isOtherForm: wantsOtherForm(problem),
+	}}
+}
+
+// nearestAlternative returns the violations of the alternative that a value was most likely meant to be.
+// If several are each one step away at the same place, as when a string or a number would do, it returns all those.
+func nearestAlternative(at object.Path, alternatives [][]violation) []violation {
+	const otherKind, otherType = 100, 10_000
+	distance := func(violations []violation) (sum int) {
+		for _, v := range violations {
+			switch {
+			case v.isOtherForm && len(v.at) == len(at):
+				sum += otherType
+			case v.isOtherForm && len(v.at) == len(at)+1: // It may be the field that tells them apart.
+				sum += otherKind
+			default:
+				sum++
+			}
+		}
+		return sum
+	}
+	if len(alternatives) == 0 {
+		return nil
+	}
+	nearest := slices.MinFunc(alternatives, func(a, b []violation) int { return distance(a) - distance(b) })
+	if len(nearest) > 1 || !nearest[0].isOtherForm {
+		return nearest
+	}
+	var all []violation
+	for _, other := range alternatives {
+		if len(other) == 1 && other[0].isOtherForm && slices.Equal(other[0].at, nearest[0].at) {
+			all = append(all, other[0])
+		}
+	}
+	return all
+}
+
+func wantsOtherForm(problem jsonschema.ErrorKind) bool {
+	switch problem.(type) {
+	case *kind.Type, *kind.Const, *kind.Enum:
+		return true
+	}
+	return false
 }
 
 func lacksKeys(problem jsonschema.ErrorKind) bool {

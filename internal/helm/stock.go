@@ -70,11 +70,12 @@ func (s stockExecutor) execute(chart *chartv2.Chart, top common.Values) ([]outpu
 func (s stockExecutor) noteReads(files map[string]*templateFile) {
 	for _, file := range files {
 		parsed, err := s.parse(file.source)
-		if err != nil || slices.Contains(parsed.funcs, "tpl") {
+		if err != nil {
 			s.reads.any = true
 			return
 		}
-		s.reads.add(parsed.reads)
+		s.reads.add(&parsed.reads)
+		s.reads.any = s.reads.any || slices.Contains(parsed.funcs, "tpl")
 	}
 }
 

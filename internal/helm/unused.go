@@ -13,10 +13,35 @@ import (
 	"github.com/preflux/preflux/object"
 )
 
-// reads says which top-level values some templates can read.
+// reads says which values some templates can read.
 type reads struct {
-	keys map[string]bool
-	any  bool // .Values is used whole, so any key may be read
+	keys map[string]bool // at the top
+	any  bool            // .Values is used whole, so any key may be read
+
+	// paths are the values that one file names in full. words are its other fields and its
+	// short texts, any of which may be a key of a map that has been handed on.
+	paths []object.Path
+	words map[string]bool
+	// files has the reads of each file that has been added.
+	files map[*reads]bool
+}
+
+func (r *reads) noteWords(words ...string) {
+	if r.words == nil {
+		r.words = map[string]bool{}
+	}
+	for _, word := range words {
+		r.words[word] = true
+	}
+}
+
+func (r *reads) hasWord(word string) bool {
+	for file := range r.files {
+		if file.words[word] {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *reads) note(key string) {
@@ -26,12 +51,22 @@ func (r *reads) note(key string) {
 	r.keys[key] = true
 }
 
-func (r *reads) add(more reads) {
+func (r *reads) add(more *reads) {
+	if r.files[more] {
+		return
+	}
+	if r.files == nil {
+		r.files = map[*reads]bool{}
+	}
+	r.files[more] = true
 	r.any = r.any || more.any
 	for key := range more.keys {
 		r.note(key)
 	}
 }
+
+// longestKeys bounds the texts that are taken to be keys, or paths of them.
+const longestKeys = 100
 
 // scan notes what the arguments of one command read.
 func (r *reads) scan(command *parse.CommandNode) {
@@ -46,14 +81,20 @@ func (r *reads) scan(command *parse.CommandNode) {
 			fields = arg.Field
 		case *parse.StringNode:
 			r.any = r.any || arg.Text == "Values"
+			if len(arg.Text) <= longestKeys {
+				r.noteWords(strings.Split(arg.Text, ".")...)
+			}
 		}
 		at := slices.Index(fields, "Values")
 		switch {
 		case at < 0:
+			r.noteWords(fields...)
 		case at+1 < len(fields) && !isMethodOfValues(fields[at+1]):
 			r.note(fields[at+1])
+			r.paths = append(r.paths, fields[at+1:])
 		case at+1 == len(fields) && i == 1 && literalKey(command) != "":
 			r.note(literalKey(command))
+			r.paths = append(r.paths, object.Path{literalKey(command)})
 		default:
 			r.any = true
 		}
@@ -92,7 +133,7 @@ func (r *render) unusedValues(defaults map[string]any) (unused []Unused) {
 		return nil
 	}
 	known := reads{keys: map[string]bool{common.GlobalKey: true, "tags": true, "exports": true}}
-	known.add(r.reads)
+	known.add(&r.reads)
 	for key := range defaults {
 		known.note(key)
 	}
@@ -109,21 +150,20 @@ func (r *render) unusedValues(defaults map[string]any) (unused []Unused) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.request.Values)) {
 		if known.keys[key] || r.request.Values[key] == nil || r.request.Placeholders.In(key) ||
-			r.mentioned(key, defaults) {
+			r.isInSchema(key) || r.isReadByText("Values."+key, defaults) {
 			continue
 		}
-		nearest := near.Typo(key, slices.Sorted(maps.Keys(known.keys)))
-		if nearest != "" || !holdsAnchors(key, r.request.Values) {
-			unused = append(unused, Unused{Key: key, Nearest: nearest})
+		if nearest := near.Typo(key, slices.Sorted(maps.Keys(known.keys))); nearest != "" {
+			unused = append(unused, Unused{Path: object.Path{key}, Meant: object.Path{nearest}})
+		} else if !holdsAnchors(object.Path{key}, r.request.Values) {
+			unused = append(unused, Unused{Path: object.Path{key}})
 		}
 	}
 	return unused
 }
 
-// mentioned reports whether a schema describes a key, or text that tpl was not
-// given this time reads it.
-func (r *render) mentioned(key string, defaults map[string]any) (found bool) {
-	reference := "Values." + key
+// isReadByText reports whether a reference to a value is in a text that tpl was not given this time.
+func (r *render) isReadByText(reference string, defaults map[string]any) (found bool) {
 	for _, values := range []map[string]any{defaults, r.request.Values} {
 		object.Leaves(values, func(_ object.Path, leaf any) {
 			text, _ := leaf.(string)
@@ -134,15 +174,15 @@ func (r *render) mentioned(key string, defaults map[string]any) (found bool) {
 		reads := func(f *common.File) bool {
 			return !strings.HasSuffix(f.Name, ".md") && bytes.Contains(f.Data, []byte(reference))
 		}
-		found = found || bytes.Contains(l.chart.Schema, []byte(`"`+key+`"`)) ||
-			slices.ContainsFunc(l.chart.Files, reads)
+		found = found || slices.ContainsFunc(l.chart.Files, reads)
 	})
 	return found
 }
 
 // holdsAnchors reports whether a key seems to be there for its YAML anchors. Those
 // are long resolved, but what they held is then found under another key too.
-func holdsAnchors(key string, values map[string]any) bool {
+func holdsAnchors(at object.Path, values map[string]any) bool {
+	key := at[len(at)-1]
 	isSetApart := strings.HasPrefix(key, "x-") || strings.IndexAny(key, "._") == 0
 	if isSetApart || strings.Contains(strings.ToLower(key), "anchor") {
 		return true
@@ -156,15 +196,14 @@ func holdsAnchors(key string, values map[string]any) bool {
 		}
 		return entry{path[len(path)-1], string(text)}
 	}
-	for other, value := range values {
-		if other != key {
-			object.Leaves(value, func(path object.Path, leaf any) {
-				elsewhere[entryOf(path, leaf)], elsewhere[entryOf(nil, leaf)] = true, true
-			})
+	object.Leaves(values, func(path object.Path, leaf any) {
+		if !path.HasPrefix(at) {
+			elsewhere[entryOf(path, leaf)], elsewhere[entryOf(nil, leaf)] = true, true
 		}
-	}
+	})
+	held, _ := object.Get(values, at...)
 	repeated, all := 0, 0
-	object.Leaves(values[key], func(path object.Path, leaf any) {
+	object.Leaves(held, func(path object.Path, leaf any) {
 		all++
 		if elsewhere[entryOf(path, leaf)] {
 			repeated++

@@ -50,12 +50,7 @@ func (f *Fetcher) OCI(ctx context.Context, repository *sourcev1.OCIRepository, c
 		return nil, err
 	}
 	if s.Insecure || isLocal(a.url.Hostname()) {
-		// Flux takes whichever answers. A plain server may wait for ever on a
-		// TLS greeting, so on a port that could be either, HTTP goes first.
-		r.schemes = []string{"https", "http"}
-		if a.url.Port() != "" {
-			slices.Reverse(r.schemes)
-		}
+		r.alsoUsePlainHTTP()
 	}
 
 	ref := *cmp.Or(s.Reference, &sourcev1.OCIRepositoryRef{})

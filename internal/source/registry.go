@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
@@ -41,6 +42,15 @@ func (a *access) registry() (*registry, error) {
 			"with . _ - or / between them", a)
 	}
 	return r, nil
+}
+
+// alsoUsePlainHTTP takes whichever scheme answers, as Flux does. A plain server may wait
+// for ever on a TLS greeting, so on a port that could be either, HTTP goes first.
+func (r *registry) alsoUsePlainHTTP() {
+	r.schemes = []string{"https", "http"}
+	if r.url.Port() != "" {
+		slices.Reverse(r.schemes)
+	}
 }
 
 func (r *registry) reference(tag string) orasregistry.Reference {

@@ -68,7 +68,7 @@ type Findings struct {
 // A Finding is one that must be reported, with a hint.
 type Finding struct {
 	Rule     OneOf
-	Severity string
+	Severity OneOf
 	At       OneOf    // as in "file:line"
 	Mentions []string // each is in the message, the hint or a note
 }

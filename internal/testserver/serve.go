@@ -2,12 +2,16 @@ package testserver
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/base64"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -29,7 +33,11 @@ func ServeCase(
 
 // RecordedFiles returns what was served, besides Git, when a case was recorded.
 // Packing again would give other digests with every change to the compressor.
+// A case that is too large to keep what was served is packed again all the same.
 func RecordedFiles(caseDir string) (Files, error) {
+	if !exists(filepath.Join(caseDir, "served.json")) {
+		return PackFiles(caseDir)
+	}
 	files := Files{}
 	return files, readJSON(caseDir, "served.json", &files)
 }
@@ -171,7 +179,22 @@ func readAll(dir string) (map[string]string, error) {
 			return err
 		}
 		data, err := fs.ReadFile(root, name)
-		files[name] = string(data)
+		if stem, isRandom := strings.CutSuffix(name, ".random"); isRandom && err == nil {
+			files[stem], err = randomText(stem, data)
+		} else {
+			files[name] = string(data)
+		}
 		return err
 	})
+}
+
+// randomText returns the base64 of as many bytes as a file states. They depend on the name alone.
+func randomText(name string, stated []byte) (string, error) {
+	size, err := strconv.Atoi(strings.TrimSpace(string(stated)))
+	if err != nil {
+		return "", err
+	}
+	data := make([]byte, size)
+	_, err = rand.NewChaCha8(sha256.Sum256([]byte(name))).Read(data)
+	return base64.StdEncoding.EncodeToString(data), err
 }

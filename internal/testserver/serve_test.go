@@ -17,7 +17,8 @@ import (
 
 func cases(t *testing.T) []*Case {
 	var all []*Case
-	for _, dir := range append(subdirectories("../../testdata/cases"), subdirectories("../../testdata/findings")...) {
+	for _, dir := range slices.Concat(subdirectories("../../testdata/cases"), subdirectories("../../testdata/findings"),
+		subdirectories("../../testdata/reports")) {
 		c, err := LoadCase(dir)
 		check(t, err)
 		if len(c.Units) == 0 || c.KubeVersion == "" {

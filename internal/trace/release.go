@@ -57,12 +57,34 @@ func (t *Tracer) postRenderer(u *engine.Unit, o *object.Object, at object.Path) 
 	return t.Unit(u, last), true
 }
 
-// responsibleValue returns the value that a field is evidently a copy of, or is
-// made from, or nil.
-func (t *Tracer) responsibleValue(u *engine.Unit, o *object.Object, at object.Path) (best object.Path) {
+// responsibleValue returns the value that a field is made from, or that is missing for it, or nil. Unless
+// that is evident, it renders the release again.
+func (t *Tracer) responsibleValue(u *engine.Unit, o *object.Object, at object.Path) object.Path {
 	if u.Result.Values == nil || len(at) == 0 {
 		return nil
 	}
+	likely, isEvident := t.similarValue(u, o, at)
+	// An object with another identity is another object, so no render can show what changes those fields.
+	isIdentity := at[0] == "apiVersion" || at[0] == "kind" || slices.Equal(at, name.Path) ||
+		slices.Equal(at, object.Path{"metadata", "namespace"})
+	if isEvident || isIdentity {
+		return likely
+	}
+	if missing := u.ValueToSet(o, at); missing != nil {
+		return missing
+	}
+	if found := u.ValueBehind(o, at, likely); found != nil {
+		return found
+	}
+	return likely
+}
+
+// copyPoints are those of a value that equals a field.
+const copyPoints = 1000
+
+// similarValue returns the value that is most like a field, or nil. isEvident says that it is a copy
+// under the same key, or a map under that key.
+func (t *Tracer) similarValue(u *engine.Unit, o *object.Object, at object.Path) (best object.Path, isEvident bool) {
 	value, exists := object.Get(t.Outline(o), at...)
 	final, isScalar := scalarText(value, exists)
 	most := 0
@@ -79,15 +101,15 @@ func (t *Tracer) responsibleValue(u *engine.Unit, o *object.Object, at object.Pa
 				points = 1 + sharedEnd(field[:end], at)
 			}
 		case written == final && (sharedEnd(field, at) > 0 || len(final) > 2 && !isBoolean):
-			points = 1000 + sharedEnd(field, at)
+			points = copyPoints + sharedEnd(field, at)
 		case len(written) > 2 && !isBoolean && strings.Contains(final, written) && !slices.Equal(at, name.Path):
-			points = min(len(written), 999)
+			points = min(len(written), copyPoints-1)
 		}
 		if points > most {
 			best, most = slices.Clone(field[:end]), points
 		}
 	})
-	return best
+	return best, most > copyPoints || !isScalar && most > 0
 }
 
 func sharedEnd(a, b object.Path) (n int) {

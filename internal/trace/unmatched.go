@@ -17,7 +17,9 @@ import (
 type Unmatched struct {
 	Key        string // see [engine.PatchKey]
 	Kind, Name string
-	Place      place
+	// Unaffixed is Name without the prefixes and suffixes that are added after the patch, if it has any.
+	Unaffixed string
+	Place     place
 }
 
 // Unmatched returns the patches of a Kustomization whose target selects nothing.
@@ -75,10 +77,24 @@ func (b *build) unmatched() (all []Unmatched, err error) {
 			at := b.inLayer(e.layer, Query{Path: e.path().Child("target", "name")})
 			all = append(all, Unmatched{
 				Key: engine.PatchKey(patch), Kind: patch.Target.Kind, Name: patch.Target.Name, Place: at,
+				Unaffixed: unaffixed(patch.Target.Name, whole.layers[slices.Index(whole.layers, e.layer):]),
 			})
 		}
 	}
 	return all, nil
+}
+
+// unaffixed returns a name without what some layers add to it, or "" if they add nothing that it has.
+// The innermost layer is first.
+func unaffixed(name string, layers []*kustomize.Layer) string {
+	bare := name
+	for _, layer := range slices.Backward(layers) {
+		bare = strings.TrimSuffix(strings.TrimPrefix(bare, layer.NamePrefix), layer.NameSuffix)
+	}
+	if bare == name {
+		return ""
+	}
+	return bare
 }
 
 var deletes = regexp.MustCompile(`\$patch["']?: *["']?delete`)

@@ -149,6 +149,7 @@ func (c *call) checkOptions(of *side) check.Options {
 		}
 		return silenced
 	}}
+	options.CheckImages = c.CheckImages && of == c.head
 	if c.config.Untrusted {
 		options.Trusted = c.base.files
 	}

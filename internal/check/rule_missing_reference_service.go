@@ -1,0 +1,147 @@
+package check
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/near"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+)
+
+// A workload is an object that has Pods.
+type workload struct {
+	engine.Placed
+	pod *pod
+}
+
+// A podIndex has the workloads of a cluster under each label of their Pods, and under an
+// empty label all those of a namespace.
+type podIndex map[podLabel][]workload
+
+type podLabel struct{ target, namespace, key, value string }
+
+func (p *Pass) pods(cluster *engine.Cluster) podIndex {
+	return p.podIndexes.Get(cluster, func() podIndex {
+		index := podIndex{}
+		add := func(target string, placed engine.Placed) {
+			if _, hasPod := podIn(kindOf(placed.ID())); !hasPod {
+				return
+			}
+			one, at := workload{placed, p.wiring(placed).Pod}, podLabel{target: target, namespace: placed.Namespace}
+			index[at] = append(index[at], one)
+			for key, value := range one.pod.Labels {
+				at.key, at.value = key, value
+				index[at] = append(index[at], one)
+			}
+		}
+		for _, u := range cluster.Units {
+			for _, o := range u.Result.Objects {
+				add(u.Target, engine.Placed{Object: o, Owner: u})
+			}
+		}
+		for _, o := range cluster.Supplied {
+			add("", engine.Placed{Object: o})
+		}
+		for _, at := range slices.SortedFunc(maps.Keys(cluster.Kept.Objects), engine.Location.Compare) {
+			if kept := cluster.Kept.Objects[at].Object; kept != nil {
+				add(at.Target, engine.Placed{Object: kept})
+			}
+		}
+		return index
+	})
+}
+
+// selected returns the workloads whose Pods a Service selects.
+func (index podIndex) selected(service engine.Placed, selector map[string]string) []workload {
+	at := podLabel{target: service.Owner.Target, namespace: service.Namespace}
+	fewest := index[at]
+	for key, value := range selector {
+		at.key, at.value = key, value
+		if len(index[at]) < len(fewest) {
+			fewest = index[at]
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(fewest), func(one workload) bool {
+		return len(unmetLabels(selector, one.pod.Labels)) > 0
+	})
+}
+
+// unmetLabels returns the keys of a selector that some labels do not match.
+func unmetLabels(selector, labels map[string]string) (keys []string) {
+	for key, value := range selector {
+		if actual, found := labels[key]; !found || actual != value {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// checkSelector reports a Service that just misses a workload, or whose Pods lack a port that it names.
+func (p *Pass) checkSelector(service engine.Placed, w wiring) {
+	u, selected := service.Owner, p.pods(p.Cluster).selected(service, w.Selector)
+	if len(selected) == 0 {
+		if d := p.missedPods(service, w.Selector); d != nil {
+			p.noteTemplate(d, u, service.Object)
+			p.report(u, d)
+		}
+		return
+	}
+	for _, port := range w.NamedPorts {
+		mayHave := func(one workload) bool {
+			return slices.Contains(one.pod.PortNames, port.Text) || isGuessed(one.Owner) ||
+				slices.ContainsFunc(one.pod.PortNames, one.Placeholders.In)
+		}
+		if service.Placeholders.In(port.Text) || slices.ContainsFunc(selected, mayHave) {
+			continue
+		}
+		first := selected[0].Placed
+		d := finding(p.tracer.Field(u, service.Object, trace.Query{Path: port.Field}),
+			"%s sends to the port %s, which the Pods of %s lack", service.ID(), port.Text, first.ID())
+		p.noteTemplate(d, u, service.Object)
+		p.report(u, d.hint("%s", choiceHint("port", port.Text, p.shownWiring(first).Pod.PortNames)))
+	}
+}
+
+// missedPods returns the finding for a selector that selects nothing, or nil if an operator may make the Pods.
+func (p *Pass) missedPods(service engine.Placed, selector map[string]string) *draft {
+	u := service.Owner
+	begin := func(steps ...string) *draft {
+		at := object.Path{"spec", "selector"}.Child(steps...)
+		return finding(p.tracer.Field(u, service.Object, trace.Query{Path: at}), "%s selects no Pod", service.ID())
+	}
+	for _, one := range p.pods(p.Cluster)[podLabel{target: u.Target, namespace: service.Namespace}] {
+		unmet := unmetLabels(selector, one.pod.Labels)
+		if len(unmet) != 1 || service.Placeholders.In(selector[unmet[0]]) {
+			continue
+		}
+		key, labels := unmet[0], one.pod.Labels
+		meantKey := key
+		if near.Typo(selector[key], []string{labels[key]}) == "" {
+			meantKey = near.Typo(key, slices.Sorted(maps.Keys(labels)))
+			if meantKey == "" || labels[meantKey] != selector[key] {
+				continue
+			}
+		}
+		d := begin(key).hint("make it match the labels of the Pods of %s", one.ID())
+		if shown := p.shownWiring(one.Placed).Pod.Labels[meantKey]; shown == labels[meantKey] {
+			d.hint("did you mean %s: %s, as in the Pods of %s?", meantKey, shown, one.ID())
+		}
+		return d
+	}
+	if p.Base == nil {
+		return nil
+	}
+	for _, one := range p.pods(p.Base).selected(service, selector) {
+		if one.Owner == nil || p.Unit(one.Owner.ID) != nil && isUnrendered(p.Unit(one.Owner.ID)) {
+			continue
+		}
+		if !p.mayBeOperated(u.Target, one.ID()) {
+			d := begin().hint("keep the workload and the labels of its Pods, or change the Service too")
+			d.Message += ", since this change removes or relabels those that it would select"
+			return d
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package check
+
+import (
+	"slices"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
+	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/postbuild"
+	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
+	"github.com/preflux/preflux/result"
+)
+
+var noEffectRule = &Rule{
+	Name:     "no-effect",
+	Severity: result.Warning,
+	Summary:  "Flux never acts on a setting",
+	Doc: "Flux accepts a setting and never acts on it: `healthCheckExprs` where nothing is waited for, a health\n" +
+		"check of another unit's object beside `wait: true`, `driftDetection.ignore` without a `mode`, or one of\n" +
+		"Flux's annotations with `true` or `false` in place of `enabled` or `disabled`.",
+	Run: func(p *Pass) {
+		p.eachUnit(func(u *engine.Unit) {
+			if u.Kustomization != nil {
+				p.idleHealthChecks(u)
+				p.idleMarks(u)
+			}
+			if u.Release != nil {
+				p.idleReleaseSettings(u)
+			}
+		})
+	},
+}
+
+func (p *Pass) idleHealthChecks(u *engine.Unit) {
+	spec := u.Kustomization.Spec
+	if len(spec.HealthCheckExprs) > 0 && !spec.Wait && len(spec.HealthChecks) == 0 {
+		d := finding(p.tracer.Unit(u, trace.At("spec", "healthCheckExprs")),
+			"healthCheckExprs of %s never run, because it waits for nothing", u.ID)
+		d.Cause = "healthCheckExprs never run without wait or healthChecks"
+		p.report(u, d.hint("set wait: true, or list the objects under healthChecks"))
+	}
+	if !spec.Wait || u.Failed() {
+		return
+	}
+	for i, check := range spec.HealthChecks {
+		// What the unit applies is waited for all the same, and so is what its releases do.
+		applies := func(other *engine.Unit) bool {
+			return areKin(u, other) && (isUnrendered(other) ||
+				slices.ContainsFunc(other.Result.Objects, func(o *object.Object) bool {
+					return o.Kind == check.Kind && o.Name == check.Name
+				}))
+		}
+		if u.Manifest.Placeholders.In(check.Name) || slices.ContainsFunc(p.Units, applies) {
+			continue
+		}
+		d := finding(p.tracer.Unit(u, trace.Query{Path: object.Path{"spec", "healthChecks"}.Index(i).Child("name")}),
+			"%s does not wait for the %s %s, because wait: true turns off healthChecks", u.ID, check.Kind, check.Name)
+		p.report(u, d.hint("remove wait, and list all that it is to wait for under healthChecks"))
+		return
+	}
+}
+
+func (p *Pass) idleReleaseSettings(u *engine.Unit) {
+	spec := u.Release.Spec
+	if len(spec.HealthCheckExprs) > 0 {
+		spot := func() trace.Spot { return p.tracer.Unit(u, trace.At("spec", "healthCheckExprs")) }
+		switch {
+		case u.Release.GetInstall().DisableWait && u.Release.GetUpgrade().DisableWait:
+			d := finding(spot(), "healthCheckExprs of %s never run, because it waits for nothing", u.ID)
+			p.report(u, d.hint("remove disableWait from install and upgrade"))
+		case spec.WaitStrategy != nil && spec.WaitStrategy.Name == helmv2.WaitStrategyLegacy:
+			d := finding(spot(), "healthCheckExprs of %s never run under the legacy waitStrategy", u.ID)
+			p.report(u, d.hint("set waitStrategy.name: poller"))
+		}
+	}
+	if drift := spec.DriftDetection; drift != nil && drift.Mode == "" && len(drift.Ignore) > 0 {
+		d := finding(p.tracer.Unit(u, trace.At("spec", "driftDetection", "ignore")),
+			"driftDetection of %s is off, because it has no mode", u.ID)
+		p.report(u, d.hint("set mode: enabled, or mode: warn"))
+	}
+}
+
+// idleMarks reports a label or annotation that has a boolean where Flux wants a word.
+func (p *Pass) idleMarks(u *engine.Unit) {
+	marks := []flux.Mark{
+		flux.PruneDisabled, flux.ReconcileDisabled, flux.Force, {Key: postbuild.OptOut, Value: "disabled"},
+	}
+	for _, mark := range marks {
+		mistaken := "false"
+		if mark.Value == "enabled" {
+			mistaken = "true"
+		}
+		entry := `"` + mark.Key + `":"` + mistaken + `"`
+		for _, o := range u.Result.Objects {
+			if !o.Contains(entry) {
+				continue
+			}
+			for _, section := range []string{"labels", "annotations"} {
+				at := object.Path{"metadata", section, mark.Key}
+				if object.String(p.tracer.Outline(o), at...) == mistaken {
+					d := finding(p.tracer.Field(u, o, trace.Query{Path: at}), "%s: Flux ignores %s: %q", o.ID(),
+						mark.Key, mistaken)
+					p.report(u, d.hint("write %s", mark))
+				}
+			}
+		}
+	}
+}

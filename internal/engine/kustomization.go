@@ -91,7 +91,7 @@ func (r *kustomizationRun) remembered() (*Rendering, error) {
 			return r.render(buildInputs, asked)
 		},
 		private: func() bool {
-			r.useVariables(reads.asked)
+			r.useVariables(reads.questions())
 			return r.result.Private
 		},
 	})

@@ -52,6 +52,14 @@ func (i *inquiry) ask(topic topic, subject string) {
 	}
 }
 
+// questions returns what has been asked so far. A build that was cancelled, or has passed a
+// limit, cannot be stopped at once, and may go on asking.
+func (i *inquiry) questions() []question {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	return slices.Clip(i.asked)
+}
+
 // A renderMemo reuses a render whose questions still have the same answers.
 //
 // A render is stored under its inputs and the answers that it got. Beside it,
@@ -113,18 +121,18 @@ func (r *Run) do(m *renderMemo, t task) (*Rendering, error) {
 		return nil, err
 	}
 	made.noteAPIs()
-	made.key = t.key(reads.asked)
-	made.asked = reads.asked
+	made.asked = reads.questions()
+	made.key = t.key(made.asked)
 	if err := r.Err(); err != nil { // Its failure, or an answer, may come from the cancellation.
 		return nil, err
 	}
-	lists.inMemory, _ = withList(lists.inMemory, reads.asked, listsInMemory)
+	lists.inMemory, _ = withList(lists.inMemory, made.asked, listsInMemory)
 	if made.transient {
 		return r.transient.Get(made.key, func() *Rendering { return made }), nil
 	}
 	if m.cache != nil && !t.private() {
 		cache.Store(m.cache, cache.Renders, made.key, made)
-		if longer, added := withList(lists.onDisk, reads.asked, listsOnDisk); added {
+		if longer, added := withList(lists.onDisk, made.asked, listsOnDisk); added {
 			lists.onDisk = longer
 			cache.Store(m.cache, cache.Renders, t.inputs, longer)
 		}

@@ -19,6 +19,7 @@ func TestRenderingLibrariesAreFluxs(t *testing.T) {
 		"sigs.k8s.io/kustomize/api v0.21.1", "github.com/fluxcd/pkg/kustomize v1.41.0",
 		"github.com/fluxcd/pkg/ssa v0.77.0",
 		"github.com/fluxcd/pkg/chartutil v1.35.0", "github.com/fluxcd/pkg/envsubst v1.9.0", "helm.sh/helm/v4 v4.3.3",
+		"go.yaml.in/yaml/v3 v3.0.5",
 	} {
 		if !strings.Contains(module, "\t"+pin+"\n") && !strings.Contains(module, "\t"+pin+" ") {
 			t.Errorf("go.mod does not require %s", pin)

@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -39,6 +40,47 @@ func expect(t *testing.T, examples map[string]example) {
 			}
 		})
 	}
+}
+
+// An advice is a repository with one finding, its hint, and the edit that following the hint makes.
+type advice struct {
+	files         fixture.Files
+	hint          string
+	replace, with string
+}
+
+// follow checks that each repository has one finding with the given hint, and none once the edit is made in
+// every file.
+func follow(t *testing.T, advices map[string]advice) {
+	t.Helper()
+	for name, one := range advices {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			verdict := judge(t, one.files)
+			if len(verdict.Findings) != 1 || verdict.Findings[0].Hint != one.hint {
+				t.Fatalf("got %q with the hints %q, want one with %q", linesOf(verdict), hintsOf(verdict), one.hint)
+			}
+			followed := fixture.Files{}
+			for file, text := range one.files {
+				followed[file] = strings.ReplaceAll(text, one.replace, one.with)
+			}
+			if left := linesOf(judge(t, followed)); len(left) > 0 {
+				t.Errorf("after following the hint: %q", left)
+			}
+		})
+	}
+}
+
+func judge(t *testing.T, files fixture.Files) *check.Verdict {
+	cluster := fixture.Converge(t, files.Job())
+	return check.Run(cluster, trace.New(cluster), check.Options{})
+}
+
+func hintsOf(verdict *check.Verdict) (hints []string) {
+	for _, f := range verdict.Findings {
+		hints = append(hints, f.Hint)
+	}
+	return hints
 }
 
 func linesOf(verdict *check.Verdict) (lines []string) {

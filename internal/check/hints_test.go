@@ -1,25 +1,15 @@
 package check_test
 
 import (
-	"strings"
 	"testing"
 
-	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/fixture"
-	"github.com/preflux/preflux/internal/trace"
 )
-
-// An advice is a repository with one finding, its hint, and the edit that following the hint makes.
-type advice struct {
-	files         fixture.Files
-	hint          string
-	replace, with string
-}
 
 func TestFollowingAHintFixesTheFinding(t *testing.T) {
 	blue := settings("colour: blue, logo: none")
 	const removal = ", patch: '- {op: remove, path: /data}'}]"
-	for name, one := range map[string]advice{
+	follow(t, map[string]advice{
 		"a key": {
 			app(reading("settings", "size")+blue, ""),
 			"add the key there, or use one that it has: colour, logo", "key: size", "key: logo",
@@ -84,34 +74,7 @@ func TestFollowingAHintFixesTheFinding(t *testing.T) {
 			"there is ConfigMap/default/b-a-web: a target takes the name in the manifest, or the one with every " +
 				"prefix and suffix that the bases add", "a-web", "b-a-web",
 		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			verdict := judge(t, one.files)
-			if len(verdict.Findings) != 1 || verdict.Findings[0].Hint != one.hint {
-				t.Fatalf("got %q with the hints %q, want one with %q", linesOf(verdict), hintsOf(verdict), one.hint)
-			}
-			followed := fixture.Files{}
-			for file, text := range one.files {
-				followed[file] = strings.ReplaceAll(text, one.replace, one.with)
-			}
-			if left := linesOf(judge(t, followed)); len(left) > 0 {
-				t.Errorf("after following the hint: %q", left)
-			}
-		})
-	}
-}
-
-func judge(t *testing.T, files fixture.Files) *check.Verdict {
-	cluster := fixture.Converge(t, files.Job())
-	return check.Run(cluster, trace.New(cluster), check.Options{})
-}
-
-func hintsOf(verdict *check.Verdict) (hints []string) {
-	for _, f := range verdict.Findings {
-		hints = append(hints, f.Hint)
-	}
-	return hints
+	})
 }
 
 func TestAFindingPointsAtTheValueBehindAField(t *testing.T) {

@@ -98,7 +98,8 @@ func (r *review) mutate(b *binding, parameter *object.Object) (*object.Object, [
 		return r.Object, []Objection{{
 			By: b.ids(), Computed: cause, Doubt: r.doubt(b, b.policy.mutator().text, parameter),
 			Message: fmt.Sprintf("the MutatingAdmissionPolicy %s fails on it: %s", b.policy.object.Name, cause),
-			Hint:    "give the policy a match condition for objects like this one, or " + exemptHint(b),
+			Hint: "add an entry to matchConditions that makes the policy skip objects like this one, or " +
+				exemptHint(b),
 		}}
 	}
 	if err != nil || fields == nil || reflect.DeepEqual(fields, r.fields()) {

@@ -58,7 +58,8 @@ func (r *review) namespaceLabels() []Objection {
 		if value := fmt.Sprint(err.BadValue); !r.Object.Placeholders.In(value) {
 			objections = append(objections, Objection{
 				Path: at, Message: fmt.Sprintf("%s is %q, but %s", at, value, err.Detail),
-				Hint: "the levels are privileged, baseline and restricted, and a version is latest or such as v1.34",
+				Hint: "write privileged, baseline or restricted for a level, and latest or a version such as v1.34 " +
+					"for a version",
 			})
 		}
 	}
@@ -104,7 +105,7 @@ func (r *review) podSecurity() []Objection {
 		Message: fmt.Sprintf("Pod Security enforces the level %s in the namespace %s: %s", level.Level, namespace.Name,
 			detail),
 		Path:  namedField(r.Object, detail),
-		Hint:  "change those fields, or the namespace's label " + psaapi.EnforceLevelLabel,
+		Hint:  "change those fields, or set a less strict level in the Namespace's label " + psaapi.EnforceLevelLabel,
 		Doubt: doubtAbout(detail, r.Object),
 	}}
 }
@@ -155,7 +156,7 @@ func (r *review) limits() []Objection {
 			Message:  fmt.Sprintf("the LimitRange %s refuses it: %s", o.Name, detail),
 			Computed: detail,
 			Path:     namedField(r.Object, detail),
-			Hint:     "change its resources, or the limits of the LimitRange",
+			Hint:     "set requests and limits within that range, or widen the range in the LimitRange",
 			Doubt:    doubtAbout(detail+" max min default defaultRequest", r.Object, o),
 		})
 	}

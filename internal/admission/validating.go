@@ -103,7 +103,7 @@ func (r *review) validate(b *binding, parameter *object.Object) []Objection {
 			objection.Hint = exemptHint(b)
 			if expression := strings.Join(strings.Fields(validation.Expression), " "); expression != "" &&
 				len(expression) <= longestQuotedExpression {
-				objection.Hint = "change it so that " + expression + " holds, or " + objection.Hint
+				objection.Hint = "change the object so that " + expression + " is true, or " + objection.Hint
 			}
 			if message != validation.Message {
 				objection.Computed = message

@@ -32,7 +32,7 @@ func checkTypes(n *node, s *shape) {
 			checkTypes(child, declared)
 		} else if !n.placeholders.In(child.step) {
 			problem := child.insist("is not a field of %s", object.String(n.root().value, "kind"))
-			problem.Hint, problem.ServerSideOnly = "remove it, or check its indentation", true
+			problem.Hint, problem.ServerSideOnly = "remove it, or indent it under the field that it belongs to", true
 			if near, isOnly := s.nearest(child.step); near != "" {
 				if isOnly {
 					problem.Meant = near
@@ -71,6 +71,9 @@ func (f form) String() string {
 	}[f]
 }
 
+// QuoteHint is the hint for a number or a boolean where a string is wanted.
+const QuoteHint = "put the value in quotes"
+
 // wrongType does not show the value: a secret that became a number may have
 // changed, and could then not be masked.
 func (n *node) wrongType(want form) *Problem {
@@ -98,7 +101,7 @@ func (n *node) wrongType(want form) *Problem {
 	case n.value == nil:
 		problem.Hint = "give it a value, or remove it"
 	case scalar && (want == stringForm || want == bytesForm):
-		problem.Hint = "put the value in quotes"
+		problem.Hint = QuoteHint
 	case (want == integerForm || want == numberForm) && notNumber == nil,
 		want == booleanForm && (n.value == "true" || n.value == "false"):
 		problem.Hint = "write the value without quotes"
@@ -114,7 +117,7 @@ func checkEncoding(n *node, f form, text string) {
 	case bytesForm:
 		if _, err := base64.StdEncoding.DecodeString(text); err != nil {
 			if problem := n.refuse("is not valid base64"); n.secret {
-				problem.Hint = "encode the value, or move it to stringData"
+				problem.Hint = "encode the value in base64, or move it to stringData"
 			}
 		}
 	case timeForm:

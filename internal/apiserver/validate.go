@@ -94,7 +94,7 @@ func rootOf(o *object.Object) *node {
 
 // checkApply refuses what was copied from a live object.
 func checkApply(metadata *node) {
-	const hint = "remove what was copied from a live object"
+	const hint = "remove the field; it was probably copied from the output of kubectl get"
 	if uid := metadata.get("uid"); uid.set() {
 		uid.refuse("must not be set on an object that does not exist yet").Hint = hint
 	}

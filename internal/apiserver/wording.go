@@ -197,15 +197,19 @@ func (n *node) advise(problem *Problem, err *field.Error) {
 				names = append(names, object.String(leaf))
 			}
 		})
-		if meant := near.Typo(n.text(), names); meant != "" {
+		meant := near.Typo(n.text(), names)
+		if meant != "" {
 			problem.Hint = "did you mean " + meant + "?"
 		} else {
-			problem.Hint = "declare it in the pod, or remove this item"
+			problem.Hint = "declare it in the Pod's spec, or remove this item"
+		}
+		if n.step == "name" && slices.Contains(n.path(), "volumeMounts") && len(names) > 0 && meant == "" {
+			problem.Hint = "add it to the Pod's volumes, or use one that it has: " + near.List(names)
 		}
 	case strings.Contains(err.Detail, " limit of "):
 		problem.Hint = "lower the request or raise the limit"
 	case strings.Contains(err.Detail, "TZ"):
-		problem.Hint = "set timeZone instead"
+		problem.Hint = "remove TZ from the schedule, and set spec.timeZone"
 	case err.Type == field.ErrorTypeTooLong && n.step == "data":
 		problem.Hint = "split it into several objects"
 	case strings.Contains(err.Detail, "0777"):
@@ -214,9 +218,9 @@ func (n *node) advise(problem *Problem, err *field.Error) {
 		problem.Hint = "add the labels to the pod template; the selector of a running workload cannot change"
 	case strings.Contains(err.Detail, "more than 1 ") || strings.Contains(err.Detail, " both ") ||
 		strings.Contains(err.Detail, "is not empty"):
-		problem.Hint = "if a patch adds one, have it set the other to null"
+		problem.Hint = "keep only one of them; if a patch adds one, make it set the other to null"
 	case n.step == "apiGroups" && err.Type == field.ErrorTypeRequired:
-		problem.Hint = `the core group is written [""]`
+		problem.Hint = `list the API groups; for the core group, write apiGroups: [""]`
 	case n.step == "schedule":
 		problem.Hint = "write minute (0-59), hour (0-23), day (1-31), month (1-12) and weekday (0-6), or a name " +
 			"such as @daily"

@@ -49,17 +49,17 @@ func (p *Pass) assume(u *engine.Unit, a Assumption) {
 // supplyHint says how to give what only the cluster has.
 func supplyHint(unknown engine.Unknown) string {
 	if unknown.Document != (object.ID{}) {
-		return fmt.Sprintf("give %s with --supply", unknown.Document)
+		return fmt.Sprintf("pass the manifest of %s with --supply", unknown.Document)
 	}
 	var names []string
 	for _, placeholder := range unknown.Placeholders {
 		names = append(names, strings.ToUpper(strings.ReplaceAll(object.PlaceholderLabel(placeholder), "-", "_")))
 	}
-	return "give the ConfigMap or Secret that holds " + cmp.Or(strings.Join(names, ", "), "the value") +
+	return "pass the ConfigMap or Secret that holds " + cmp.Or(strings.Join(names, ", "), "the value") +
 		" with --supply"
 }
 
-const orderHint = "a new cluster lacks it: --closed-world shows what happens there"
+const orderHint = "run with --closed-world to see what happens in a new cluster, which does not have it yet"
 
 // rank puts first, of two equal assumptions, the one that a warning tells of.
 func (a Assumption) rank() int {
@@ -69,8 +69,8 @@ func (a Assumption) rank() int {
 	return 1
 }
 
-const declareHint = "if it is made outside Git, declare it under external in .preflux.yaml (preflux init does " +
-	"that), or give it with --supply"
+const declareHint = "if it is created outside Git, list it under external in .preflux.yaml (preflux init does " +
+	"that), or pass its manifest with --supply"
 
 // existed reports whether the base has an object or, by its ID's group alone, an
 // API group.
@@ -83,5 +83,5 @@ func (p *Pass) existed(target string, id object.ID) bool {
 }
 
 // supplyFromCluster ends a hint about what only the cluster has.
-const supplyFromCluster = "give --supply the output of kubectl get -A -o json " +
+const supplyFromCluster = "pass --supply a file with the output of kubectl get -A -o json " +
 	"crds,namespaces,configmaps,validatingadmissionpolicies,validatingadmissionpolicybindings"

@@ -43,7 +43,7 @@ func TestNoErrorIsInventedOrLost(t *testing.T) {
 			}),
 			want: []string{
 				"cluster/root.yaml:10: warning: Kustomization/flux-system/root depends on " +
-					"Kustomization/flux-system/app, which it applies itself; that is taken to be there already " +
+					"Kustomization/flux-system/app, which it applies itself; Preflux assumes that it exists already " +
 					"[assumed]",
 			},
 		},

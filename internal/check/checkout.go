@@ -16,7 +16,7 @@ import (
 
 const (
 	submoduleHint = "list it in .gitmodules, and set recurseSubmodules: true in the GitRepository"
-	checkoutHint  = "this is a fault of the checkout, and Flux may well succeed"
+	checkoutHint  = "make the directory readable in this checkout; Flux has its own clone, and may well succeed"
 )
 
 // ownFiles returns a unit's artifact and the directory of the repository that it is
@@ -106,7 +106,7 @@ func whyFluxLacks(artifact, checkout tree.Tree, name string) (why, hint string) 
 	switch tree.StatusOf(checkout, name) {
 	case tree.Ignored:
 		return "is ignored by Git, so Flux never gets it",
-			"git check-ignore -v shows the rule in .gitignore; git add -f overrides it"
+			"add it with git add -f, or remove the rule of .gitignore that git check-ignore -v shows"
 	case tree.Empty:
 		return "is an empty directory, which Git does not keep", "commit a file in it, such as a kustomization.yaml"
 	}

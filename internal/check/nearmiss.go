@@ -46,18 +46,20 @@ func (p *Pass) nearMiss(d *draft, id object.ID, u *engine.Unit) bool {
 	}) || suggest(func(o object.ID) bool {
 		return o.Kind != id.Kind && o.Name == id.Name && o.Namespace == id.Namespace
 	}, func(found object.ID) string {
-		if id.Group == flux.HelmGroup || id.Group == flux.KustomizeGroup {
-			return "a " + id.Kind + " can depend only on another " + id.Kind
+		if slices.Contains(d.Spot.Field, "dependsOn") && u.ID.Kind != flux.ResourceSet {
+			return "a " + id.Kind + " can depend only on another " + id.Kind +
+				": set dependsOn between the Kustomizations that apply the two, or remove this entry"
 		}
 		return "did you mean kind: " + found.Kind + "?"
 	}) || suggest(func(o object.ID) bool {
 		return o.Kind == id.Kind && o.Name == id.Name
 	}, func(found object.ID) string {
-		if id.Group == "" {
-			return fmt.Sprintf("it is in the namespace %s, and Flux reads it only from %s: put a copy there",
+		if id.Group == "" && !slices.Contains(d.Spot.Field, "healthChecks") && !slices.Contains(d.Spot.Field,
+			"dependsOn") {
+			return fmt.Sprintf("it is in the namespace %s, and Flux reads it only from %s: create a copy there",
 				found.Namespace, id.Namespace)
 		}
-		return "add namespace: " + found.Namespace + " to the reference"
+		return "set namespace: " + found.Namespace + " in the reference"
 	}) || suggest(func(o object.ID) bool { return beside(o) && o.Name == typo }, func(found object.ID) string {
 		return "did you mean " + found.Name + "?"
 	}) || p.unlisted(d, id)
@@ -113,7 +115,7 @@ func (p *Pass) unlisted(d *draft, id object.ID) bool {
 				continue
 			}
 			if line := p.lineDefining(file, id); line > 0 {
-				d.note(result.Pos{File: file, Line: line}, "it is in this file, which no build includes")
+				d.note(result.Pos{File: file, Line: line}, "it is in this file, which no kustomization lists")
 				d.hint("add %s to the resources of %s", entry.Name, kustomize.FindFile(p.Repository, dir))
 				return true
 			}

@@ -73,9 +73,9 @@ func (p *Pass) eachUnit(check func(*engine.Unit)) {
 // survive turns a panic into a finding, so that the other units are still checked.
 func (p *Pass) survive(u *engine.Unit) {
 	if cause := recover(); cause != nil {
-		d := failure(trace.Spot{Pos: result.Pos{File: p.Path()}}, "checking %s gave up: %v", u.ID, cause)
+		d := failure(trace.Spot{Pos: result.Pos{File: p.Path()}}, "Preflux crashed while checking %s: %v", u.ID, cause)
 		d.Unreachable = true
-		p.report(u, d.hint("this is a fault in Preflux; please report it"))
+		p.report(u, d.hint("this is a bug in Preflux; please report it"))
 	}
 }
 

@@ -17,11 +17,12 @@ import (
 var admissionRule = &Rule{
 	Name:     "admission",
 	Severity: result.Error,
-	Summary:  "A policy, Pod Security, a LimitRange or an allocator refuses an object",
-	Doc: `A ValidatingAdmissionPolicy, Pod Security or a LimitRange refuses an object, or two Services ask for one
-node port or cluster IP. MutatingAdmissionPolicies are applied first. It is a warning if Flux applies a
-workload whose Pods will be refused, if the policy's binding only warns, or if the object gets in before
-the policy does. Webhooks, such as Kyverno's or Gatekeeper's, are not run.`,
+	Summary:  "An admission policy, Pod Security or a LimitRange refuses an object",
+	Doc: "A ValidatingAdmissionPolicy, Pod Security or a LimitRange refuses an object, or two Services ask for\n" +
+		"the same node port or cluster IP. Preflux applies MutatingAdmissionPolicies first. The finding is a\n" +
+		"warning if Flux applies a workload whose Pods will be refused, if the policy's binding only warns,\n" +
+		"or if the object is applied before the policy is. Preflux does not run webhooks, such as Kyverno's\n" +
+		"or Gatekeeper's.",
 	Run: func(p *Pass) {
 		p.eachUnit(p.admit)
 		p.allocations()
@@ -95,7 +96,7 @@ func (p *Pass) object(u *engine.Unit, request admission.Request, objection admis
 	case objection.Effect == admission.Warns:
 		d = warning(spot, "%s is applied with a warning: %s", o.ID(), objection.Message)
 	case p.getsInFirst(u, request, objection):
-		d = warning(spot, "%s gets in only because it is applied first: %s", o.ID(), objection.Message)
+		d = warning(spot, "%s is admitted only because it is applied before the policy: %s", o.ID(), objection.Message)
 	}
 	if objection.Doubt != "" {
 		d.Message += "; that may depend on " + objection.Doubt + ", which is not known"

@@ -79,7 +79,8 @@ func (p *Pass) askedFor(service engine.Placed) map[string]object.Path {
 				firstNodePort, lastNodePort)
 			d.stops = ready.Applied
 			p.report(service.Owner,
-				d.hint("if the API server has a wider --service-node-port-range, silence this finding"))
+				d.hint("choose a port in that range; if the API server has a wider --service-node-port-range, add "+
+					"the comment # preflux: ignore admission"))
 		}
 	})
 	return asked
@@ -92,8 +93,9 @@ func (p *Pass) alreadyAllocated(what string, loser, holder claimant) {
 	spot := p.tracer.Field(loser.Owner, loser.Object, trace.Query{Path: loser.field})
 	d := finding(spot, "%s is refused: %s has %s already", loser.ID(), holder.ID(), what)
 	if holder.Owner != nil {
-		d.note(p.tracer.Field(holder.Owner, holder.Object, trace.Query{Path: holder.field}).Pos, "it asks for it here")
+		d.note(p.tracer.Field(holder.Owner, holder.Object, trace.Query{Path: holder.field}).Pos,
+			"the other Service asks for it here")
 	}
 	d.stops = ready.Applied
-	p.report(loser.Owner, d.hint("choose another, or leave the field out to have one allocated"))
+	p.report(loser.Owner, d.hint("choose another, or remove the field so that Kubernetes allocates one"))
 }

@@ -15,9 +15,10 @@ import (
 var assumedRule = &Rule{
 	Name:     assumedName,
 	Severity: result.Warning,
-	Summary:  "Something is taken to exist in the cluster",
-	Doc: `Something that the repository does not show is taken to be in the cluster. Any rule's error becomes this
-warning if there is evidence that it comes from a value that only the cluster has.`,
+	Summary:  "Preflux assumes that something exists in the cluster",
+	Doc: "The repository uses something that it does not define, such as a Secret or a namespace, and Preflux\n" +
+		"assumes that the cluster has it. An error of any other rule also becomes this warning if there is\n" +
+		"evidence that it is caused by a value that only the cluster has.",
 	Scope: WhenRendering,
 	Run:   checkAssumptions,
 }
@@ -71,11 +72,11 @@ func (p *Pass) assumedValues(u *engine.Unit) {
 		}
 	}
 	for _, placeholder := range (object.Placeholders{}).With(placeholders...) {
-		const hint = "give the ConfigMap or Secret that holds it with --supply, or decrypt it with --decrypt"
+		const hint = "pass the ConfigMap or Secret that holds it with --supply, or decrypt it with --decrypt"
 		p.assume(u, assumption(result.AssumedValue, hint, "the value that %s stands for is valid", placeholder))
 	}
 	for _, name := range u.Defaulted() {
-		const hint = "give the ConfigMaps and Secrets of postBuild.substituteFrom with --supply"
+		const hint = "pass the ConfigMaps and Secrets of postBuild.substituteFrom with --supply"
 		p.assume(u, assumption(result.AssumedValue, hint, "the variable %s is not set, so its default is used", name))
 	}
 	for _, early := range p.SeenEarly(u) {
@@ -89,13 +90,14 @@ func (p *Pass) assumedInputs(u *engine.Unit) {
 	for _, provider := range u.Result.Set.AssumedInputs {
 		d := finding(p.tracer.Unit(u, trace.At("spec", "inputsFrom")),
 			"only the cluster knows the inputs that %s gives %s, so nothing is rendered for them", provider, u.ID)
-		p.report(u, d.hint("give the provider, with its status.exportedInputs, with --supply"))
+		p.report(u, d.hint("pass the manifest of the provider, including status.exportedInputs, with --supply"))
 	}
 	if apis := u.Result.Release.AssumedAPIs; len(apis) > 0 {
 		d := finding(p.tracer.Unit(u, trace.At()),
-			"the chart of %s needs %s, which nothing here defines; it is taken to be served", u.ID,
+			"the chart of %s needs %s, which the repository does not define; Preflux assumes that the cluster "+
+				"serves it", u.ID,
 			strings.Join(apis, ", "))
-		p.report(u, d.hint("say so with --api-versions %s", strings.Join(apis, ",")))
+		p.report(u, d.hint("if the cluster does serve it, pass --api-versions %s", strings.Join(apis, ",")))
 	}
 }
 
@@ -104,7 +106,7 @@ func (p *Pass) assumedInputs(u *engine.Unit) {
 func (p *Pass) foreignUnits(u *engine.Unit) {
 	for _, o := range u.Result.Objects {
 		if u.Target != "" && flux.IsUnit(o) {
-			const hint = "list that cluster's entry under clusters in .preflux.yaml, to have it tested"
+			const hint = "to test it, list that cluster's directory under clusters in .preflux.yaml"
 			p.assume(u, assumption(result.AssumedOther, hint, "%s works in the other cluster; it is not rendered",
 				o.ID()))
 		}
@@ -115,16 +117,16 @@ func (p *Pass) foreignUnits(u *engine.Unit) {
 func (p *Pass) remoteCopy(u *engine.Unit) {
 	for _, source := range p.sourcesOf(u) {
 		if p.IsRemoteCopy(source.Object) {
-			hint := fmt.Sprintf("to test the working tree in its place, give --source %s=.", source.ID())
+			hint := fmt.Sprintf("to test the working tree in its place, pass --source %s=.", source.ID())
 			p.assume(u, assumption(result.AssumedOther, hint,
 				"%s follows another revision of this repository, so it is fetched", source.ID()))
 		}
 	}
 }
 
-const appliedAsHint = "state the Kustomization that applies it under clusters[].appliedAs in .preflux.yaml"
+const appliedAsHint = "describe the Kustomization that applies it under clusters[].appliedAs in .preflux.yaml"
 
-const sourceHint = "state the source that stands for this repository under clusters[].source in .preflux.yaml"
+const sourceHint = "name the source that points at this repository under clusters[].source in .preflux.yaml"
 
 // assumedRoot lists the guesses about a root that the repository does not define.
 func (p *Pass) assumedRoot() {
@@ -140,7 +142,7 @@ func (p *Pass) assumedRoot() {
 	for _, u := range p.Units {
 		for _, need := range u.Result.Needs {
 			if need.Generated {
-				p.assume(u, assumption(result.AssumedOther, "give its manifest with --supply",
+				p.assume(u, assumption(result.AssumedOther, "pass its manifest with --supply",
 					"the %s %s that %s generates in other namespaces is this repository", need.ID.Kind, need.ID.Name,
 					need.By))
 			}
@@ -152,13 +154,13 @@ func (p *Pass) assumedRoot() {
 		if i >= 0 {
 			spot = p.tracer.Field(root, root.Result.Objects[i], trace.At())
 		}
-		d := finding(spot, "nothing says how this directory is applied; its objects are taken to go into the "+
-			"namespace %s", namespace)
+		d := finding(spot, "no Kustomization in the repository applies this directory; Preflux assumes that its "+
+			"objects go into the namespace %s", namespace)
 		p.report(root, d.hint(appliedAsHint))
 	}
 	isDecrypted := func(o *object.Object) bool { return len(o.Placeholders) > 0 }
 	if p.GuessedDecryption() && (root.Result.Private || slices.ContainsFunc(root.Result.Objects, isDecrypted)) {
-		p.assume(root, assumption(result.AssumedOther, "give its manifest with --supply", "%s decrypts with SOPS",
+		p.assume(root, assumption(result.AssumedOther, "pass its manifest with --supply", "%s decrypts with SOPS",
 			root.ID))
 	}
 }

@@ -11,8 +11,8 @@ func TestAssumed(t *testing.T) {
 	const fromSecret = "postBuild: {substituteFrom: [{kind: Secret, name: login}]}"
 	expect(t, map[string]example{
 		"a Secret that is not in Git": {files: app(web(""), fromSecret), want: []string{
-			"cluster/app.yaml:10: warning: Secret/flux-system/login is not in the repository; it is taken to " +
-				"exist, with unknown values [assumed]",
+			"cluster/app.yaml:10: warning: Secret/flux-system/login is not in the repository; Preflux assumes that " +
+				"it exists, with unknown values [assumed]",
 		}},
 		"nothing is assumed in a closed world": {
 			files:       app(web(""), fromSecret),
@@ -24,7 +24,8 @@ func TestAssumed(t *testing.T) {
 			},
 		},
 		"a namespace that is not in Git": {files: app(fixture.ConfigMap("legacy", "web", ""), ""), want: []string{
-			"app/all.yaml:4: warning: nothing here creates the namespace legacy; it is taken to exist [assumed]",
+			"app/all.yaml:4: warning: the repository does not create the namespace legacy; Preflux assumes that it " +
+				"exists [assumed]",
 		}},
 	})
 }

@@ -14,17 +14,23 @@ import (
 var buildRule = &Rule{
 	Name:     "build",
 	Severity: result.Error,
-	Summary:  "YAML, kustomize or a ResourceSet template fails",
-	Doc:      `YAML, kustomize or a ResourceSet's template fails.`,
-	Scope:    WhenRendering,
-	Run:      func(p *Pass) { p.eachUnit(p.checkBuild) },
+	Summary:  "A YAML file, a kustomize build or a ResourceSet template has an error",
+	Doc: "A file is not valid YAML, a path does not exist, the kustomize build of a Kustomization fails, or\n" +
+		"the template of a ResourceSet does not render. Flux applies nothing from that Kustomization or\n" +
+		"ResourceSet.",
+	Scope: WhenRendering,
+	Run:   func(p *Pass) { p.eachUnit(p.checkBuild) },
 }
 
 func (p *Pass) checkBuild(u *engine.Unit) {
-	d := p.obstacle(u, engine.BadRender, "correct the template or the field that the message names")
+	d := p.obstacle(u, engine.BadRender, "")
 	if d != nil && !isAboutValuesFrom(u.Result.Obstacle) {
 		if u.ID.Kind == flux.ResourceSet {
 			d.Template = u.Result.Obstacle.Message
+		}
+		if u.Result.Obstacle.Field.HasPrefix(object.Path{"spec", "decryption"}) {
+			d.hint("in the decryption Secret, a key that ends in .agekey must hold an age identity, and one that " +
+				"ends in .asc an armored OpenPGP key")
 		}
 		p.report(u, p.explainByCheckout(u, d))
 	}
@@ -60,7 +66,7 @@ func (p *Pass) refusedObjects(u *engine.Unit) {
 		switch remark.Kind {
 		case engine.Duplicate:
 			p.report(u, finding(p.fieldOf(u, remark, ""), "after substitution, two objects are both %s", remark.Object).
-				hint("give them names that stay different"))
+				hint("rename one of them, or give the variables in their names different values"))
 		case engine.Undecryptable:
 			lacksKeys := func(n engine.Need) bool {
 				return !n.Found() && n.Field.HasPrefix(object.Path{"spec", "decryption"})
@@ -69,7 +75,7 @@ func (p *Pass) refusedObjects(u *engine.Unit) {
 			if !p.ClosedWorld || !slices.ContainsFunc(u.Result.Needs, lacksKeys) {
 				p.report(u, finding(p.fieldOf(u, remark, ""), "%s cannot be decrypted: %s", remark.Object,
 					remark.Detail).
-					hint("supply the decryption Secret with --supply, set SOPS_AGE_KEY_FILE, or leave out --decrypt"))
+					hint("pass the decryption Secret with --supply, set SOPS_AGE_KEY_FILE, or leave out --decrypt"))
 			}
 		}
 	}
@@ -82,7 +88,8 @@ func (p *Pass) instances(u *engine.Unit) {
 		}
 		if cause := p.Run.Instance(engine.Placed{Object: o, Owner: u}).Failure; cause != "" {
 			d := finding(p.tracer.Field(u, o, trace.At("spec", "kustomize")), "%s: %s", o.ID(), cause).
-				hint("its patches apply to Flux's own manifests: the controllers' Deployments, and the sync objects")
+				hint("change the patch so that it fits Flux's own manifests, such as the controllers' Deployments " +
+					"and the objects that spec.sync creates")
 			d.stops = ready.Ready
 			p.report(u, d)
 		}

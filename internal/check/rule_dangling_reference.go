@@ -13,10 +13,12 @@ import (
 var danglingReferenceRule = &Rule{
 	Name:     "dangling-reference",
 	Severity: result.Warning,
-	Summary:  "A reference misses the hash suffix of a generated ConfigMap or Secret",
-	Doc:      `A reference misses the hash suffix of a generated ConfigMap or Secret.`,
-	Scope:    WhenBuilding,
-	Run:      func(p *Pass) { p.eachUnit(p.danglingReferences) },
+	Summary:  "A reference lacks the hash suffix of a generated ConfigMap or Secret",
+	Doc: "kustomize adds a hash suffix to the name of a generated ConfigMap or Secret, and updates the\n" +
+		"references that it knows. A reference in another namespace, or in a field that kustomize does not\n" +
+		"know, keeps the old name and points at nothing.",
+	Scope: WhenBuilding,
+	Run:   func(p *Pass) { p.eachUnit(p.danglingReferences) },
 }
 
 func (p *Pass) danglingReferences(u *engine.Unit) {
@@ -92,10 +94,12 @@ func (p *Pass) dangling(u *engine.Unit, o *object.Object, at object.Path, wanted
 	d := finding(p.tracer.Field(u, o, trace.Query{Path: at}),
 		"%s of %s names the %s %s, but the generated one is called %s",
 		at, o.ID(), wanted.Kind, wanted.Name, strings.Join(hashed, " or "))
-	d.hint("put both in one namespace; if kustomize does not know the field, list it under nameReference in a " +
+	d.hint("generate it in the namespace of the object that uses it; if kustomize does not know the field, list it " +
+		"under nameReference in a " +
 		"configurations file, or set disableNameSuffixHash: true on the generator")
 	if len(hashed) > 1 {
-		d.hint("kustomize cannot tell which is meant: write the one, as %s", engine.Unhashed(hashed[0]))
+		d.hint("kustomize cannot tell which one is meant: write its name with the prefix and suffix, such as %s",
+			engine.Unhashed(hashed[0]))
 	}
 	p.report(u, d)
 }

@@ -16,9 +16,10 @@ import (
 var dependencyRule = &Rule{
 	Name:     "dependency",
 	Severity: result.Error,
-	Summary:  "Something that a unit needs is missing, or units wait for each other",
-	Doc: "A source, a `dependsOn` target, a `substituteFrom` or a `valuesFrom` is missing, units wait for each\n" +
-		"other, no controller watches a unit or its source, or a health check can never pass.",
+	Summary:  "A source, dependency or referenced object is missing, or dependencies form a cycle",
+	Doc: "An object named by `sourceRef`, `dependsOn`, `substituteFrom` or `valuesFrom` does not exist, the\n" +
+		"dependencies form a cycle, no controller reconciles a unit or its source, or a health check can\n" +
+		"never pass.",
 	Scope: WhenRendering,
 	Run:   checkDependencies,
 }
@@ -89,24 +90,24 @@ func (p *Pass) stalled(stall ready.Stall) *draft {
 		spot := p.tracer.Unit(stall.Unit, dependsOn(stall.Index))
 		d := finding(spot, "%s depends on %s, which is suspended and so never becomes ready", u, other)
 		if !p.ClosedWorld {
-			d.Message = fmt.Sprintf("%s depends on %s, which is suspended; it is taken to have been ready before", u,
+			d.Message = fmt.Sprintf("%s depends on %s, which is suspended; Preflux assumes that it was ready before", u,
 				other)
 			d.asAssumption()
 		}
-		return d.hint("resume it, or remove the dependency")
+		return d.hint("remove suspend: true from %s, or remove this entry of dependsOn", other)
 	}
 	field := object.Path{"spec", "dependsOn"}.Index(stall.Index).Child("readyExpr")
 	spot := p.tracer.Unit(stall.Unit, trace.Query{Path: field})
 	if stall.Cause == ready.BadExpression {
 		return finding(spot, "readyExpr does not compile: %v", stall.Err).
-			hint("write a CEL expression over dep and self that gives a boolean")
+			hint("write a CEL expression that returns a boolean; dep is the dependency, and self is this object")
 	}
 	if stall.Cause == ready.FailingExpression {
-		return finding(spot, "readyExpr fails for %s, so %s waits for ever: %v", other, u, stall.Err).
+		return finding(spot, "readyExpr fails for %s, so %s never reconciles: %v", other, u, stall.Err).
 			hint("set the field, or test for it with has(); Flux leaves out most fields that are false or empty")
 	}
-	return finding(spot, "readyExpr is false for %s, so %s waits for ever", other, u).
-		hint("change the expression, or what it reads")
+	return finding(spot, "readyExpr is false for %s, so %s never reconciles", other, u).
+		hint("change the expression, or the fields that it compares; dep is the dependency, and self is this object")
 }
 
 func (p *Pass) cycle(cycle ready.Cycle) {
@@ -122,13 +123,13 @@ func (p *Pass) cycle(cycle ready.Cycle) {
 	}
 	if isExcused && (!isOwnRelease || !isFirst()) {
 		p.assume(u, assumption(result.AssumedOther, orderHint,
-			"%s is there already: %s needs it, but it comes from %s, which cannot go first", cycle.What, u.ID,
+			"%s exists already: %s needs it, but it comes from %s, which cannot be reconciled first", cycle.What, u.ID,
 			cycle.On.ID))
 		return
 	}
 	spot := p.tracer.Object(cycle.Of, trace.Query{Path: cycle.Field})
 	if isRootsOwnWait(cycle) && !p.ClosedWorld {
-		d := finding(spot, "%s depends on %s, which it applies itself; that is taken to be there already", u.ID,
+		d := finding(spot, "%s depends on %s, which it applies itself; Preflux assumes that it exists already", u.ID,
 			cycle.On.ID)
 		p.report(u, d.asAssumption().hint(orderHint))
 		return
@@ -142,26 +143,26 @@ func (p *Pass) cycle(cycle ready.Cycle) {
 			names = append(names, member.ID.String())
 		}
 		d := finding(spot, "these wait for each other, so none is ever ready: %s", strings.Join(names, ", "))
-		p.report(u, d.hint("remove this dependency, or another in the cycle"))
+		p.report(u, d.hint("remove this dependency, or another one in the cycle"))
 		return
 	}
 
-	why := fmt.Sprintf("that comes from %s, which cannot go first", cycle.On.ID)
+	why := fmt.Sprintf("that comes from %s, which cannot be reconciled first", cycle.On.ID)
 	if cycle.On == u {
-		why = "is itself what applies it"
+		why = "it applies that object itself"
 	}
 	d := finding(spot, "%s needs %s before it can apply anything, but %s", u.ID, cycle.What, why)
-	d.hint("move it to a Kustomization that goes first; if it is put there by hand when a cluster is set up, " +
-		"declare it under external in .preflux.yaml (preflux init does that)")
+	d.hint("move it to a Kustomization that is reconciled earlier; if it is created by hand when a cluster is set " +
+		"up, list it under external in .preflux.yaml (preflux init does that)")
 	d.Missing = cycle.What
 	if cycle.IsUse && isOwnRelease {
 		d.hint("move the objects that need the CRDs of %s to a Kustomization that depends on this one", cycle.On.ID)
 	}
 	if isExcused {
-		d.asAssumption().Message += "; it is taken to be there already"
+		d.asAssumption().Message += "; Preflux assumes that it exists already"
 		d.Missing = object.ID{}
 	} else if cycle.Link == ready.ByBootstrap && !p.ClosedWorld {
-		d.Message += "; it is taken to be there already"
+		d.Message += "; Preflux assumes that it exists already"
 		d.asAssumptionOf(assumedObject(cycle.What))
 	}
 	p.report(u, d)

@@ -49,7 +49,7 @@ func (p *Pass) unwatched(u *engine.Unit, o *object.Object) {
 		d.hint("move it to the namespace %s", controller.Namespace)
 	case controller.LabelSelector != "":
 		d.Message += program + " runs with --watch-label-selector=" + controller.LabelSelector
-		d.hint("correct its labels, or add the shard that is to reconcile it")
+		d.hint("give it labels that match %s, or deploy a controller for its shard", controller.LabelSelector)
 	default:
 		d.Message += "the FluxInstance does not install " + program
 		d.hint("add %s to spec.components of the FluxInstance", program)
@@ -70,9 +70,9 @@ func (p *Pass) suspendedSources(u *engine.Unit) {
 		spot := p.tracer.Object(source.ID(), trace.At("spec", "suspend"))
 		d := finding(spot, "%s needs %s, which is suspended and so never has an artifact", u.ID, source.ID())
 		if !p.ClosedWorld {
-			d.asAssumption().Message = fmt.Sprintf("%s is suspended; it is taken to have an artifact from before, "+
+			d.asAssumption().Message = fmt.Sprintf("%s is suspended; Preflux assumes that it still has an artifact "+
 				"of the same revision", source.ID())
 		}
-		p.report(u, d.hint("resume it"))
+		p.report(u, d.hint("remove suspend: true from %s", source.ID()))
 	}
 }

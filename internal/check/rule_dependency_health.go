@@ -41,7 +41,8 @@ func (p *Pass) healthExpressions(u *engine.Unit) {
 			if err := ready.CheckHealthExpression(expression); err != nil {
 				spot := p.tracer.Unit(u, trace.Query{Path: at.Child(field)})
 				d := finding(spot, "%s of %s does not compile: %v", at.Child(field), u.ID, err)
-				p.report(u, d.hint("write a CEL expression over the object's fields that gives a boolean"))
+				p.report(u, d.hint("write a CEL expression over the object's fields that returns a boolean, such as "+
+					"status.phase == 'Ready'"))
 			}
 		}
 	}
@@ -61,7 +62,7 @@ func (p *Pass) healthChecks(u *engine.Unit) {
 		d := finding(p.tracer.Unit(u, trace.Query{Path: check.Field}),
 			"%s checks the health of %s, which does not exist", u.ID, id)
 		d.stops = ready.Ready
-		isNear := p.nearMiss(d.hint("correct the name, or remove the health check"), id, u)
+		isNear := p.nearMiss(d.hint("add the object to the repository, or remove this entry of healthChecks"), id, u)
 		allRendered := !slices.ContainsFunc(p.Units, func(other *engine.Unit) bool {
 			return other.Failed() || other.Result.Skipped
 		})
@@ -80,7 +81,8 @@ func (p *Pass) healthChecks(u *engine.Unit) {
 			p.report(u, d)
 			p.assume(u, assumedObject(id))
 		case isNear:
-			d.asAssumptionOf(assumedObject(id)).Message += " here; it is taken to be made in the cluster"
+			d.asAssumptionOf(assumedObject(id)).Message += " in the repository; Preflux assumes that it is created " +
+				"in the cluster"
 			p.report(u, d)
 		default:
 			p.assume(u, assumedObject(id))

@@ -56,14 +56,14 @@ func (p *search) needs(u *engine.Unit) {
 			id.Group == flux.HelmGroup || p.ClosedWorld {
 			p.missing(u, id, spot, u.ID)
 		} else {
-			d := finding(spot, "%s waits for %s, which is taken to exist", u.ID, id)
-			p.report(u, d.asAssumptionOf(assumedObject(id)).hint("give it with --supply"))
+			d := finding(spot, "%s waits for %s, which Preflux assumes to exist", u.ID, id)
+			p.report(u, d.asAssumptionOf(assumedObject(id)).hint("pass its manifest with --supply"))
 		}
 	}
 }
 
 func (p *search) missing(u *engine.Unit, id object.ID, spot trace.Spot, by object.ID) {
-	d := finding(spot, "%s needs %s, which does not exist", by, id).hint(declareHint)
+	d := finding(spot, "%s needs %s, which does not exist", by, id).hint("add it to the repository; %s", declareHint)
 	if first, told := p.told[id]; told {
 		if first == nil {
 			p.assume(u, assumedObject(id))
@@ -74,7 +74,7 @@ func (p *search) missing(u *engine.Unit, id object.ID, spot trace.Spot, by objec
 		return
 	}
 	if id.Group != "" && id.Group != flux.SourceGroup {
-		d.hint("correct the name, or add it to the repository; if it is made outside Git, give its manifest " +
+		d.hint("add it to the repository, or remove the reference; if it is created outside Git, pass its manifest " +
 			"with --supply")
 	}
 	renders := u.Result.Obstacle == nil || u.Result.Obstacle.Kind != engine.NeedMissing
@@ -86,7 +86,8 @@ func (p *search) missing(u *engine.Unit, id object.ID, spot trace.Spot, by objec
 		p.leaveUnchecked(u, maker)
 		return
 	case maker != nil && !p.fails(maker) && !p.ClosedWorld:
-		d.Message = fmt.Sprintf("%s needs %s, which is taken to come from %s; that is not rendered", by, id, maker.ID)
+		d.Message = fmt.Sprintf("%s needs %s, which Preflux assumes to come from %s; that is not rendered", by, id,
+			maker.ID)
 		if renders || !p.RenderOnly {
 			d.asAssumptionOf(assumedObject(id))
 		}
@@ -95,13 +96,14 @@ func (p *search) missing(u *engine.Unit, id object.ID, spot trace.Spot, by objec
 		p.nearMiss(d.hint("keep it, or remove the reference too"), id, u)
 	case p.nearMiss(d, id, u):
 	case id.Kind == "Secret" && !p.ClosedWorld:
-		d.Message = fmt.Sprintf("%s is not in the repository; it is taken to exist, with unknown values", id)
+		d.Message = fmt.Sprintf("%s is not in the repository; Preflux assumes that it exists, with unknown values", id)
 		d.asAssumptionOf(assumedObject(id)).Missing = id
 	case p.uncheckedMaker(id, u) != nil:
 		p.leaveUnchecked(u, p.uncheckedMaker(id, u))
 		return
 	case p.mayComeFromPlatform(id, u) && (renders || !p.RenderOnly):
-		d.Message = fmt.Sprintf("%s needs %s, which is taken to come with whatever applies this directory", by, id)
+		d.Message = fmt.Sprintf("%s needs %s, which Preflux assumes to come from the repository that applies this "+
+			"directory", by, id)
 		if !renders {
 			d.Message += "; it is not rendered"
 		}

@@ -24,7 +24,8 @@ func (p *Pass) resourceSetNeeds(u *engine.Unit) {
 		if err := ready.CheckHealthExpression(expression); err != nil {
 			at := object.Path{"spec", "dependsOn"}.Index(i).Child("readyExpr")
 			d := finding(p.tracer.Unit(u, trace.Query{Path: at}), "%s of %s does not compile: %v", at, u.ID, err)
-			p.report(u, d.hint("write a CEL expression over the dependency's fields that gives a boolean"))
+			p.report(u, d.hint("write a CEL expression over the dependency's fields that returns a boolean, such as "+
+				"status.phase == 'Ready'"))
 		}
 	}
 	for _, read := range u.Result.Set.ReadsOwn {
@@ -32,12 +33,13 @@ func (p *Pass) resourceSetNeeds(u *engine.Unit) {
 		case p.IsThere(read.ID) || p.Declared(read.ID) || p.existed("", read.ID) || p.appliedByAnother(u, read.ID):
 		case p.ClosedWorld || p.Base != nil:
 			d := finding(p.tracer.Unit(u, trace.Query{Path: read.Field}),
-				"%s copies from %s, which it is itself to apply; copies are read before anything is applied", u.ID,
+				"%s copies from %s, which it applies itself, but Flux Operator reads the original before it applies "+
+					"anything", u.ID,
 				read.ID)
-			p.report(u, d.hint("move %s to a unit that goes first", read.ID))
+			p.report(u, d.hint("move %s to a Kustomization or ResourceSet that is reconciled earlier", read.ID))
 		default:
 			p.assume(u, assumption(result.AssumedOther, orderHint,
-				"%s is there already: %s copies from it before applying it", read.ID, u.ID))
+				"%s exists already: %s copies from it before applying it", read.ID, u.ID))
 		}
 	}
 }

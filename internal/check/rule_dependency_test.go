@@ -36,13 +36,13 @@ func TestDependency(t *testing.T) {
 		},
 		"a false readyExpr": {files: pair("dependsOn: [{name: db, readyExpr: 1 == 2}]", ""), want: []string{
 			"cluster/app.yaml:10: error: readyExpr is false for Kustomization/flux-system/db, so " +
-				"Kustomization/flux-system/app waits for ever [dependency]",
+				"Kustomization/flux-system/app never reconciles [dependency]",
 		}},
 		"a readyExpr over a missing label": {
 			files: pair(`dependsOn: [{name: db, readyExpr: "dep.metadata.labels.v == '1'"}]`, ""),
 			want: []string{
 				"cluster/app.yaml:10: error: readyExpr fails for Kustomization/flux-system/db, so " +
-					"Kustomization/flux-system/app waits for ever: no such key: v [dependency]",
+					"Kustomization/flux-system/app never reconciles: no such key: v [dependency]",
 			},
 		},
 		"missing variables": {files: pair(variables+"}]}", ""), want: []string{

@@ -14,10 +14,10 @@ import (
 var droppedFieldRule = &Rule{
 	Name:     "dropped-field",
 	Severity: result.Warning,
-	Summary:  "Flux silently drops a field or labels",
-	Doc: `Flux silently drops a misspelt field of a built-in kind, all of an object's labels because one is not
-a string, or all but the first document of a file that is in UTF-16 or has bare carriage returns
-for line ends.`,
+	Summary:  "Flux silently drops a field, labels or documents",
+	Doc: "Flux silently drops a misspelt field of a built-in kind. It drops all the labels of an object if one\n" +
+		"of them is not a string. It reads only the first document of a file that is in UTF-16, or whose\n" +
+		"lines end in a bare carriage return.",
 	Run: func(p *Pass) {
 		p.eachUnit(p.droppedFields)
 		p.eachUnit(p.droppedDocuments)
@@ -30,7 +30,7 @@ func (p *Pass) droppedFields(u *engine.Unit) {
 		case engine.DroppedField:
 			d := finding(p.fieldOf(u, remark, ""), "Flux silently drops %s of %s, because a %s has no such field",
 				remark.Path, remark.Object, remark.Object.Kind)
-			d.hint("remove it, or check its indentation")
+			d.hint("remove it, or indent it under the field that it belongs to")
 			if remark.Detail != "" {
 				d.hint("did you mean %s?", remark.Detail)
 			}

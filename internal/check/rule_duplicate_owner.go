@@ -14,10 +14,11 @@ import (
 var duplicateOwnerRule = &Rule{
 	Name:     "duplicate-owner",
 	Severity: result.Warning,
-	Summary:  "Two units apply one object",
-	Doc: "Several units apply one object. It is not reported if one is marked `ssa: IfNotPresent` or `Merge`, or\n" +
-		"for a Namespace that none can prune. It is an error if a release with `disableTakeOwnership` is\n" +
-		"installed after the other.",
+	Summary:  "Several Kustomizations or releases apply the same object",
+	Doc: "Several units apply the same object, so they overwrite each other and any of them may prune it.\n" +
+		"Preflux does not report an object annotated with `ssa: IfNotPresent` or `ssa: Merge`, or a Namespace\n" +
+		"that none of them can prune. The finding is an error if a HelmRelease with `disableTakeOwnership` is\n" +
+		"installed after the object exists.",
 	Run: func(p *Pass) {
 		p.duplicateOwners()
 		p.eachUnit(p.takenOwnership)
@@ -65,13 +66,13 @@ func (p *Pass) duplicateOwners() {
 		d := finding(p.tracer.Field(second.Owner, second.Object, trace.At()), "%s is applied by each of %s", at.id,
 			names(at))
 		if other := p.tracer.Field(first.Owner, first.Object, trace.At()).Pos; other.File != d.File {
-			d.note(other, "%s has it from here", first.Owner.ID)
+			d.note(other, "%s applies it from this file", first.Owner.ID)
 		}
 		if more > 0 {
 			d.note(result.Pos{}, "they have %d objects in common", more+1)
 		}
 		p.report(second.Owner, d.note(p.tracer.Unit(first.Owner, trace.At()).Pos, "%s is defined here", first.Owner.ID).
-			hint("keep it in one: they overwrite each other, and any of them may prune it"))
+			hint("remove it from all but one of them, since they overwrite each other and any of them may prune it"))
 	}
 }
 
@@ -106,7 +107,8 @@ func (p *Pass) takenOwnership(u *engine.Unit) {
 			if other.Owner != nil && other.Owner == p.Unit(other.Owner.ID) {
 				d.note(p.tracer.Field(other.Owner, other.Object, trace.At()).Pos, "%s applies it", other.Owner.ID)
 			}
-			p.report(u, d.hint("keep the object in one place, or remove disableTakeOwnership"))
+			p.report(u,
+				d.hint("remove the object from the chart or from its other owner, or remove disableTakeOwnership"))
 			return
 		}
 	}

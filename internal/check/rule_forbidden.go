@@ -19,10 +19,11 @@ var forbiddenRule = &Rule{
 	Name:     "forbidden",
 	Severity: result.Error,
 	Summary:  "A unit's service account may not apply an object",
-	Doc: "The service account that a unit names in `serviceAccountName`, or gets from `--default-service-account`,\n" +
-		"may not apply one of its objects or use Helm's storage, or would grant rights that it lacks. That goes by\n" +
-		"the RBAC in the repository and Kubernetes' own roles. An account that nothing binds is taken to be set up\n" +
-		"outside Git, unless its name is a slip away from one that is bound.",
+	Doc: "The service account that a unit names in `serviceAccountName`, or gets from\n" +
+		"`--default-service-account`, is not allowed to apply one of its objects or to use Helm's storage, or\n" +
+		"would grant permissions that it does not have. Preflux evaluates the RBAC objects in the repository\n" +
+		"and Kubernetes' default roles. If no binding names the service account, Preflux assumes that it is\n" +
+		"set up outside Git, unless its name looks like a typo for one that is bound.",
 	Run: func(p *Pass) { p.eachUnit(p.authorize) },
 }
 
@@ -77,19 +78,19 @@ func (p *Pass) authorize(u *engine.Unit) {
 			d = finding(spot, "%s is refused: the service account %s may not %s", one.object.ID(), account, one.what)
 			d.note(accountSpot.Pos, "%s applies it with that account", u.ID)
 		}
-		p.report(u, d.hint("bind a role with that right to the account, or have a unit with that right "+
-			"apply the object"))
+		p.report(u, d.hint("bind the service account to a Role or ClusterRole that allows this, or set "+
+			"serviceAccountName to one that is allowed"))
 	}
 }
 
-const rbacHint = "give --supply the output of kubectl get -A -o json " +
+const rbacHint = "pass --supply a file with the output of kubectl get -A -o json " +
 	"clusterroles,clusterrolebindings,roles,rolebindings"
 
 var secrets = schema.GroupResource{Resource: "secrets"}
 
 func assumedRights(account admission.Account) Assumption {
 	return assumption(result.AssumedOther, rbacHint,
-		"the service account %s, which nothing here binds, has the rights that it needs", account)
+		"the service account %s, which no binding in the repository names, has the permissions that it needs", account)
 }
 
 // unbound reports an account to which the repository gives no rights at all.
@@ -105,8 +106,9 @@ func (p *Pass) unbound(u *engine.Unit, account admission.Account, spot trace.Spo
 		p.assume(u, assumedRights(account))
 		return
 	}
-	d := finding(spot, "nothing gives the service account %s any rights, so %s may not %s", account, u.ID, first.what)
-	d.hint("bind a role to it; if that is done outside Git, %s", rbacHint)
+	d := finding(spot, "no binding gives the service account %s any permissions, so %s may not %s", account, u.ID,
+		first.what)
+	d.hint("add a RoleBinding or ClusterRoleBinding for it; if that is done outside Git, %s", rbacHint)
 	if meant != "" {
 		d.hint("did you mean %s?", meant)
 	}

@@ -40,7 +40,8 @@ func TestForbidden(t *testing.T) {
 		"a misspelt account": {
 			files: tenant(web("a: b"), "taem", "edit"),
 			want: []string{
-				"cluster/app.yaml:10: error: nothing gives the service account flux-system/taem any rights, so " +
+				"cluster/app.yaml:10: error: no binding gives the service account flux-system/taem any permissions, " +
+					"so " +
 					"Kustomization/flux-system/app may not patch configmaps in the namespace default [forbidden]",
 			},
 		},

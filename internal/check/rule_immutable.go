@@ -19,9 +19,10 @@ var immutableRule = &Rule{
 	Name:     "immutable",
 	Severity: result.Error,
 	Summary:  "The API server refuses an update that it would accept as a new object",
-	Doc: "With a base: the change alters an immutable field, breaks a CRD's rule over `oldSelf`, drops a stored\n" +
-		"version, clashes with a default that the server has filled in, or grows a claim that cannot be resized.\n" +
-		"It is not reported if `force` replaces the object. It is a warning if only the cluster knows the old value.",
+	Doc: "This rule needs a base. The change alters an immutable field, breaks a CRD's validation rule that\n" +
+		"uses `oldSelf`, removes a stored version from a CRD, conflicts with a default that the API server\n" +
+		"has set, or grows a PersistentVolumeClaim that cannot be expanded. Preflux does not report it if\n" +
+		"`force` replaces the object. The finding is a warning if only the cluster knows the old value.",
 	Scope: WhenMerging,
 	Run:   func(p *Pass) { p.eachUnit(p.checkUpdates) },
 }
@@ -66,8 +67,9 @@ func (p *Pass) refusedUpdate(u *engine.Unit, o *object.Object, refusal apiserver
 	case p.ClosedWorld:
 	case refusal.Doubt != "":
 		d.Severity = result.Warning
-		d.Message += "; it is taken to equal " + refusal.Doubt
-		p.assume(u, assumption(result.AssumedOther, "compare it with the object in the cluster",
+		d.Message += "; Preflux assumes that it equals " + refusal.Doubt
+		p.assume(u, assumption(result.AssumedOther,
+			"compare the field with what kubectl get -o yaml shows for the object",
 			"%s of %s does not change", refusal.Path, o.ID()))
 	case expires && o.Is("batch", "Job"):
 		d.Severity = result.Warning
@@ -96,7 +98,7 @@ func updateHint(u *engine.Unit, o *object.Object, refusal apiserver.Refusal) str
 		return "first merge a change that sets " + refusal.Path.String() + " in full, so that Flux owns it; " +
 			"this change then removes it"
 	case merge.Holding(o) != "":
-		return keep + "make a new object under another name and move the data; force would delete the data"
+		return keep + "create a new object under another name and move the data; force would delete the data"
 	case o.Is("apps", "StatefulSet"):
 		return keep + "delete the StatefulSet with kubectl delete --cascade=orphan when you merge"
 	case u.Release != nil:
@@ -127,8 +129,8 @@ func (p *Pass) checkClaim(u *engine.Unit, o *object.Object, update *merge.Update
 	d.stops = ready.Applied
 	switch {
 	case hasClass && id.Name == "":
-		d.Message += "only a claim that a StorageClass has provisioned can be resized"
-		d.hint("keep the size; a claim that is bound to a static volume can use all of that volume")
+		d.Message += "only a PersistentVolumeClaim that a StorageClass has provisioned can be resized"
+		d.hint("keep the size; a PersistentVolumeClaim that is bound to a static volume can use all of that volume")
 	case !isKnown:
 		p.assume(u, assumption(result.AssumedOther, supplyClasses,
 			"the StorageClass of %s has allowVolumeExpansion: true", o.ID()))
@@ -143,4 +145,4 @@ func (p *Pass) checkClaim(u *engine.Unit, o *object.Object, update *merge.Update
 	p.report(u, d)
 }
 
-const supplyClasses = "give --supply the output of kubectl get -o json storageclasses"
+const supplyClasses = "pass --supply a file with the output of kubectl get -o json storageclasses"

@@ -13,8 +13,9 @@ var namespaceRenamedRule = &Rule{
 	Name:     "namespace-renamed",
 	Severity: result.Warning,
 	Summary:  "targetNamespace renames a Namespace object",
-	Doc:      "`targetNamespace` renames a Namespace object.",
-	Run:      func(p *Pass) { p.eachUnit(p.renamedNamespace) },
+	Doc: "`targetNamespace` also changes the name of every Namespace object in the Kustomization, so the\n" +
+		"namespace that the manifest names is never created.",
+	Run: func(p *Pass) { p.eachUnit(p.renamedNamespace) },
 }
 
 // meantToBeReplaced matches the names that people give a Namespace for kustomize to
@@ -34,6 +35,6 @@ func (p *Pass) renamedNamespace(u *engine.Unit) {
 		p.report(u, finding(spot, "the Namespace %s is never created: targetNamespace of %s renames it to %s",
 			spot.Text, u.ID, o.Name).
 			note(p.tracer.Unit(u, trace.At("spec", "targetNamespace")).Pos, "targetNamespace is set here").
-			hint("apply the Namespace from a Kustomization without targetNamespace, or call it %s", o.Name))
+			hint("apply the Namespace from a Kustomization without targetNamespace, or name it %s", o.Name))
 	}
 }

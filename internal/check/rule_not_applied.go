@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/merge"
 	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/result"
@@ -13,8 +14,9 @@ var notAppliedRule = &Rule{
 	Name:     "not-applied",
 	Severity: result.Warning,
 	Summary:  "Flux succeeds, but never applies the change",
-	Doc: "With a base: the change is to a chart in Git whose version stays, to a chart's `crds/`, to an object\n" +
-		"marked `ssa: IfNotPresent`, to a field in `spec.ignore`, or to a unit that is suspended.",
+	Doc: "This rule needs a base. Flux reconciles without an error, but does not apply a change to a chart in\n" +
+		"Git whose version stays the same, to a chart's `crds/`, to an object annotated with `ssa:\n" +
+		"IfNotPresent`, to a field listed in `spec.ignore`, or to a suspended unit.",
 	Scope: AfterMerging,
 	Run:   checkApplied,
 }
@@ -70,13 +72,17 @@ func (p *Pass) notApplied(key held, steps []*merge.Step) *draft {
 		hint = "set upgrade.crds: CreateReplace in the HelmRelease"
 	case merge.Suspended:
 		spot = p.tracer.Unit(u, trace.At("spec", "suspend"))
-		hint = "resume " + merge.Describe(u.ID) + " to have it applied"
+		hint = "remove suspend: true from " + merge.Describe(u.ID)
 	case merge.IgnoredFields:
 		spot = p.tracer.Unit(u, trace.At("spec", "ignore"))
-		hint = "change those fields in the cluster, or take them out of spec.ignore"
+		hint = "change those fields in the cluster, or remove them from spec.ignore"
+	case merge.IfNotPresent:
+		spot = p.tracer.Field(u, steps[0].New.Object, trace.At())
+		hint = "remove " + flux.IfNotPresent.String() + " from the object, or make the same change in the cluster"
 	default:
 		spot = p.tracer.Field(u, steps[0].New.Object, trace.At())
-		hint = "delete the object in the cluster, and Flux creates it again as Git has it"
+		hint = "remove " + flux.ReconcileDisabled.Key + " or " + flux.Ignore.Key +
+			" from the object in the cluster, with kubectl annotate or kubectl label"
 	}
 	what := cmp.Or(listFew(names), "the chart of "+merge.Describe(u.ID))
 	return finding(spot, "the change to %s is not applied, because %s", what, key.hold).hint("%s", hint)

@@ -16,9 +16,10 @@ var pruneRule = &Rule{
 	Name:     "prune",
 	Severity: result.Warning,
 	Summary:  "Merging deletes something that holds data",
-	Doc: "With a base: Flux deletes or replaces a PersistentVolumeClaim, a PersistentVolume, a Namespace, a CRD or\n" +
-		"a database operator's resource. That may come of pruning, of `force`, or of a release that is uninstalled.\n" +
-		"It is also reported where it depends on a race, as when an object moves from one unit to another.",
+	Doc: "This rule needs a base. After the merge, Flux deletes or replaces a PersistentVolumeClaim, a\n" +
+		"PersistentVolume, a Namespace, a CRD or a database operator's custom resource. The cause may be\n" +
+		"pruning, `force`, or a Helm release that is uninstalled. Preflux also reports a deletion that\n" +
+		"depends on the order of reconciliation, as when an object moves from one Kustomization to another.",
 	Scope: AfterMerging,
 	Run:   checkLosses,
 }
@@ -54,21 +55,21 @@ func checkLosses(p *Pass) {
 
 func describeLoss(loss *merge.Loss) (message, hint string) {
 	subject := merge.Describe(loss.At.ID())
-	hint = "to keep it, first merge the annotation " + loss.Objects[0].Owner.Protection().String() + " on it"
-	const keepInRelease = "to keep an object, first merge the annotation helm.sh/resource-policy: keep on it"
+	hint = "to keep it, first merge a change that annotates it with " + loss.Objects[0].Owner.Protection().String()
+	const keepInRelease = "to keep an object, first merge a change that annotates it with helm.sh/resource-policy: keep"
 	switch loss.Kind {
 	case merge.Pruned:
 		message = "merging deletes " + subject + ", and with it " + lostWith(loss)
 		if loss.At.Kind == flux.Kustomization || loss.At.Kind == flux.HelmRelease {
-			hint = "to keep the objects, first merge suspend: true on it"
+			hint = "to keep the objects, first merge a change that sets suspend: true on it"
 		}
 	case merge.PruneTurnedOn:
 		message = "merging may delete " + subject + ", and with it " + lostWith(loss) +
-			"; it is a race whether its Kustomization gets prune: true in time"
+			"; that depends on whether its Kustomization gets prune: true before it reconciles the new revision"
 	case merge.Forced:
 		message = "the API server refuses the update of " + subject + ", so force deletes it, and with it " +
 			lostWith(loss)
-		hint = "keep the field as it was, or back the data up before you merge"
+		hint = "keep the field as it was, or back up the data before you merge"
 	case merge.Reinstalled:
 		message = fmt.Sprintf("changing %s uninstalls the release of %s and installs another, which deletes %s",
 			loss.Field, subject, listLost(loss))
@@ -76,9 +77,9 @@ func describeLoss(loss *merge.Loss) (message, hint string) {
 	case merge.Remediated:
 		message = "the upgrade of " + subject + " fails, and its remediation uninstalls the release, which deletes " +
 			listLost(loss)
-		hint = "use the remediation strategy rollback; " + keepInRelease
+		hint = "set upgrade.remediation.strategy: rollback; " + keepInRelease
 	case merge.OldSpec:
-		message = subject + " may meet the new revision with its old spec, and then prunes " + listLost(loss)
+		message = subject + " may reconcile the new revision with its old spec, and then prunes " + listLost(loss)
 		hint = "change the Kustomization in one merge, and remove the files that it no longer reads in a later one"
 	case merge.Moved:
 		return describeMove(loss)
@@ -93,9 +94,9 @@ func describeMove(loss *merge.Loss) (message, hint string) {
 	}
 	message = fmt.Sprintf("%s moves to %s, and on the way %s %s %s", merge.Describe(loss.At.ID()),
 		merge.Describe(loss.At.Owner.ID), merge.Describe(loss.From.ID), deletes, listLost(loss))
-	hint = "first merge the annotation " + loss.From.Protection().String() + " on what moves"
+	hint = "first merge a change that annotates the objects that move with " + loss.From.Protection().String()
 	if loss.From.Kustomization != nil {
-		hint += ", or prune: false on " + merge.Describe(loss.From.ID)
+		hint += ", or that sets prune: false on " + merge.Describe(loss.From.ID)
 	}
 	return message, hint
 }

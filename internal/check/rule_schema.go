@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/near"
@@ -21,9 +24,9 @@ var schemaRule = &Rule{
 	Name:     "schema",
 	Severity: result.Error,
 	Summary:  "The API server refuses an object",
-	Doc: `The API server refuses an object: a type, a required or undeclared field, a name, a namespace, a CEL
-rule, or an API that it does not serve. Custom resources are checked against the CRDs that the
-repository and its charts render.`,
+	Doc: "The API server refuses an object: a field has the wrong type, is required or is unknown, the name or\n" +
+		"namespace is not valid, a CEL validation rule fails, or the cluster does not serve the API. Preflux\n" +
+		"validates custom resources against the CRDs in the repository and in its charts.",
 	Run: checkSchemas,
 }
 
@@ -56,11 +59,29 @@ func (p *Pass) refused(u *engine.Unit, r refusal) *draft {
 	if missing := u.ValueToSet(r.object, r.Path); missing != nil {
 		d.hint("set %s in the release's values", missing)
 	}
+	p.explainUnquotedValue(d, u, r)
 	p.explainBuildMetadata(d, u, r)
 	if u.ID.Kind == flux.ResourceSet && r.WrongType && strings.Contains(d.Spot.Text, "<<") {
 		d.hint("a template's result is read as YAML: pipe it through quote for a string, or int for a number")
 	}
 	return d
+}
+
+// explainUnquotedValue replaces the advice to quote a value where the chart would drop those quotes.
+func (p *Pass) explainUnquotedValue(d *draft, u *engine.Unit, r refusal) {
+	if u.Result.Release.Chart == nil || r.Hint != apiserver.QuoteHint {
+		return
+	}
+	at := p.tracer.ResponsibleValue(u, r.object, r.Path)
+	value, isSet := object.Get(u.Result.Values.Merged, at...)
+	if at == nil || !isSet {
+		return
+	}
+	quoted := runtime.DeepCopyJSON(u.Result.Values.Merged)
+	object.Set(quoted, at, fmt.Sprint(value))
+	if u.RendersAlike(engine.ValueEdit{Path: at[:1], Value: quoted[at[0]]}) {
+		d.hint(`the chart prints %s without quotes, so put quotes inside the value, as in "'1'"`, at)
+	}
 }
 
 // explainBuildMetadata says where the part of a chart's version comes from that the chart's author has never seen.
@@ -73,7 +94,7 @@ func (p *Pass) explainBuildMetadata(d *draft, u *engine.Unit, r refusal) {
 	if metadata == "" || !strings.Contains(object.String(p.tracer.Outline(r.object), r.Path...), "+"+metadata) {
 		return
 	}
-	const ways = `have the chart write .Chart.Version | replace "+" "_", or set the field in a post-renderer`
+	const ways = `make the chart write .Chart.Version | replace "+" "_", or set the field in a post-renderer`
 	switch template := u.Release.Spec.Chart; {
 	case template == nil && u.Release.Spec.ChartRef.Kind != "HelmChart",
 		template != nil && template.Kind == "OCIRepository":
@@ -101,7 +122,7 @@ func explainHint(o *object.Object, at object.Path) string {
 		}
 		steps = append(steps, step)
 	}
-	return "see what it takes with kubectl explain " + strings.Join(steps, ".")
+	return "run kubectl explain " + strings.Join(steps, ".") + " to see what it accepts"
 }
 
 // freeMaps are the usual fields whose keys are the user's, and so have no description.
@@ -116,7 +137,7 @@ func (p *Pass) checkServed(u *engine.Unit, o *object.Object, found served) {
 	if found.meantGroup != "" {
 		d := finding(p.tracer.Field(u, o, trace.At("apiVersion")), "%s: nothing defines the API group %s", o.ID(),
 			o.Group())
-		d.hint("did you mean %s? Otherwise, say that it is served with --api-versions %s", found.meantGroup,
+		d.hint("did you mean %s? If the cluster does serve it, pass --api-versions %s", found.meantGroup,
 			o.APIVersion)
 		d.stops = ready.StageOf(u, o)
 		p.report(u, d)
@@ -129,12 +150,14 @@ func (p *Pass) checkServed(u *engine.Unit, o *object.Object, found served) {
 	}
 }
 
-const servedHint = "if the cluster does serve it, say so with --api-versions "
+const servedHint = "if the cluster does serve it, pass --api-versions "
 
-const guessedKubeNote = "the version of Kubernetes is a guess: state it with --kube-version, or kubeVersion in " +
+const guessedKubeNote = "Preflux has guessed the version of Kubernetes: set it with --kube-version, or kubeVersion " +
+	"in " +
 	".preflux.yaml"
 
-const guessedFluxNote = "nothing says which Flux runs, so 2.%d is a guess: state it with --flux-version, or " +
+const guessedFluxNote = "the repository does not say which Flux runs, so Preflux assumes 2.%d: set the version with " +
+	"--flux-version, or " +
 	"fluxVersion in .preflux.yaml"
 
 func (p *Pass) fluxVersion() string {
@@ -181,7 +204,7 @@ func (p *Pass) unserved(u *engine.Unit, o *object.Object, group []engine.Served)
 	if oldFlux && replacement != "" {
 		d.Cause = fmt.Sprintf("Flux %s no longer serves %s", p.fluxVersion(), o.APIVersion)
 		if guessesFlux {
-			d.Cause = fmt.Sprintf("Flux is taken to be %s, which no longer serves some APIs", p.fluxVersion())
+			d.Cause = fmt.Sprintf("Preflux assumes Flux %s, which no longer serves some APIs", p.fluxVersion())
 		}
 		if u.Kustomization != nil && d.Spot.Exact {
 			d.Remedy = &Remedy{Kind: MigrateAPI, Text: o.APIVersion, With: replacement, ObjectKind: o.Kind}
@@ -210,7 +233,8 @@ func (p *Pass) surroundings() {
 				d := finding(p.tracer.Field(u, use.By, trace.At("apiVersion")),
 					"%s: its CustomResourceDefinition is never applied", use.By.ID())
 				d.stops = ready.Applied
-				p.report(u, d.hint("have the unit with the CRD apply it; for a chart's crds/, see upgrade.crds"))
+				p.report(u, d.hint("if the CRD is in a chart's crds/, set upgrade.crds: CreateReplace in that "+
+					"HelmRelease; otherwise resume the unit that has it"))
 			case p.ClosedWorld && p.uncheckedMaker(use.What, u) != nil:
 				p.leaveUnchecked(u, p.uncheckedMaker(use.What, u))
 			case p.ClosedWorld || p.existed(u.Target, use.What) || !told[key{u.Target, use.What}]:
@@ -241,17 +265,19 @@ func (p *Pass) unprovided(u *engine.Unit, use ready.Use) (d *draft) {
 	o, gone := use.By, p.existed(u.Target, use.What)
 	if use.What == (object.ID{Kind: "Namespace"}) {
 		return warning(p.tracer.Field(u, o, trace.At()),
-			"%s has no namespace; whatever applies this directory is taken to give it one", o.ID()).
+			"%s has no namespace; Preflux assumes that the Kustomization which applies this directory sets one",
+			o.ID()).
 			asAssumption().hint("Flux refuses it unless the Kustomization has a targetNamespace: set namespace in " +
-			"kustomization.yaml, or test from the cluster's entry")
+			"kustomization.yaml, or pass the cluster's directory with -p")
 	}
 	if group := use.What.Group; group != "" {
 		d = finding(p.tracer.Field(u, o, trace.At("apiVersion")), "%s: nothing defines the API group %s", o.ID(),
 			group).
-			hint("add its CRDs to the repository, or %s; --api-versions %s takes them on trust", supplyFromCluster,
+			hint("add its CRDs to the repository, or %s; with --api-versions %s, Preflux accepts the objects "+
+				"without validating them", supplyFromCluster,
 				o.APIVersion)
 		if !p.ClosedWorld && !gone {
-			d.asAssumptionOf(assumedGroup(group)).Message = "nothing here defines the API group " + group +
+			d.asAssumptionOf(assumedGroup(group)).Message = "no CRD in the repository defines the API group " + group +
 				", so its objects are not validated"
 		}
 	} else {
@@ -272,15 +298,16 @@ func (p *Pass) unprovided(u *engine.Unit, use ready.Use) (d *draft) {
 			d.hint("did you mean %s?", near.Typo(use.What.Name, names)).Missing = object.ID{}
 		}
 		if !p.ClosedWorld && !gone {
-			d.asAssumptionOf(assumedObject(use.What)).Message = "nothing here creates the namespace " + use.What.Name +
-				"; it is taken to exist"
+			d.asAssumptionOf(assumedObject(use.What)).Message = "the repository does not create the namespace " +
+				use.What.Name +
+				"; Preflux assumes that it exists"
 		}
 	}
 	d.stops = ready.Applied
 	if gone {
 		// The unit may well be applied before that is pruned. It fails from then on.
 		d.stops = ready.Ready
-		d.hint("keep it, or remove what uses it too").Message += ", since this change removes it"
+		d.hint("keep it, or also remove the objects that use it").Message += ", since this change removes it"
 	}
 	return d
 }

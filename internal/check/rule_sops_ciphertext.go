@@ -12,9 +12,9 @@ import (
 var sopsCiphertextRule = &Rule{
 	Name:     "sops-ciphertext",
 	Severity: result.Warning,
-	Summary:  "SOPS ciphertext would be applied as it is",
-	Doc: "A Kustomization without `decryption` has an encrypted object. Flux refuses a Secret with encrypted\n" +
-		"`data`, but applies `stringData` as ciphertext.",
+	Summary:  "An object is encrypted with SOPS, but its Kustomization does not decrypt",
+	Doc: "A Kustomization without `spec.decryption` applies an object that is encrypted with SOPS. Flux\n" +
+		"refuses a Secret with encrypted `data`, but applies encrypted `stringData` as ciphertext.",
 	Run: func(p *Pass) { p.eachUnit(p.ciphertext) },
 }
 
@@ -30,7 +30,8 @@ func (p *Pass) ciphertext(u *engine.Unit) {
 				remark.Object, u.ID)
 		}
 		p.report(u, d.note(p.tracer.Unit(u, trace.At()).Pos, "the Kustomization is defined here").
-			hint("add spec.decryption, with provider: sops and a secretRef to the keys"))
+			hint("add spec.decryption to the Kustomization, with provider: sops and a secretRef that names the "+
+				"Secret with the keys"))
 	}
 }
 

@@ -1,6 +1,10 @@
 package check
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/ready"
@@ -14,14 +18,34 @@ var sourceRule = &Rule{
 	Name:     "source",
 	Severity: result.Error,
 	Summary:  "A source cannot be fetched",
-	Doc: `A source cannot be fetched, has no such version, or can be read only with this machine's login. If Flux
-would fail too, the unit has failed. If only Preflux cannot reach it, the unit is unchecked, and there is one
-finding for each host. It is a warning if a chart differs from the digest in its index.`,
+	Doc: "A source cannot be fetched, does not have the requested version, or can be read only with this\n" +
+		"machine's credentials. If Flux would fail too, the unit has failed. If only Preflux cannot reach the\n" +
+		"source, the unit is unchecked, and there is one finding for each host. The finding is a warning if a\n" +
+		"chart does not match the digest in its repository's index.",
 	Scope: WhenRendering,
 	Run:   checkSources,
 }
 
-const badSourceHint = "check the source's URL and version against what the server has"
+// badSourceHint advises on a source's field, for a failure that comes without a hint.
+func badSourceHint(o *engine.Obstacle) string {
+	switch {
+	case slices.Contains(o.Field, "secretRef"), slices.Contains(o.Field, "certSecretRef"):
+		return "flux create secret --help lists the commands that write a Secret with the keys that Flux reads"
+	case slices.Contains(o.Field, "url"):
+		return "check spec.url for a typo; a server may also hide a private repository from a source without a " +
+			"secretRef"
+	}
+	return ""
+}
+
+// unreachableHint says how to do without a server that does not answer.
+func unreachableHint(o *engine.Obstacle) string {
+	const retry = "check the network and try again"
+	if o.Of.Group != flux.SourceGroup {
+		return retry
+	}
+	return fmt.Sprintf("%s, or read the source from a directory with --source %s=DIR", retry, o.Of)
+}
 
 func checkSources(p *Pass) {
 	p.eachUnit(p.checkSource)
@@ -36,11 +60,12 @@ func checkSources(p *Pass) {
 }
 
 func (p *Pass) checkSource(u *engine.Unit) {
-	if d := p.obstacle(u, engine.BadSource, badSourceHint); d != nil {
+	if d := p.obstacle(u, engine.BadSource, ""); d != nil {
+		d.Hint = cmp.Or(d.Hint, badSourceHint(u.Result.Obstacle))
 		p.report(u, d)
 	}
-	const hint = "check the network and try again, or read the source from a directory with --source"
-	if d := p.obstacle(u, engine.Unreachable, hint); d != nil {
+	if d := p.obstacle(u, engine.Unreachable, ""); d != nil {
+		d.Hint = cmp.Or(d.Hint, unreachableHint(u.Result.Obstacle))
 		p.report(u, d.asUnchecked(u.Result.Obstacle.Host))
 	}
 	if d, fetching := p.buildFailure(u); fetching {
@@ -77,7 +102,8 @@ func (p *Pass) caveats(u *engine.Unit, read *engine.Result, stops ready.Stage) {
 func (p *Pass) unverified(u *engine.Unit, read *engine.Result) {
 	note := func(o *object.Object, spec ...string) {
 		if o.Contains(`"verify":`) && object.Map(o.Fields(), append(spec, "verify")...) != nil {
-			const hint = "Preflux does not check signatures; do so with cosign, notation or git verify-commit"
+			const hint = "Preflux does not verify signatures; verify this one with cosign, notation or git " +
+				"verify-commit"
 			p.assume(u, assumption(result.AssumedOther, hint, "the signature that %s asks for is valid", o.ID()))
 		}
 	}

@@ -77,7 +77,7 @@ func (p *Pass) unreadSource(u *engine.Unit, o *object.Object) {
 		switch {
 		case need.Found() || need.Optional:
 		case p.ClosedWorld || p.existed("", need.ID) || isSource && p.mayMake(need.ID, nil) == nil:
-			report(need.Of, need.Field, need.ID.String()+" does not exist", declareHint)
+			report(need.Of, need.Field, need.ID.String()+" does not exist", "add it to the repository; "+declareHint)
 		default:
 			p.assume(u, assumedObject(need.ID))
 		}
@@ -87,9 +87,9 @@ func (p *Pass) unreadSource(u *engine.Unit, o *object.Object) {
 	case obstacle.Kind == engine.Unreachable || obstacle.Kind == engine.Unknowable:
 		// Nothing that is rendered depends on it, so the run is whole without it.
 		p.assume(u, assumption(result.AssumedOther,
-			cmp.Or(obstacle.Hint, "let Preflux reach it, or give its files with --source"),
+			cmp.Or(obstacle.Hint, unreachableHint(obstacle)),
 			"%s, which no unit reads and Preflux cannot fetch, becomes ready", o.ID()))
 	default:
-		report(obstacle.Of, obstacle.Field, obstacle.Message, cmp.Or(obstacle.Hint, badSourceHint))
+		report(obstacle.Of, obstacle.Field, obstacle.Message, cmp.Or(obstacle.Hint, badSourceHint(obstacle)))
 	}
 }

@@ -12,8 +12,9 @@ var substitutionMangledRule = &Rule{
 	Name:     "substitution-mangled",
 	Severity: result.Warning,
 	Summary:  "Substitution changes text by accident",
-	Doc:      "Text changes by accident: an escape is read, a newline is deleted, or ` #` cuts a value.",
-	Run:      func(p *Pass) { p.eachUnit(p.mangledTexts) },
+	Doc: "Post-build substitution changes text by accident: YAML reads a backslash in a value as an escape or\n" +
+		"` #` as a comment, or Flux deletes the newlines in a value or turns `$$` into `$`.",
+	Run: func(p *Pass) { p.eachUnit(p.mangledTexts) },
 }
 
 func (p *Pass) mangledTexts(u *engine.Unit) {
@@ -30,7 +31,7 @@ func (s substituted) mangled() *draft {
 	case postbuild.LostNewline:
 		return finding(s.spot, "Flux deletes the newlines in the value of %s, so it reaches %s as one line", s.names(),
 			s.field()).
-			hint("use another separator, or base64")
+			hint("write the value on one line, or encode it in base64 and substitute it into the data of a Secret")
 	case postbuild.LostDollar:
 		return finding(s.spot, "Flux turns $$ into $ in %s", s.field()).
 			hint("write $$$$, or annotate the object with %s: disabled", postbuild.OptOut)

@@ -9,9 +9,10 @@ import (
 var substitutionSkippedRule = &Rule{
 	Name:     "substitution-skipped",
 	Severity: result.Warning,
-	Summary:  "An expression that was meant to be replaced stays as it is",
-	Doc: `An expression stays as it is though it was meant to be replaced: there are no variables, it is inside
-base64, or it is in the name of an object that opts out.`,
+	Summary:  "Flux does not substitute a variable that was meant to be substituted",
+	Doc: "Flux leaves an expression such as `${NAME}` as it is, because the Kustomization has no variables at\n" +
+		"all, because the expression is inside base64, or because it is in the name of an object that\n" +
+		"disables substitution.",
 	Run: func(p *Pass) { p.eachUnit(p.skippedExpressions) },
 }
 
@@ -42,12 +43,12 @@ func (s substituted) skipped() *draft {
 	case postbuild.SkippedInBytes:
 		return finding(s.spot, "${%s} is not replaced in %s, because Flux does not look inside base64", s.names(),
 			s.field()).
-			hint("write it as a Secret with stringData")
+			hint("write the Secret as a manifest with stringData, in place of data or a secretGenerator")
 	case postbuild.SkippedOptOut:
-		return finding(s.spot, "%s stays in %s, because the object opts out of substitution", s.Expression, s.field()).
-			hint("use a fixed name, or remove the annotation and write $${ for each ${ that is to stay")
+		return finding(s.spot, "%s stays in %s, because the object disables substitution", s.Expression, s.field()).
+			hint("use a fixed name, or remove the annotation and write $${ for each ${ that Flux must leave alone")
 	}
 	const why = "with no variables at all, Flux does not substitute, not even defaults"
 	return finding(s.spot, "${%s} stays as it is in %s: %s", s.names(), s.field(), why).
-		hint("set postBuild.substituteStrategy: Always, or give postBuild.substitute any one variable")
+		hint("set postBuild.substituteStrategy: Always, or add any variable to postBuild.substitute")
 }

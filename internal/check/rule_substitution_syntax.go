@@ -11,9 +11,9 @@ import (
 var substitutionSyntaxRule = &Rule{
 	Name:     "substitution-syntax",
 	Severity: result.Error,
-	Summary:  "An expression does not parse, or a value breaks the YAML",
-	Doc: "An expression does not parse, a value breaks the YAML, or a key of a `substituteFrom` is not a " +
-		"valid name.",
+	Summary:  "A substitution does not parse, or its result is not valid YAML",
+	Doc: "Flux cannot parse a `${...}` expression, a substituted value makes the manifest invalid YAML, or a\n" +
+		"key of a ConfigMap or Secret in `substituteFrom` is not a valid variable name.",
 	Scope: WhenRendering,
 	Run:   func(p *Pass) { p.eachUnit(p.substitutionSyntax) },
 }
@@ -26,8 +26,10 @@ func (p *Pass) substitutionSyntax(u *engine.Unit) {
 	for _, name := range variables.Invalid() {
 		source, _ := variables.Find(name)
 		spot := p.tracer.Variable(u, source, name)
-		d := finding(spot, "%s fails on the key %s, which is not a valid variable name, used or not", u.ID, name)
-		p.report(u, d.hint("move it to a ConfigMap or Secret that substituteFrom does not name"))
+		d := finding(spot, "%s fails on the key %s, which is not a valid variable name, even if nothing uses it",
+			u.ID, name)
+		p.report(u, d.hint("use only letters, digits and _ in the name, or move the key to a ConfigMap or Secret "+
+			"that substituteFrom does not name"))
 	}
 	for s := range p.substitutions(u, postbuild.BadExpression, postbuild.BreaksYAML) {
 		p.report(u, s.unparsed())

@@ -11,7 +11,7 @@ func TestSubstitutionSyntax(t *testing.T) {
 		}},
 		"an invalid name, though unused": {files: substituting("a: b", "my-name: b"), want: []string{
 			"cluster/app.yaml:10: error: Kustomization/flux-system/app fails on the key my-name, which is not a " +
-				"valid variable name, used or not [substitution-syntax]",
+				"valid variable name, even if nothing uses it [substitution-syntax]",
 		}},
 		"a value that breaks the YAML": {files: substituting("a: ${A}", "A: 'b: c'"), want: []string{
 			"app/all.yaml:5: error: the value of A breaks the YAML of data.a of ConfigMap/default/web: " +

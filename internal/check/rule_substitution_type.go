@@ -16,8 +16,9 @@ var substitutionTypeRule = &Rule{
 	Name:     "substitution-type",
 	Severity: result.Warning,
 	Summary:  "A substituted string changes type or loses digits",
-	Doc: `A string becomes a number, a boolean, null or a map. It is an error where a string is wanted, and a
-warning where the value reads differently from what was written.`,
+	Doc: "After substitution, YAML reads a string as a number, a boolean, null or a map. The finding is an\n" +
+		"error if the field must be a string. It is a warning if the value changes, as when `1.10` becomes\n" +
+		"`1.1`.",
 	Scope: WhenRendering,
 	Run:   func(p *Pass) { p.eachUnit(p.retypedFields) },
 }
@@ -113,5 +114,5 @@ func (s substituted) retyped(consequence string) *draft {
 			written = s.spot.Text
 		}
 	}
-	return d.hint("have Flux put the quotes back: %s", postbuild.Quoted(written, '\''))
+	return d.hint("to keep it a string, write %s", postbuild.Quoted(written, '\''))
 }

@@ -17,8 +17,9 @@ var substitutionUndefinedRule = &Rule{
 	Name:     "substitution-undefined",
 	Severity: result.Error,
 	Summary:  "A variable is not set",
-	Doc: `A variable is not set. It is an error under strict substitution, Flux's default since 2.9, and
-otherwise a warning.`,
+	Doc: "A manifest uses a variable that `postBuild` does not set. The finding is an error with strict\n" +
+		"substitution, which is the default since Flux 2.9. Otherwise Flux substitutes an empty string, and\n" +
+		"it is a warning.",
 	Scope: WhenRendering,
 	Run:   checkUndefinedVariables,
 }
@@ -47,7 +48,7 @@ func checkUndefinedVariables(p *Pass) {
 			}
 			switch {
 			case restsOnGuess && total >= manyUses:
-				d.Cause = "variables are not set, and Flux is taken to be 2.9 or later"
+				d.Cause = "variables are not set, and Preflux assumes Flux 2.9 or later"
 			case uses[name] >= manyUses && !s.hidden:
 				d.Cause = "the variable " + name + " is not set"
 			}
@@ -66,13 +67,13 @@ func (s substituted) undefined() *draft {
 	switch nearest := near.Typo(name, s.known); {
 	case s.isScriptsOwn(name) && (nearest == "" || s.assigns(name)):
 		d.Remedy = &Remedy{Kind: Escape, Text: s.Expression}
-		return d.hint("it is the script's own: write $${%s} to keep Flux off it", name)
+		return d.hint("the variable belongs to the script: write $${%s} so that Flux leaves it alone", name)
 	case s.isDashboardsOwn(name):
 		d.Remedy = &Remedy{Kind: Escape, Text: s.Expression}
-		return d.hint("it is the dashboard's own: write $${%s} to keep Flux off it", name)
+		return d.hint("the variable belongs to the dashboard: write $${%s} so that Flux leaves it alone", name)
 	case strings.Trim(name, "0123456789") == "":
 		d.Remedy = &Remedy{Kind: Escape, Text: s.Expression}
-		return d.hint("no variable of Flux's can have that name: write $${%s} to keep Flux off it", name)
+		return d.hint("a Flux variable cannot have that name: write $${%s} so that Flux leaves it alone", name)
 	case nearest != "":
 		return d.hint("did you mean %s?", nearest)
 	}

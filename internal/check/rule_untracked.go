@@ -13,8 +13,8 @@ var untrackedRule = &Rule{
 	Name:     "untracked",
 	Severity: result.Warning,
 	Summary:  "A build needs a file that Git does not track yet",
-	Doc: `A build reads a file that Git does not track yet, or a Kustomization's path is a submodule that Flux
-does not clone. A file that Git ignores does not exist at all.`,
+	Doc: "A build reads a file that Git does not track yet, or a Kustomization's path is a submodule that Flux\n" +
+		"does not clone. Preflux treats a file that Git ignores as missing, because Flux never gets it.",
 	Run: func(p *Pass) { p.eachUnit(p.untracked) },
 }
 

@@ -24,6 +24,6 @@ func UnusedIgnore(pos result.Pos, rule string) (_ result.Finding, canTell bool) 
 	return result.Finding{
 		Rule: unusedIgnoreRule.Name, Severity: unusedIgnoreRule.Severity, Pos: pos,
 		Message: "this entry of ignore matches no finding of " + rule,
-		Hint:    "remove it, or correct it if the finding has moved",
+		Hint:    "remove the entry, or update it if the file or object has been renamed",
 	}, !needsBase
 }

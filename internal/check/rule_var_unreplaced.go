@@ -14,9 +14,10 @@ var varUnreplacedRule = &Rule{
 	Name:     "var-unreplaced",
 	Severity: result.Warning,
 	Summary:  "A kustomize var is used where kustomize does not replace it",
-	Doc:      "One of kustomize's own `vars` is used in a field that no `varReference` covers.",
-	Scope:    WhenBuilding,
-	Run:      func(p *Pass) { p.eachUnit(p.unreplacedVars) },
+	Doc: "A manifest uses one of kustomize's `vars`, such as `$(NAME)`, in a field that no `varReference`\n" +
+		"lists, so kustomize leaves it as it is.",
+	Scope: WhenBuilding,
+	Run:   func(p *Pass) { p.eachUnit(p.unreplacedVars) },
 }
 
 func (p *Pass) unreplacedVars(u *engine.Unit) {

@@ -43,7 +43,7 @@ func (p *Pass) buildFailure(u *engine.Unit) (d *draft, fetching bool) {
 	d = failure(found.Spot, "%s", found.Message).hint("%s", found.Hint)
 	d.Read = append(slices.Clip(found.Secrets), p.SecretsInFailure(u))
 	if found.Other.File != "" {
-		d.note(found.Other.Pos, "the first is here")
+		d.note(found.Other.Pos, "the other one is here")
 	}
 	// A build that fails on a name which is a placeholder may find the real one.
 	if named := u.Manifest.Placeholders.Within(found.Message); len(named) > 0 && !found.Unparsed && !p.RenderOnly {

@@ -119,10 +119,10 @@ func (p *Pass) unsubstituted(u *engine.Unit, d *draft, text string) {
 	}
 	switch {
 	case u.Root && p.IsBareOverlay():
-		d.Message += "; whatever applies this directory is taken to substitute that"
+		d.Message += "; Preflux assumes that the Kustomization which applies this directory substitutes it"
 		d.asAssumption().hint(appliedAsHint)
 	case p.hasWebhookForKustomizations() && !p.ClosedWorld:
-		d.Message += "; a webhook is taken to give its Kustomization the variables"
+		d.Message += "; Preflux assumes that a webhook adds the variables to its Kustomization"
 		d.asAssumption()
 	}
 }

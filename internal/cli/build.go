@@ -89,7 +89,7 @@ func (a *app) tellOfOmissions(built *preflux.Build) {
 		}
 		a.say("withheld %s with values that only the cluster has (%s)", count(withheld, "object"),
 			strings.Join(placeholders, ", "))
-		a.print("hint: give the values with --supply or --decrypt, or print placeholders with --allow-unknown")
+		a.print("hint: pass the values with --supply or --decrypt, or print placeholders with --allow-unknown")
 		a.judge(true, false)
 	}
 }

@@ -51,7 +51,8 @@ func (v *view) noteRemoteCaveats() {
 				caveat.Kind = source.Suspect
 				caveat.Hint = "a remote base has no secretRef: make it a GitRepository, and use spec.include"
 			default:
-				caveat.Hint = "declare a HelmRepository with that URL and a secretRef, beside the chart's source"
+				caveat.Hint = "add a HelmRepository with that URL and a secretRef, in the namespace of the chart's " +
+					"source"
 			}
 			v.result.Caveats = append(v.result.Caveats, Caveat{caveat, v.id})
 		}

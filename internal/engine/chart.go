@@ -68,7 +68,7 @@ func (v *view) locateChart() (*locatedChart, error) {
 		})
 	}
 	unnamed := v.obstacle(BadReference, object.Path{"spec"}, "it names no chart")
-	unnamed.Hint = "give it either chartRef, or chart with a sourceRef"
+	unnamed.Hint = "set either spec.chartRef, or spec.chart with a sourceRef"
 	return nil, unnamed
 }
 

@@ -49,7 +49,7 @@ func (v *view) follow(ref reference) (*object.Object, error) {
 	}
 	if manifest == nil && v.cluster.IsExternal(ref.to) {
 		unknown := ref.obstacle(Unknowable, "%s exists only in the cluster", ref.to)
-		unknown.Hint = fmt.Sprintf("give its manifest with --supply, or its files with --source %s=DIR", ref.to)
+		unknown.Hint = fmt.Sprintf("pass its manifest with --supply, or its files with --source %s=DIR", ref.to)
 		return nil, unknown
 	}
 	need := Need{ID: ref.to, Of: ref.of, Field: ref.field}
@@ -74,12 +74,12 @@ func (v *view) permit(ref reference) error {
 	case ref.to.Namespace != ref.of.Namespace && ref.controller.NoCrossNamespace:
 		denied := ref.obstacle(BadReference,
 			"%s is in another namespace, and its controller runs with --no-cross-namespace-refs", ref.to)
-		denied.Hint = "declare the source in the namespace " + ref.of.Namespace
+		denied.Hint = "create a copy of the source in the namespace " + ref.of.Namespace
 		return denied
 	case ref.to.Kind == "ExternalArtifact" && !ref.controller.ExternalArtifact:
 		denied := ref.obstacle(BadReference,
 			"%s cannot be read, because its controller has the ExternalArtifact feature gate off", ref.to)
-		denied.Hint = "give the controller --feature-gates=ExternalArtifact=true"
+		denied.Hint = "add --feature-gates=ExternalArtifact=true to the controller's arguments"
 		return denied
 	case slices.Contains(ref.through, ref.to):
 		circular := ref.obstacle(BadReference, "%s includes itself", ref.to)
@@ -353,7 +353,7 @@ func (v *view) generatedArtifact(ref reference) (*Files, error) {
 		return nil, err
 	}
 	unreadable := ref.obstacle(Unreachable, "%s is made by a controller that Preflux does not model", ref.to)
-	unreadable.Hint = fmt.Sprintf("give its files with --source %s=DIR", ref.to)
+	unreadable.Hint = fmt.Sprintf("pass its files with --source %s=DIR", ref.to)
 	return nil, unreadable
 }
 

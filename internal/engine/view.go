@@ -106,7 +106,7 @@ func (c *Cluster) evaluate(u *Unit) (result *Result) {
 		last.holds, last.waiting = nil, false
 		last.Obstacle = v.obstacle(Unknowable, nil,
 			"it keeps changing with what it looks up, so the order of installation decides")
-		last.Obstacle.Hint = "have one of the releases that look up each other's objects depend on the other, and " +
+		last.Obstacle.Hint = "add dependsOn to one of the releases that look up each other's objects, and " +
 			"test with --closed-world"
 		return &last
 	case u.repeats > mostUnitRepeats:

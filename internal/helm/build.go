@@ -139,10 +139,13 @@ func mergeValuesFiles(c Chart, l *loaded, own map[string]any) (map[string]any, e
 		case !found && c.ValuesFromRoot:
 			return nil, &Error{
 				Message: fmt.Sprintf("there is no values file %s in the source", name), Field: field,
-				Hint: "valuesFiles are relative to the top of the source, not to the chart",
+				Hint: "write the path from the root of the source, not from the chart's directory",
 			}
 		case !found:
-			return nil, &Error{Message: fmt.Sprintf("there is no values file %s in the chart", name), Field: field}
+			return nil, &Error{
+				Message: fmt.Sprintf("there is no values file %s in the chart", name), Field: field,
+				Hint: "write the path from the root of the chart, or set ignoreMissingValuesFiles: true",
+			}
 		}
 		values := map[string]any{}
 		if err := yaml.Unmarshal(data, &values); err != nil {
@@ -195,7 +198,8 @@ func versionOf(c Chart, own string) (string, error) {
 		if tagged, err := semver.NewVersion(strings.ReplaceAll(tag, "_", "+")); err == nil && !tagged.Equal(version) {
 			return "", &Error{
 				Message: fmt.Sprintf("artifact revision %s does not match chart version %s", tag, own),
-				Hint:    "push the chart under the tag of its own version", Field: object.Path{"spec", "chartRef"},
+				Hint:    "push the chart with a tag that equals the version in its Chart.yaml",
+				Field:   object.Path{"spec", "chartRef"},
 			}
 		}
 		if len(hash) < 12 {

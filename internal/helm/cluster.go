@@ -42,7 +42,8 @@ func (r *render) capabilities(chart *chartv2.Chart) (*capabilities, error) {
 	if wanted != "" && !chartutil.IsCompatibleRange(wanted, c.KubeVersion.String()) {
 		failure := r.loaded.errorIn(Load, "Chart.yaml", 0, "chart %s requires kubeVersion %s, but Kubernetes is %s",
 			chart.Name(), wanted, c.KubeVersion.Version)
-		failure.Hint = "if the cluster runs another version, say so with --kube-version"
+		failure.Hint = "use a version of the chart that supports it; if the cluster runs another Kubernetes, pass " +
+			"--kube-version"
 		return nil, failure
 	}
 	var own []string // what the chart's crds/ define

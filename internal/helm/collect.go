@@ -69,8 +69,8 @@ func (r *render) checkUnique(documents []*document) error {
 		}
 		if first := seen[id]; first != nil && id.Name != "" {
 			failure := d.errorf("%s is also made by %s", d.id(), first.owner.name(first.file))
-			failure.Hint = "Flux post-renders every release, and that refuses an object that occurs twice, even " +
-				"where helm template passes"
+			failure.Hint = "rename or disable one of them; helm template accepts an object that occurs twice, but " +
+				"Flux does not"
 			return failure
 		}
 		seen[id] = d
@@ -245,7 +245,7 @@ func (d *document) checkMetadata() error {
 		value, _ := object.Get(metadata, path...)
 		if _, isText := value.(string); !isText && value != nil {
 			failure := d.errorf("metadata.%s of %s is %s, but has to be a string", path, d.id(), typeOf(value))
-			failure.Hint = "the template has to quote it, or the value has to carry its own quotes, as in " +
+			failure.Hint = "pipe it through quote in the template, or put quotes inside the value, as in " +
 				strconv.Quote("'1'")
 			return failure
 		}

@@ -63,6 +63,7 @@ func (r *Renderer) open(c Chart) (*loaded, error) {
 	if len(entries) != 1 || !entries[0].IsDir {
 		return nil, &Error{
 			Message: "the artifact has to hold a chart in one top-level directory, and nothing else",
+			Hint:    "publish the chart with helm package and helm push",
 			Field:   object.Path{"spec", "chartRef"},
 		}
 	}
@@ -97,6 +98,7 @@ func (r *Renderer) openPath(c Chart, name string, packaging bool) (*loaded, erro
 	case tree.Missing:
 		return nil, &Error{
 			Message: fmt.Sprintf("there is no chart at %s in the source", name), Field: chartField("chart"),
+			Hint: chartPathHint,
 		}
 	case tree.File:
 		return r.openArchive("", func() ([]byte, error) { return c.Tree.ReadFile(name) })
@@ -172,6 +174,7 @@ func assemble(files []*chartFile, dir, prefix string, b *budget, depth int) (*lo
 		failure := l.errorIn(Load, "Chart.yaml", 0, "%s: %s", l.name("Chart.yaml"), oneLine(err.Error()))
 		if !slices.ContainsFunc(own, func(f *chartFile) bool { return f.Name == "Chart.yaml" }) {
 			failure = &Error{Message: l.name("Chart.yaml") + " does not exist", Field: chartField("chart")}
+			failure.Hint = chartPathHint
 		}
 		return nil, failure
 	}
@@ -228,6 +231,8 @@ func loadValues(data []byte) (map[string]any, error) {
 	}
 	return loader.LoadValues(bytes.NewReader(data))
 }
+
+const chartPathHint = "set chart to the directory that has the Chart.yaml, relative to the root of the source"
 
 // name returns the name by which errors call one of the chart's files.
 func (l *loaded) name(file string) string { return path.Join(l.dir, l.prefix, file) }

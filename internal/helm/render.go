@@ -189,7 +189,7 @@ func (r *render) prepare() (*chartv2.Chart, error) {
 	if chartutil.ValidateReleaseName(name) != nil && !r.request.Placeholders.In(name) {
 		return nil, &Error{
 			Message: fmt.Sprintf("Helm refuses the release name %q", name), Field: object.Path{"spec", "releaseName"},
-			Hint: "use lower-case letters, digits, - and .",
+			Hint: "set releaseName to at most 53 lower-case letters, digits, '-' and '.'",
 		}
 	}
 	chart, err := r.loaded.instantiate(r.owners)

@@ -101,8 +101,7 @@ func (r *render) violations(
 
 func schemaError(chart *chartv2.Chart, err error) error {
 	failure := &Error{
-		Stage: Schema, Hint: "set install.disableSchemaValidation and upgrade.disableSchemaValidation to do " +
-			"without the schema",
+		Stage: Schema, Hint: "to skip the schema, set disableSchemaValidation: true under both install and upgrade",
 	}
 	if external, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
 		failure.Message = fmt.Sprintf("the values schema of chart %s refers to %s: %v", chart.Name(), external.URL,

@@ -2,6 +2,8 @@
 package near
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -46,4 +48,14 @@ func swapped(a, b string) bool {
 		i++
 	}
 	return len(a) == len(b) && i+1 < len(a) && a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]
+}
+
+// List writes the first few of the names that there are, for a hint to offer.
+func List(names []string) string {
+	const mostShown = 10
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if len(names) > mostShown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostShown], ", "), len(names)-mostShown)
+	}
+	return strings.Join(names, ", ")
 }

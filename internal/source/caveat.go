@@ -32,7 +32,7 @@ func (a *access) caveats(borrowed bool) []Caveat {
 	case a.hidden:
 		return []Caveat{{
 			Kind: Untested, Field: a.field, Message: "the cluster's credentials for it are accepted",
-			Hint: "if they are in a Secret, give that with --supply, or decrypt it with --decrypt",
+			Hint: "if they are in a Secret, pass that with --supply, or decrypt it with --decrypt",
 		}}
 	case borrowed && !a.mirrored:
 		return []Caveat{a.needsLogin(a.String())}
@@ -44,7 +44,7 @@ func (a *access) needsLogin(address string) Caveat {
 	return Caveat{
 		Kind: NeedsLogin, Field: a.field,
 		Message: address + " can be read only with this machine's login, and Flux is given none",
-		Hint:    "add a secretRef that names the credentials",
+		Hint:    "add a secretRef that names a Secret with the credentials",
 	}
 }
 
@@ -59,6 +59,7 @@ func (a *access) gitCaveats(found checkout) []Caveat {
 	return []Caveat{{
 		Kind: Untested, Field: a.field,
 		Message: fmt.Sprintf("Flux can read %s, which here only git can, with this machine's settings", found.WayTo),
-		Hint:    "if the server needs a certificate or a proxy, name a Secret with it in the source",
+		Hint: "if the server has a private CA or needs a proxy, put the CA in the source's Secret as ca.crt, or " +
+			"set proxySecretRef",
 	}}
 }

@@ -100,7 +100,8 @@ func (f *Fetcher) openHelmRepository(
 		entry, found := auths.forHost(a.url.Host)
 		if !found {
 			return h, mistake("secretRef", "the Docker configuration in Secret %s has no entry for %s",
-				s.SecretRef.Name, a.url.Host).withHint("add one for exactly that host, even if the registry is public")
+				s.SecretRef.Name,
+				a.url.Host).withHint("add an entry for exactly that host, even if the registry is public")
 		}
 		given = login{user: entry.user, password: entry.password}
 	}
@@ -144,7 +145,8 @@ func chartTooLarge(name string, flags HelmLimits) error {
 
 func tooLargeForFlux(field, what string, most int64, flag string) error {
 	return mistake(field, "%s is larger than the %s that source-controller accepts", what, limit.Bytes(most)).
-		withHint("give source-controller a higher --" + flag + ", in its manifest or in one that you --supply")
+		withHint("set a higher --" + flag +
+			" on source-controller; if its Deployment is not in the repository, pass it with --supply")
 }
 
 // chartRegistry is one chart's repository in a HelmRepository of type oci.

@@ -27,7 +27,8 @@ func Compose(t tree.Tree, spec *sourcev1.GitRepositorySpec, includes []*Artifact
 		for i, dir := range spec.SparseCheckout {
 			if name := tree.Clean(dir); name != "." && tree.KindOf(view, name) == tree.Missing {
 				return nil, mistake("sparseCheckout."+strconv.Itoa(i),
-					"the repository has no directory %s to check out", dir)
+					"the repository has no directory %s to check out", dir).
+					withHint("remove this entry, or write the path from the root of the repository")
 			}
 		}
 		t = view
@@ -47,7 +48,8 @@ func Compose(t tree.Tree, spec *sourcev1.GitRepositorySpec, includes []*Artifact
 		kind := tree.KindOf(included, m.name)
 		if kind == tree.Missing {
 			return nil, mistake(field+".fromPath", "the artifact of %s has no %s to include",
-				include.GitRepositoryRef.Name, m.name)
+				include.GitRepositoryRef.Name, m.name).
+				withHint("write the path from the root of that repository, and check that its ignore rules keep it")
 		}
 		m.isDir = kind == tree.Directory
 		if obstacle := m.obstacle(); obstacle != "" {

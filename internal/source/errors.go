@@ -66,7 +66,7 @@ func asError(err error) error {
 	return &Error{Err: err}
 }
 
-const supplyHint = "give the source's Secret with --supply, log in to the host on this machine, or read the source " +
+const supplyHint = "pass the source's Secret with --supply, log in to the host on this machine, or read the source " +
 	"from a directory with --source"
 
 // explain says whose fault it is that a request failed.
@@ -79,7 +79,8 @@ func (a *access) explain(err error) error {
 	switch {
 	case denied(err) && hasAll:
 		return &Error{
-			Err: err, Field: spec("secretRef"), Hint: "the server does not accept the credentials in this Secret",
+			Err: err, Field: spec("secretRef"),
+			Hint: "replace the credentials in this Secret with ones that may read the source",
 		}
 	case errors.Is(err, gitremote.ErrHostKey) && a.known:
 		return &Error{
@@ -88,10 +89,10 @@ func (a *access) explain(err error) error {
 		}
 	case errors.Is(err, gitremote.ErrHostKey):
 		return a.unreachable(err,
-			"connect once with ssh to check and accept the key, or give the source's Secret with --supply")
+			"connect once with ssh to check and accept the key, or pass the source's Secret with --supply")
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return a.unreachable(err, "if the server has a private authority, give the Secret that holds it with "+
-			"--supply, or have this machine trust it")
+		return a.unreachable(err, "if the server's certificate is from a private CA, pass the Secret with that CA "+
+			"with --supply, or add the CA to this machine's trust store")
 	case denied(err) && !a.hidden && !a.mirrored && a.field != nil:
 		return a.unreachable(err, "check the URL; if it is private, the source needs a secretRef")
 	case denied(err), status == http.StatusNotFound && a.hidden: // Forges answer so for what is private.
@@ -107,7 +108,8 @@ func (a *access) explain(err error) error {
 	return a.unreachable(err, "")
 }
 
-const limitHint = "the limit is Preflux's own; raise it, or read the source from a directory with --source"
+const limitHint = "this limit is Preflux's, not Flux's: raise it with the flag that the message names, or read the " +
+	"source from a directory with --source"
 
 func (a *access) unreachable(err error, hint string) *Error {
 	return &Error{Err: err, Unreachable: true, Host: strings.ToLower(a.url.Host), Field: a.field, Hint: hint}

@@ -45,7 +45,7 @@ func (a *access) findOnBranch(commit, branch, field string) error {
 	switch {
 	case errors.Is(err, gitremote.ErrNoCommit) && branch != "":
 		return mistake(field, "branch %s of %s has no commit %s", branch, a, commit).
-			withHint("Flux clones only that branch; name the one that has the commit")
+			withHint("Flux clones only that branch; set ref.branch to one that has the commit, or remove ref.branch")
 	case errors.Is(err, gitremote.ErrNoCommit):
 		return mistake(field, "no branch of %s has the commit %s", a, commit).
 			withHint("Flux clones only branches; after a squash or a rebase, name the commit that was merged")
@@ -80,7 +80,7 @@ func (a *access) selectRef(refs map[string]string, ref sourcev1.GitRepositoryRef
 		commit := strings.ToLower(ref.Commit)
 		if !gitremote.IsCommit(commit) {
 			return checkout{}, mistake("ref.commit", "%q is not a full commit id", ref.Commit).
-				withHint("give all 40 hexadecimal digits")
+				withHint("write all 40 hexadecimal digits, as git rev-parse prints them")
 		}
 		found := checkout{Revision: "sha1:" + commit, Commit: commit}
 		if name := cmp.Or(ref.Name, ref.Branch); name != "" {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/preflux/preflux/internal/cache"
+	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/internal/source/web"
 	"github.com/preflux/preflux/internal/tree"
 )
@@ -39,7 +39,8 @@ func (f *Fetcher) OCI(ctx context.Context, repository *sourcev1.OCIRepository, c
 		return nil, err
 	}
 	if strings.ContainsAny(a.url.Path, ":@") {
-		return nil, mistake("url", "%s holds a tag or digest", a).withHint("move it to spec.ref")
+		return nil, mistake("url", "%s holds a tag or digest",
+			a).withHint("remove it from the URL, and set spec.ref.tag or spec.ref.digest")
 	}
 	a.route.SkipVerify = s.Insecure && s.CertSecretRef == nil
 	r, err := a.registry()
@@ -67,7 +68,7 @@ func (f *Fetcher) OCI(ctx context.Context, repository *sourcev1.OCIRepository, c
 		found, err := r.release(ref, mediaType)
 		if denied(err) && a.known && a.isAnonymous() {
 			return found, mistake("secretRef", "%w, and the Secret has no login for it", err).
-				withHint("an OCIRepository reads only a Secret of type " + dockerConfigType + ", with an entry for " +
+				withHint("use a Secret of type " + dockerConfigType + ", with an entry for " +
 					a.url.Host)
 		}
 		return found, err
@@ -138,7 +139,7 @@ func (r *registry) release(ref sourcev1.OCIRepositoryRef, mediaType string) (rel
 		return release{}, mistake(field, "%s %s has no layers", r, name)
 	}
 	return release{}, mistake("layerSelector.mediaType", "%s %s has no layer of type %s", r, name, mediaType).
-		withHint("it has " + strings.Join(slices.Compact(types), ", "))
+		withHint("use a media type that it has: " + near.List(types))
 }
 
 // named returns the manifest of the tag or digest that a field gives.
@@ -154,7 +155,8 @@ func (r *registry) named(name, field string) (manifest, error) {
 	case unlisted && r.hidden: // The registry may only be hiding it from us.
 		return manifest{}, err
 	case isDigest:
-		return manifest{}, mistake(field, "%s has no digest %s", r, name)
+		return manifest{}, mistake(field, "%s has no digest %s", r, name).
+			withHint("use the digest that the registry now gives for the tag, or remove the digest to follow the tag")
 	case unlisted:
 		return manifest{}, mistake("url", "%s has no tag %s, nor any other", r, name)
 	}

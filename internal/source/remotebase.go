@@ -85,7 +85,8 @@ func (a *access) commitOf(name string) (string, error) {
 			names = append(names, short)
 		}
 	}
-	return "", &Error{Err: fmt.Errorf("%s has no tag or branch %s", a, name), Hint: nearest("one", name, names)}
+	return "", &Error{Err: fmt.Errorf("%s has no tag or branch %s", a, name), Hint: nearest("tag or branch", name,
+		names)}
 }
 
 type remoteBase struct {

@@ -115,7 +115,8 @@ func (b *s3Bucket) failure(err error) error {
 		return fmt.Errorf("%s: %w", b, web.Unquoted(err))
 	case b.region != "" && refusal.Region != "" && refusal.Region != b.region &&
 		(refusal.StatusCode == http.StatusBadRequest || refusal.StatusCode == http.StatusMovedPermanently):
-		return mistake("region", "%s is in the region %.40q", b, refusal.Region)
+		return mistake("region", "%s is in the region %.40q", b,
+			refusal.Region).withHint("set spec.region to that region")
 	}
 	return fmt.Errorf("%s: %w (%.40s)", b, &web.StatusError{Code: refusal.StatusCode, From: b.url}, refusal.Code)
 }

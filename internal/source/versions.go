@@ -57,6 +57,9 @@ func nearest(noun, want string, candidates []string) string {
 	if version := nearestVersion("999999999", candidates); version != "" {
 		return fmt.Sprintf("the highest %s is %s", noun, version)
 	}
+	if len(candidates) > 0 {
+		return "use one that it has: " + near.List(candidates)
+	}
 	return ""
 }
 

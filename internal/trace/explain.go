@@ -214,7 +214,7 @@ func (s *story) variables(u *engine.Unit, built any, depth int) (some bool) {
 }
 
 func (s *story) release(u *engine.Unit, o *object.Object, at object.Path, depth int) {
-	if valueAt := s.responsibleValue(u, o, at); valueAt != nil {
+	if valueAt := s.ResponsibleValue(u, o, at); valueAt != nil {
 		for _, set := range s.valueSettings(u, valueAt) {
 			if set.by == "spec.values" {
 				s.tell(u.Parent, u.Manifest, object.Path{"spec", "values"}.Child(valueAt...), depth+1)

@@ -67,15 +67,20 @@ func (t *Tracer) Diagnose(u *engine.Unit) Diagnosis {
 	return d
 }
 
+const notManifestHint = "if the file is not a manifest, add a kustomization.yaml that lists the manifests; without " +
+	"one, Flux applies every YAML file below the path"
+
 func (b *build) placedError() *fault {
 	err := b.whole().err
 	if failure, ok := errors.AsType[*kustomize.SpecError](err); ok {
-		f := &fault{
-			at: place{Spec: &Query{Path: failure.Field}}, message: failure.Message,
-			hint: "give a directory of the source, from its top",
-		}
-		if failure.Missing != "" {
+		f := &fault{at: place{Spec: &Query{Path: failure.Field}}, message: failure.Message}
+		switch {
+		case failure.Missing != "":
 			f.message, f.hint = b.whyMissing(failure.Missing)
+		case slices.Contains(failure.Field, "components"):
+			f.hint = "write the path of a directory in the source, relative to spec.path"
+		case slices.Contains(failure.Field, "path") && failure.Err == nil:
+			f.hint = "write the path of a directory, relative to the root of the source"
 		}
 		return f
 	}
@@ -83,9 +88,9 @@ func (b *build) placedError() *fault {
 	if !ok {
 		return nil
 	}
-	f := &fault{at: place{File: failure.File, Line: 1}, message: failure.Error(), hint: "correct the file"}
-	if _, pastLimit := errors.AsType[*limit.Error](err); pastLimit {
-		f.hint, f.at.Secret = "make the file smaller, or raise the limit", true
+	f := &fault{at: place{File: failure.File, Line: 1}, message: failure.Error()}
+	if breach, pastLimit := errors.AsType[*limit.Error](err); pastLimit {
+		f.hint, f.at.Secret = "split the file, or pass a higher --"+breach.Flag, true
 	} else if failure.Ref != "" {
 		f.at.seek(b.file(failure.File).lines, failure.Ref)
 		f.hint, f.fetching = "check the URL and its ref, or keep a copy in the repository", true
@@ -98,6 +103,7 @@ func (b *build) placedError() *fault {
 		return b.layerFault(failure.File, failure)
 	} else {
 		f.message = failure.File + ": " + f.message
+		f.hint = notManifestHint
 	}
 	return f
 }
@@ -107,7 +113,7 @@ func (b *build) syntaxFault(file string) *fault {
 	if cause == "" {
 		return nil
 	}
-	hint := "check the indentation, quotes and brackets here"
+	hint := "check the indentation and brackets on this line and the one above; a value with \": \" in it needs quotes"
 	switch {
 	case strings.Contains(cause, "unknown anchor"):
 		cause = "an alias names an anchor that is not defined"
@@ -128,11 +134,14 @@ var fieldInError = regexp.MustCompile(`unknown field "([^"]*)"|key "([^"]*)" alr
 func (b *build) layerFault(file string, err error) *fault {
 	f := &fault{
 		at: place{File: file, Line: 1}, unparsed: true,
-		message: file + " is not a valid kustomization: " + brief(err), hint: "correct or remove the field",
+		message: file + " is not a valid kustomization: " + brief(err),
 	}
-	if match := fieldInError.FindStringSubmatch(err.Error()); match != nil {
-		f.at.seek(b.file(file).lines, strings.Join(match[1:], "")+":")
+	match := fieldInError.FindStringSubmatch(err.Error())
+	if match == nil {
+		return f
 	}
+	f.at.seek(b.file(file).lines, strings.Join(match[1:], "")+":")
+	f.hint = layerHint(match[1], match[2], match[3], err.Error())
 	return f
 }
 
@@ -167,21 +176,22 @@ func (b *build) badReference() *fault {
 				continue
 			case target == ".." || strings.HasPrefix(target, "../") || path.IsAbs(ref.Target):
 				f.message = ref.Target + " is outside the source, where Flux does not read"
-				f.hint = "move it into the repository"
+				f.hint = "move it into the repository, and write its path relative to this file"
 			case kind == tree.Missing:
 				f.message, f.hint = b.whyMissing(target)
 			case kind == tree.Directory && !ref.Base:
-				f.message, f.hint = target+" is a directory, but a file is wanted here", "name the file"
+				f.message, f.hint = target+" is a directory, but this field takes a file",
+					"write the path of a file in it"
 			case kind == tree.Directory && kustomize.FindFile(files, target) == "":
 				f.message = target + " has no kustomization.yaml"
-				f.hint = "add one, or list the directory's files"
+				f.hint = "add a kustomization.yaml there, or list the directory's files one by one"
 			case kind == tree.Directory && isInsideTarget && strings.Contains(whole.err.Error(), "cycle"):
-				f.message, f.hint = layer.File+" includes itself through "+ref.Target, "remove the entry"
+				f.message, f.hint = layer.File+" includes itself through "+ref.Target, "remove this entry"
 			case loaded >= 0 && ref.Field[0] == "components" && whole.Layers[loaded].Kind != "Component":
 				f.message = target + " is listed as a component, but is not one"
 				f.hint = "list it under resources, or give it kind: Component"
 			case loaded >= 0 && ref.Field[0] == "resources" && whole.Layers[loaded].Kind == "Component":
-				f.message = target + " is a component, but is taken as a resource"
+				f.message = target + " is a component, but is listed as a resource"
 				f.hint = "list it under components, in a kustomization.yaml"
 			default:
 				continue
@@ -197,11 +207,11 @@ func (b *build) whyMissing(missing string) (message, hint string) {
 	artifact := b.unit.Result.Files
 	if artifact.Own && tree.KindOf(b.cluster.Repository, path.Join(artifact.Top, missing)) != tree.Missing {
 		return missing + " is in the repository, but the source's ignore rules leave it out of the artifact",
-			fmt.Sprintf("add the line !%s to .sourceignore; any such file also turns off Flux's default ignore rules",
+			fmt.Sprintf("add the line !%s to the source's spec.ignore if it has one, or else to .sourceignore; "+
+				"either one turns off Flux's default ignore rules",
 				path.Base(missing))
 	}
 	message = missing + " does not exist"
-	hint = "correct the path; to Flux, a symbolic link does not exist either"
 	files, _ := artifact.Tree()
 	for missing != "." && tree.KindOf(files, path.Dir(missing)) == tree.Missing {
 		missing = path.Dir(missing)
@@ -212,7 +222,11 @@ func (b *build) whyMissing(missing string) (message, hint string) {
 		names = append(names, entry.Name)
 	}
 	if nearest := near.Typo(path.Base(missing), names); nearest != "" {
-		hint = "did you mean " + path.Join(path.Dir(missing), nearest) + "?"
+		return message, "did you mean " + path.Join(path.Dir(missing), nearest) + "?"
+	}
+	hint = "create it (Flux ignores symbolic links)"
+	if len(names) > 0 {
+		hint += fmt.Sprintf(", or use a name that exists in %s/: %s", path.Dir(missing), near.List(names))
 	}
 	return message, hint
 }
@@ -251,11 +265,11 @@ func (b *build) fileFault(layer *kustomize.Layer, file string, isResource bool) 
 			if isResource && text(document, field...) == "" {
 				f := &fault{
 					at:      place{File: file, Line: document.Line},
-					message: fmt.Sprintf("%s holds a document without %s", file, field), hint: "add the field",
+					message: fmt.Sprintf("%s holds a document without %s", file, field),
+					hint:    fmt.Sprintf("add %s, or remove the file from resources if it is not a manifest", field),
 				}
 				if layer.Generated {
-					f.hint = "if it is no manifest, add a kustomization.yaml that lists the others: without " +
-						"one, Flux applies every YAML file below the path"
+					f.hint = notManifestHint
 				}
 				return f
 			}
@@ -300,7 +314,7 @@ func (b *build) duplicate() *fault {
 			if first, found := seen[id]; found {
 				return &fault{
 					at: here, other: first, message: id + " is in this build twice, in one namespace",
-					hint: "remove or rename one, or make it a patch",
+					hint: "remove or rename one of them, or list one under patches in place of resources",
 				}
 			}
 			seen[id] = here
@@ -322,7 +336,7 @@ func (b *build) badEdit() *fault {
 	}
 	f := &fault{
 		message: "this entry of " + edits[n].field + " cannot be applied: " + message,
-		hint:    "check that what it names exists, and is spelt as in the base",
+		hint:    editHint(edits[n].field, message),
 	}
 	if patch, _, isPatch := edits[n].patch(); isPatch {
 		_, err := parse([]byte(patch.Patch))
@@ -336,8 +350,8 @@ func (b *build) badEdit() *fault {
 			for _, operation := range document.Content {
 				pointer := text(operation, "path")
 				if document.Kind == yaml.SequenceNode && pointer != "" && strings.Contains(message, pointer) {
-					f.hint = "the field's parent must exist, and for replace or remove the field too: add it first, " +
-						"or use a strategic merge patch"
+					f.hint = "add needs the field's parent to exist, and replace and remove need the field itself: " +
+						"add what is missing first, or use a strategic merge patch"
 					return b.walk(operation, object.Path{"path"}, nil)
 				}
 			}
@@ -349,19 +363,15 @@ func (b *build) badEdit() *fault {
 
 func (b *build) unexplained() *fault {
 	whole := b.whole()
-	f := &fault{
-		at: place{Spec: &Query{Path: object.Path{"spec", "path"}}}, message: "kustomize fails",
-		hint: "correct what kustomize names",
-	}
+	f := &fault{at: place{Spec: &Query{Path: object.Path{"spec", "path"}}}, message: "kustomize fails"}
 	if whole.err != nil {
 		f.message += ": " + brief(whole.err)
 	}
 	for i, layer := range whole.Layers {
 		if field := suspectField(layer, f.message); field != "" || i == 0 {
-			f.at = b.inLayer(layer, At(field))
+			f.at, f.hint = b.inLayer(layer, At(field)), fieldHint(field, f.message)
 			if field == "secretGenerator" {
 				f.message = "a secretGenerator's inputs do not load"
-				f.hint = "each literal and each line of an env file must be KEY=VALUE, with no key twice"
 			}
 		}
 	}

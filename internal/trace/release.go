@@ -17,7 +17,7 @@ func (t *Tracer) inRelease(u *engine.Unit, o *object.Object, q Query) Spot {
 	if spot, found := t.postRenderer(u, o, q.Path); found {
 		return spot
 	}
-	if at := t.responsibleValue(u, o, q.Path); at != nil {
+	if at := t.ResponsibleValue(u, o, q.Path); at != nil {
 		return t.Value(u, at)
 	}
 	spot := t.Unit(u, name)
@@ -57,9 +57,9 @@ func (t *Tracer) postRenderer(u *engine.Unit, o *object.Object, at object.Path) 
 	return t.Unit(u, last), true
 }
 
-// responsibleValue returns the value that a field is made from, or that is missing for it, or nil. Unless
+// ResponsibleValue returns the value that a field is made from, or that is missing for it, or nil. Unless
 // that is evident, it renders the release again.
-func (t *Tracer) responsibleValue(u *engine.Unit, o *object.Object, at object.Path) object.Path {
+func (t *Tracer) ResponsibleValue(u *engine.Unit, o *object.Object, at object.Path) object.Path {
 	if u.Result.Values == nil || len(at) == 0 {
 		return nil
 	}
@@ -74,7 +74,7 @@ func (t *Tracer) responsibleValue(u *engine.Unit, o *object.Object, at object.Pa
 		return missing
 	}
 	if found := u.ValueBehind(o, at, likely); found != nil {
-		return found
+		return t.withinList(u, o, at, found)
 	}
 	return likely
 }

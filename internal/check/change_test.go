@@ -5,11 +5,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/fixture"
-	"github.com/preflux/preflux/internal/merge"
-	"github.com/preflux/preflux/internal/trace"
 )
 
 // A change is two revisions of a repository, and all that is to be found in their merge.
@@ -25,12 +22,9 @@ func expectOfMerge(t *testing.T, changes map[string]change) {
 			t.Parallel()
 			base, job := fixture.Converge(t, one.before.Job()), one.after.Job()
 			job.Running = func() *engine.Cluster { return base }
-			head := fixture.Converge(t, job)
-			model, earlier := merge.New(base, head), check.Run(base, trace.New(base), check.Options{})
-			verdict := check.Run(head, trace.New(head), check.Options{Base: base, Merge: model, Earlier: earlier})
-			got, review := linesOf(verdict), check.Options{Outcome: model.Play(verdict.Failures)}
-			for _, side := range []*engine.Cluster{head, base} {
-				got = append(got, linesOf(check.Run(side, trace.New(side), review))...)
+			var got []string
+			for _, verdict := range judgeMerge(base, fixture.Converge(t, job)) {
+				got = append(got, linesOf(verdict)...)
 			}
 			if diff := cmp.Diff(one.want, got); diff != "" {
 				t.Errorf("-want +got:\n%s", diff)

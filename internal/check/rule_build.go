@@ -87,9 +87,11 @@ func (p *Pass) instances(u *engine.Unit) {
 			continue
 		}
 		if cause := p.Run.Instance(engine.Placed{Object: o, Owner: u}).Failure; cause != "" {
-			d := finding(p.tracer.Field(u, o, trace.At("spec", "kustomize")), "%s: %s", o.ID(), cause).
-				hint("change the patch so that it fits Flux's own manifests, such as the controllers' Deployments " +
+			d := finding(p.tracer.Field(u, o, trace.At("spec", "kustomize")), "%s: %s", o.ID(), cause)
+			if o.Name == "flux" && o.Contains(`"patches":`) {
+				d.hint("change the patch so that it fits Flux's own manifests, such as the controllers' Deployments " +
 					"and the objects that spec.sync creates")
+			}
 			d.stops = ready.Ready
 			p.report(u, d)
 		}

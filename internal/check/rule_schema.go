@@ -101,6 +101,8 @@ func (p *Pass) explainBuildMetadata(d *draft, u *engine.Unit, r refusal) {
 		d.hint("Flux adds + and the artifact's digest to the chart's version: %s", ways)
 	case template != nil && template.Spec.ReconcileStrategy == "Revision":
 		d.hint("under reconcileStrategy: Revision, Flux adds + and the revision to the chart's version: %s", ways)
+	case template != nil && len(template.Spec.ValuesFiles) > 0:
+		d.hint("with valuesFiles, Flux adds + and a number to the chart's version: %s", ways)
 	}
 }
 
@@ -204,7 +206,8 @@ func (p *Pass) unserved(u *engine.Unit, o *object.Object, group []engine.Served)
 	if oldFlux && replacement != "" {
 		d.Cause = fmt.Sprintf("Flux %s no longer serves %s", p.fluxVersion(), o.APIVersion)
 		if guessesFlux {
-			d.Cause = fmt.Sprintf("Preflux assumes Flux %s, which no longer serves some APIs", p.fluxVersion())
+			d.Cause = fmt.Sprintf("Preflux assumes Flux %s, and that version no longer serves some APIs",
+				p.fluxVersion())
 		}
 		if u.Kustomization != nil && d.Spot.Exact {
 			d.Remedy = &Remedy{Kind: MigrateAPI, Text: o.APIVersion, With: replacement, ObjectKind: o.Kind}

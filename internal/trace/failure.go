@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/kustomize"
@@ -48,7 +49,7 @@ func (t *Tracer) Diagnose(u *engine.Unit) Diagnosis {
 	b := t.build(u)
 	var found *fault
 	for _, suspect := range []func() *fault{
-		b.placedError, b.badLayer, b.badReference, b.badFile, b.duplicate, b.badEdit, b.unexplained,
+		b.placedError, b.badLayer, b.badReference, b.badFile, b.duplicate, b.badBehavior, b.badEdit, b.unexplained,
 	} {
 		if found = suspect(); found != nil {
 			break
@@ -129,7 +130,8 @@ func (b *build) syntaxFault(file string) *fault {
 	}
 }
 
-var fieldInError = regexp.MustCompile(`unknown field "([^"]*)"|key "([^"]*)" already set|struct field \S*?(\w+) of type`)
+var fieldInError = regexp.MustCompile(`unknown field "([^"]*)"|key "([^"]*)" already set|` +
+	`(?:struct field |into Kustomization)\S*?([A-Za-z]\w*)(?:\.\d+)? of type`)
 
 func (b *build) layerFault(file string, err error) *fault {
 	f := &fault{
@@ -323,6 +325,51 @@ func (b *build) duplicate() *fault {
 	})
 }
 
+var behaviorInError = regexp.MustCompile(
+	`Kind:"(ConfigMap|Secret)"[^}]*}, Name:"([^"]*)", Namespace:"[^"]*"} (does not exist|exists);.*merge or replace`)
+
+// badBehavior finds a generator whose behavior does not fit what the bases generate.
+func (b *build) badBehavior() *fault {
+	match := behaviorInError.FindStringSubmatch(b.whole().err.Error())
+	if match == nil {
+		return nil
+	}
+	kind, generated, exists := match[1], match[2], match[3] == "exists"
+	f := &fault{
+		message: fmt.Sprintf("the generator of %s %s has nothing to merge into or replace", kind, generated),
+		hint:    "remove behavior, or use the name and namespace that the generator in the base has",
+	}
+	if exists {
+		f.message = fmt.Sprintf("%s %s is generated, but the build has it already", kind, generated)
+		f.hint = "set behavior: merge or behavior: replace on the generator, or give it another name"
+	}
+	for _, layer := range b.whole().Layers {
+		field, generators := generatorsOf(layer, kind)
+		for i, generator := range generators {
+			isNew := generator.Behavior != "merge" && generator.Behavior != "replace"
+			if generator.Name == generated && isNew == exists {
+				f.at = b.inLayer(layer, Query{Path: object.Path{field}.Index(i).Child("name")})
+				return f
+			}
+		}
+	}
+	return nil
+}
+
+// generatorsOf returns a kustomization's generators of a kind, and the field that lists them.
+func generatorsOf(layer *kustomize.Layer, kind string) (field string, generators []types.GeneratorArgs) {
+	if kind == "Secret" {
+		for _, generator := range layer.SecretGenerator {
+			generators = append(generators, generator.GeneratorArgs)
+		}
+		return "secretGenerator", generators
+	}
+	for _, generator := range layer.ConfigMapGenerator {
+		generators = append(generators, generator.GeneratorArgs)
+	}
+	return "configMapGenerator", generators
+}
+
 // badEdit finds the first edit with which the build fails.
 func (b *build) badEdit() *fault {
 	edits := b.whole().edits
@@ -369,7 +416,7 @@ func (b *build) unexplained() *fault {
 	}
 	for i, layer := range whole.Layers {
 		if field := suspectField(layer, f.message); field != "" || i == 0 {
-			f.at, f.hint = b.inLayer(layer, At(field)), fieldHint(field, f.message)
+			f.at, f.hint = b.inLayer(layer, At(field)), fieldHint(field)
 			if field == "secretGenerator" {
 				f.message = "a secretGenerator's inputs do not load"
 			}
@@ -379,12 +426,11 @@ func (b *build) unexplained() *fault {
 }
 
 func suspectField(layer *kustomize.Layer, message string) string {
-	generating := strings.Contains(message, "KV pairs") || strings.Contains(message, "key ") ||
-		strings.Contains(message, "merge or replace")
+	generating := strings.Contains(message, "KV pairs") || strings.Contains(message, "key ")
 	switch {
 	case len(layer.Vars) > 0 && strings.Contains(message, "var"): //nolint:staticcheck // deprecated, but still built
 		return "vars"
-	case len(layer.SecretGenerator) > 0 && generating && !strings.Contains(message, "merge or replace"):
+	case len(layer.SecretGenerator) > 0 && generating:
 		return "secretGenerator"
 	case len(layer.ConfigMapGenerator) > 0 && generating:
 		return "configMapGenerator"

@@ -67,14 +67,12 @@ func editHint(field, message string) string {
 }
 
 // fieldHint advises on the field that suspectField has found.
-func fieldHint(field, message string) string {
+func fieldHint(field string) string {
 	switch {
 	case field == "vars":
 		return "make objref name an object of this build, and fieldref a field that the object has"
 	case field == "helmCharts":
 		return "Flux does not run kustomize with Helm enabled: replace helmCharts with a HelmRelease"
-	case strings.Contains(message, "merge or replace"):
-		return "remove behavior, or use the name and namespace that the generator in the base has"
 	case strings.HasSuffix(field, "Generator"):
 		return "write each literal and each line of an env file as KEY=VALUE, and use each key only once"
 	}

@@ -85,3 +85,46 @@ func TestCheckImages(t *testing.T) {
 		})
 	}
 }
+
+func TestCheckImagesOutsideOfContainers(t *testing.T) {
+	const host = "127.0.0.1:5000"
+	const objects = `apiVersion: v1
+kind: Pod
+metadata: {name: volumes, namespace: default}
+spec:
+  containers: [{name: main, image: auto, volumeMounts: [{name: model, mountPath: /model}]}]
+  volumes: [{name: model, image: {reference: HOST/model:v2}}, {name: spare, image: {reference: HOST/spare:v2}}]
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot, namespace: default}, imagePullSecrets: [{name: a}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: private, namespace: default}
+spec: {serviceAccountName: robot, containers: [{name: main, image: HOST/private:v2}]}
+---
+{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: db, namespace: default},
+ spec: {imageName: "HOST/postgres:v2"}}
+---
+{apiVersion: monitoring.coreos.com/v1, kind: Prometheus, metadata: {name: main, namespace: default},
+ spec: {image: "HOST/prometheus", version: v2}}
+`
+	dir, network := t.TempDir(), testserver.NewNetwork(t)
+	network.HTTP(host, testserver.NewRegistry(t))
+	testserver.NewRepository(t, dir).Commit(map[string]string{
+		"cluster/app.yaml": fixture.Kustomization("app", "./app", "wait: true"),
+		"app/all.yaml":     strings.ReplaceAll(objects, "HOST", host),
+	})
+	workspace := must(preflux.Open(t.Context(), option.Config{
+		Path: filepath.Join(dir, "cluster"), CacheDir: t.TempDir(), Dial: network.Dial,
+	}))
+	var got []string
+	for _, f := range must(workspace.Test(t.Context(), option.Call{CheckImages: true})).Findings {
+		if strings.Contains(f.Message, "image") {
+			got = append(got, fmt.Sprintf("%s %s", f.Severity, f.Object))
+		}
+	}
+	want := []string{"error Pod/default/volumes", "warning Pod/default/private", "warning Cluster/default/db"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

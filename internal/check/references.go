@@ -5,21 +5,28 @@ import (
 )
 
 const (
-	gatewayGroup = "gateway.networking.k8s.io"
-	rbacGroup    = "rbac.authorization.k8s.io"
+	gatewayGroup         = "gateway.networking.k8s.io"
+	rbacGroup            = "rbac.authorization.k8s.io"
+	certManagerGroup     = "cert-manager.io"
+	externalSecretsGroup = "external-secrets.io"
+	storageGroup         = "storage.k8s.io"
 )
 
 // A referenceField says where objects name another. Its paths are patterns for [object.Match].
 type referenceField struct {
 	// at leads to the map with the reference, and name is the key in it that has the name.
 	at, name string
-	// The target's kind. If isTyped, the map may state another, and a namespace.
+	// The target's kind. If isTyped, the map may state another.
 	group, kind string
 	isTyped     bool
+	// takesNamespace says that the map may state the target's namespace.
+	takesNamespace bool
 	// parts lead from the map to what the target has to have: keys, ports or listeners.
 	parts []string
 	// isSoft says that a Pod starts without the target.
 	isSoft bool
+	// isIssued says that cert-manager makes the target, if an annotation asks it to.
+	isIssued bool
 }
 
 var containerReferences = []referenceField{
@@ -35,25 +42,33 @@ var volumeReferences = []referenceField{
 	{at: "projected.sources.*.configMap", name: "name", kind: "ConfigMap", parts: []string{"items.*.key"}},
 	{at: "projected.sources.*.secret", name: "name", kind: "Secret", parts: []string{"items.*.key"}},
 	{at: "persistentVolumeClaim", name: "claimName", kind: "PersistentVolumeClaim"},
+	{at: "csi.nodePublishSecretRef", name: "name", kind: "Secret"},
 }
 
 var podReferences = []referenceField{
 	{name: "serviceAccountName", kind: "ServiceAccount"},
 	{name: "priorityClassName", group: "scheduling.k8s.io", kind: "PriorityClass"},
+	{name: "runtimeClassName", group: "node.k8s.io", kind: "RuntimeClass"},
 	{at: "imagePullSecrets.*", name: "name", kind: "Secret", isSoft: true},
 }
 
 var routeReferences = []referenceField{
-	{at: "spec.rules.*.backendRefs.*", name: "name", kind: "Service", isTyped: true, parts: []string{"port"}},
+	{
+		at: "spec.rules.*.backendRefs.*", name: "name", kind: "Service", isTyped: true, takesNamespace: true,
+		parts: []string{"port"},
+	},
 	{
 		at: "spec.parentRefs.*", name: "name", group: gatewayGroup, kind: "Gateway", isTyped: true,
-		parts: []string{"sectionName"},
+		takesNamespace: true, parts: []string{"sectionName"},
 	},
 }
 
 var (
-	backendPorts    = []string{"port.number", "port.name"}
-	roleReferences  = []referenceField{{at: "roleRef", name: "name", group: rbacGroup, isTyped: true}}
+	backendPorts   = []string{"port.number", "port.name"}
+	roleReferences = []referenceField{
+		{at: "roleRef", name: "name", group: rbacGroup, isTyped: true},
+		{at: "subjects.*", name: "name", isTyped: true, takesNamespace: true},
+	}
 	scaleReferences = []referenceField{
 		{at: "spec.scaleTargetRef", name: "name", group: "apps", kind: "Deployment", isTyped: true},
 	}
@@ -70,18 +85,46 @@ func referencesOf(kind groupKind) []referenceField {
 			{at: "spec.rules.*.http.paths.*.backend.service", name: "name", kind: "Service", parts: backendPorts},
 			{at: "spec.defaultBackend.service", name: "name", kind: "Service", parts: backendPorts},
 			{at: "spec", name: "ingressClassName", group: "networking.k8s.io", kind: "IngressClass"},
+			{at: "spec.tls.*", name: "secretName", kind: "Secret", isIssued: true},
 		}
 	case groupKind{gatewayGroup, "HTTPRoute"}, groupKind{gatewayGroup, "GRPCRoute"},
 		groupKind{gatewayGroup, "TLSRoute"}, groupKind{gatewayGroup, "TCPRoute"}, groupKind{gatewayGroup, "UDPRoute"}:
 		return routeReferences
 	case groupKind{gatewayGroup, "Gateway"}:
-		return []referenceField{{at: "spec", name: "gatewayClassName", group: gatewayGroup, kind: "GatewayClass"}}
+		return []referenceField{
+			{at: "spec", name: "gatewayClassName", group: gatewayGroup, kind: "GatewayClass"},
+			{
+				at: "spec.listeners.*.tls.certificateRefs.*", name: "name", kind: "Secret", isTyped: true,
+				takesNamespace: true, isIssued: true,
+			},
+		}
 	case groupKind{rbacGroup, "RoleBinding"}, groupKind{rbacGroup, "ClusterRoleBinding"}:
 		return roleReferences
 	case groupKind{"autoscaling", "HorizontalPodAutoscaler"}, groupKind{"keda.sh", "ScaledObject"}:
 		return scaleReferences
 	case groupKind{"autoscaling.k8s.io", "VerticalPodAutoscaler"}:
 		return []referenceField{{at: "spec.targetRef", name: "name", group: "apps", isTyped: true}}
+	case groupKind{"", "PersistentVolumeClaim"}:
+		return []referenceField{{at: "spec", name: "storageClassName", group: storageGroup, kind: "StorageClass"}}
+	case groupKind{"apps", "StatefulSet"}:
+		return []referenceField{{
+			at: "spec.volumeClaimTemplates.*.spec", name: "storageClassName", group: storageGroup, kind: "StorageClass",
+		}}
+	case groupKind{certManagerGroup, "Certificate"}:
+		return []referenceField{
+			{at: "spec.issuerRef", name: "name", group: certManagerGroup, kind: "Issuer", isTyped: true},
+		}
+	case groupKind{externalSecretsGroup, "ExternalSecret"}:
+		return []referenceField{
+			{at: "spec.secretStoreRef", name: "name", group: externalSecretsGroup, kind: "SecretStore", isTyped: true},
+		}
+	case groupKind{"notification.toolkit.fluxcd.io", "Alert"}:
+		return []referenceField{{at: "spec.providerRef", name: "name", group: kind.group, kind: "Provider"}}
+	case groupKind{"image.toolkit.fluxcd.io", "ImagePolicy"}:
+		return []referenceField{{
+			at: "spec.imageRepositoryRef", name: "name", group: kind.group, kind: "ImageRepository",
+			takesNamespace: true,
+		}}
 	}
 	return nil
 }
@@ -114,4 +157,16 @@ func partName(kind groupKind) string {
 }
 
 // unscopedTargets are the kinds of target that have no namespace.
-var unscopedTargets = []string{"PriorityClass", "IngressClass", "GatewayClass", "ClusterRole"}
+var unscopedTargets = []string{
+	"PriorityClass", "IngressClass", "GatewayClass", "StorageClass", "RuntimeClass", "ClusterRole", "ClusterIssuer",
+	"ClusterSecretStore",
+}
+
+// providedTargets are the kinds of which a cluster's provider makes some, often with names like those in Git.
+var providedTargets = []string{"StorageClass", "RuntimeClass"}
+
+// lookalikes are the pairs of kinds, each in one group, that get mistaken for each other.
+var lookalikes = [][2]string{
+	{"Role", "ClusterRole"}, {"Issuer", "ClusterIssuer"}, {"SecretStore", "ClusterSecretStore"},
+	{"Deployment", "StatefulSet"}, {"ConfigMap", "Secret"},
+}

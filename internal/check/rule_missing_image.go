@@ -1,11 +1,13 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/trace"
+	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
 )
 
@@ -13,16 +15,19 @@ var missingImageRule = &Rule{
 	Name:     "missing-image",
 	Severity: result.Warning,
 	Summary:  "A registry does not have an image's tag or digest",
-	Doc: "With `--check-images`: the registry does not have the tag or digest of a container's image. With a base,\n" +
-		"only new images are asked for. It is an error if a unit waits for the workload, unless the Pod has\n" +
-		"`imagePullSecrets`, since some registries hide what is private. An image whose registry refuses access or\n" +
-		"does not answer is reported as `assumed`.",
+	Doc: "With `--check-images`, Preflux asks each registry for the images of containers, of image volumes, and\n" +
+		"of well-known custom resources such as a CloudNativePG `Cluster` or a `Prometheus`. It reports a tag or\n" +
+		"digest that the registry does not have, such as one that CI has not pushed yet. With a base, it asks\n" +
+		"only for the images that the change adds.\n\n" +
+		"It is an error if Flux waits for the workload. It stays a warning if the Pod or its ServiceAccount has\n" +
+		"`imagePullSecrets`, because some registries answer \"not found\" for a private image. If a registry\n" +
+		"refuses access or does not answer, the image is reported under `assumed`.",
 	Run: checkImages,
 }
 
-// An imageUse is one container of a workload.
+// An imageUse is a field of an object that names an image.
 type imageUse struct {
-	workload
+	engine.Placed
 	image mention
 }
 
@@ -58,20 +63,17 @@ func checkImages(p *Pass) {
 	}
 }
 
-// imageUses returns the first use of each image in each workload of a cluster, which may be nil.
+// imageUses returns the first use of each image in each object of a cluster, which may be nil.
 func (p *Pass) imageUses(cluster *engine.Cluster) (uses []imageUse) {
 	if cluster == nil {
 		return nil
 	}
 	for _, u := range cluster.Units {
 		for _, o := range u.Result.Objects {
-			pod := p.wirings(u)[o.ID()].Pod
-			if pod == nil {
-				continue
-			}
-			for i, image := range pod.Images {
-				if !slices.Contains(textsOf(pod.Images[:i]), image.Text) {
-					uses = append(uses, imageUse{workload{engine.Placed{Object: o, Owner: u}, pod}, image})
+			images := imagesOf(o, o.Outline)
+			for i, image := range images {
+				if !slices.Contains(textsOf(images[:i]), image.Text) {
+					uses = append(uses, imageUse{engine.Placed{Object: o, Owner: u}, image})
 				}
 			}
 		}
@@ -82,8 +84,9 @@ func (p *Pass) imageUses(cluster *engine.Cluster) (uses []imageUse) {
 // canAskFor reports whether an image is known, and public enough to be sent to a server. If not, it
 // states that as an assumption.
 func (p *Pass) canAskFor(use imageUse) bool {
-	isPublic := p.ShadowOf(use.Owner, use.Object) == nil ||
-		slices.Contains(textsOf(p.shownWiring(use.Placed).Pod.Images), use.image.Text)
+	shadow := p.ShadowOf(use.Owner, use.Object)
+	shown := func() map[string]any { return shadow.Hide(use.Outline()).Fields }
+	isPublic := shadow == nil || slices.Contains(textsOf(imagesOf(use.Object, shown)), use.image.Text)
 	if isPublic && !use.Placeholders.In(use.image.Text) {
 		return true
 	}
@@ -100,8 +103,16 @@ func (p *Pass) missingImage(use imageUse, err error) *draft {
 	}
 	d := finding(spot, "%s uses the image %s, which its registry does not have", use.ID(), use.image.Text)
 	d.hint("push the image before you merge, or use a tag that exists")
-	if !use.pod.HasPullSecrets && !isGuessed(use.Owner) {
+	if at, hasPod := podIn(kindOf(use.ID())); hasPod && !p.hasPullSecrets(use, at) && !isGuessed(use.Owner) {
 		p.failIfAwaited(d, use.Placed)
 	}
 	return d
+}
+
+func (p *Pass) hasPullSecrets(use imageUse, podAt object.Path) bool {
+	spec := object.Map(p.tracer.Outline(use.Object), podAt.Child("spec")...)
+	name := cmp.Or(object.String(spec, "serviceAccountName"), "default")
+	account, isThere := p.Get(use.Owner.Target, object.ID{Kind: "ServiceAccount", Namespace: use.Namespace, Name: name})
+	return len(object.List(spec, "imagePullSecrets")) > 0 ||
+		isThere && len(object.List(account.Outline(), "imagePullSecrets")) > 0
 }

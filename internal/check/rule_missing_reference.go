@@ -1,13 +1,12 @@
 package check
 
 import (
-	"reflect"
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/near"
-	"github.com/preflux/preflux/internal/ready"
 	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
@@ -18,17 +17,26 @@ const missingReferenceName = "missing-reference"
 var missingReferenceRule = &Rule{
 	Name:     missingReferenceName,
 	Severity: result.Warning,
-	Summary:  "An object names another, or a key or port of it, that is not there",
-	Doc: `Flux applies an object that names something which is not there: a Pod's ConfigMap, Secret, key,
-PersistentVolumeClaim, service account or priority class; a Service's Pods or named target port; an Ingress's or
-route's backend, port, class, parent or listener; a binding's role; a scale target; or a health check's object.
+	Summary:  "An object refers to another object, key or port that does not exist",
+	Doc: `Flux applies the object, but it will not work, because something that it refers to does not exist.
+For example, a Deployment reads a key that its Secret does not have. Preflux checks these references:
 
-Operators make objects that Git never shows, so absence alone is not reported. There has to be evidence: the target
-is there without that key or port, the change removes it, or another object comes near. That is one with a similar
-name, one in another namespace, or the only one of its kind that the same unit or its release makes.
+- A Pod's ConfigMaps and Secrets with their keys, PersistentVolumeClaims, ServiceAccount, PriorityClass and
+  RuntimeClass.
+- A Service's selector and named target ports.
+- An Ingress's, route's or Gateway's backends and their ports, class and TLS Secrets.
+- A route's Gateway and listener, and whether the listener allows routes from other namespaces.
+- A binding's role and ServiceAccounts, an autoscaler's target, and a PersistentVolumeClaim's StorageClass.
+- A Certificate's issuer, an ExternalSecret's store, an Alert's Provider, and an ImagePolicy's ImageRepository.
+- The objects of a Kustomization's health checks.
+- What a Helm hook needs, if it runs before the chart has created that.
 
-It is an error if the cause is certain and a unit waits for the object: by ` + "`wait`" + `, by a health check, or as
-Helm does by default.`,
+Operators create objects that are not in Git, so Preflux does not report an object just because it is missing. It
+reports it if the change removes it, or if there is one that was probably meant: one with a similar name, one in another
+namespace, one of a related kind, or the only one of its kind in the same Kustomization or HelmRelease.
+
+It is an error if a Pod certainly cannot start and Flux waits for it. A HelmRelease waits by default, and a
+Kustomization waits if it has ` + "`wait`" + ` or a health check for the workload.`,
 	Run: func(p *Pass) { p.eachUnit(p.missingReferences) },
 }
 
@@ -60,6 +68,12 @@ func (p *Pass) missingReferences(u *engine.Unit) {
 				if !offered.has(part.Text) {
 					keep(subject{ref.To, part.Text}, p.absentPart(from, ref, part, offered))
 				}
+			}
+			switch {
+			case o.Role == object.Hook && ref.IsVital:
+				keep(subject{to: ref.To}, p.earlyHook(from, ref, offered))
+			case ref.To.Kind == "Gateway" && ref.To.Namespace != o.Namespace:
+				keep(subject{to: ref.To}, p.refusedRoute(from, ref, offered))
 			}
 		}
 		if len(w.Selector) > 0 {
@@ -104,13 +118,31 @@ func (p *Pass) offer(cluster *engine.Cluster, target string, id object.ID) (foun
 		found.isDeclared = true
 		if !isThere {
 			found.by, _ = cluster.Get("", by)
+			found.isOpen = found.isOpen || found.by.Object != nil && addsKeys(found.by.Object)
 		}
 		return found, true
 	}
-	if !isThere && (comesWithCluster(id) || cluster.IsExternal(id)) {
+	if !isThere && (comesWithCluster(id) || cluster.IsExternal(id) || p.isClaimOfASet(cluster, target, id)) {
 		return offer{isOpen: true}, true
 	}
 	return found, isThere
+}
+
+// addsKeys reports whether a resource writes to a Secret that something else has made.
+func addsKeys(o *object.Object) bool {
+	return o.Contains(`"creationPolicy":"Merge"`) || o.Contains(`"sealedsecrets.bitnami.com/patch":"true"`)
+}
+
+// isClaimOfASet reports whether a StatefulSet makes a PersistentVolumeClaim, named TEMPLATE-SET-ORDINAL.
+func (p *Pass) isClaimOfASet(cluster *engine.Cluster, target string, id object.ID) bool {
+	stem := strings.TrimRight(id.Name, "0123456789")
+	if id.Kind != "PersistentVolumeClaim" || stem == id.Name {
+		return false
+	}
+	return slices.ContainsFunc(cluster.List(target, "apps", "StatefulSet"), func(set engine.Placed) bool {
+		template, isNamedAfter := strings.CutSuffix(stem, "-"+set.Name+"-")
+		return isNamedAfter && set.Namespace == id.Namespace && slices.Contains(p.wiring(set).Pod.Claims, template)
+	})
 }
 
 // find is like [engine.Cluster.Get], but also finds a cluster-scoped custom resource to which kustomize has
@@ -159,8 +191,8 @@ func (p *Pass) absentPart(from engine.Placed, ref reference, part mention, offer
 	}) {
 		return nil
 	}
-	d := finding(p.tracer.Field(u, from.Object, trace.Query{Path: part.Field}), "%s uses the %s %s, which %s lacks",
-		from.ID(), noun, part.Text, ref.To)
+	d := finding(p.tracer.Field(u, from.Object, trace.Query{Path: part.Field}),
+		"%s uses the %s %s, which %s does not have", from.ID(), noun, part.Text, ref.To)
 	if offered.by.Object != nil {
 		d.note(p.tracer.Field(offered.by.Owner, offered.by.Object, trace.At()).Pos, "%s is defined here",
 			offered.by.ID())
@@ -171,7 +203,7 @@ func (p *Pass) absentPart(from engine.Placed, ref reference, part mention, offer
 		before, wasThere := p.offer(p.Base, u.Target, ref.To)
 		isTakenAway = wasThere && before.has(part.Text)
 	}
-	isCertain := offered.by.Owner != nil && !offered.isDeclared
+	isCertain := offered.by.Owner != nil && !offered.isDeclared && !p.mayBeWritten(u.Target, ref.To)
 	if isCertain && ref.IsVital && (!isTakenAway || p.replacesPods(from)) {
 		p.failIfAwaited(d, from)
 	}
@@ -211,77 +243,38 @@ func (p *Pass) absentTarget(from engine.Placed, ref reference) *draft {
 		p.noteTemplate(d, u, from.Object)
 		return d
 	}
-	if p.isRemoved(u.Target, ref.To) {
-		d := begin("this change removes").hint("keep it, or remove the reference too")
-		if miss := p.likelyTarget(u, ref.To); miss.hint != "" {
-			d.Hint = miss.hint
-		}
-		if ref.IsVital && p.replacesPods(from) {
+	miss := p.likelyTarget(u, ref.To)
+	if before, isRemoved := p.removed(u.Target, ref.To); isRemoved {
+		d := begin("this change removes")
+		d.Hint = cmp.Or(miss.hintFor(ref), "keep it, or remove the reference too")
+		isCertain := !isOutlived(before) && !p.mayBeOperated(u.Target, ref.To) && !p.mayBeUnrendered(u, ref.To)
+		if isCertain && ref.IsVital && p.replacesPods(from) {
 			p.failIfAwaited(d, from)
 		}
 		return d
 	}
-	miss := p.likelyTarget(u, ref.To)
 	if miss.hint == "" || isDangling(u, ref.To) {
 		return nil
 	}
-	d := begin("does not exist").hint("%s", miss.hint)
+	d := begin("does not exist").hint("%s", miss.hintFor(ref))
 	p.noteMiss(d, miss)
 	return d
 }
 
-// isRemoved reports whether a change takes away an object that the cluster no longer has.
-func (p *Pass) isRemoved(target string, id object.ID) bool {
+// removed reports whether a change takes away an object that the cluster no longer has, and what the base had.
+func (p *Pass) removed(target string, id object.ID) (before offer, isRemoved bool) {
 	if p.Base == nil {
-		return false
+		return offer{}, false
 	}
 	before, wasThere := p.offer(p.Base, target, id)
-	if !wasThere || before.by.Owner == nil {
-		return false
+	if !wasThere || before.by.Owner == nil || p.targets(target, kindOf(id)).mayHave(id) {
+		return offer{}, false
 	}
 	owner := p.Unit(before.by.Owner.ID)
-	return owner == nil || !isUnrendered(owner)
+	return before, owner == nil || !isUnrendered(owner)
 }
 
 func isUnrendered(u *engine.Unit) bool { return u.Failed() || u.Result.Skipped }
-
-// replacesPods reports whether applying a workload starts new Pods. Those that run already
-// outlive what they were started with.
-func (p *Pass) replacesPods(workload engine.Placed) bool {
-	before, wasThere := p.Base.Get(workload.Owner.Target, workload.ID())
-	if !wasThere {
-		return true
-	}
-	at, _ := podIn(kindOf(workload.ID()))
-	return !reflect.DeepEqual(object.Map(before.Fields(), at...), object.Map(workload.Fields(), at...))
-}
-
-// failIfAwaited makes an error of a finding that keeps a workload's Pods from starting, if its
-// unit waits for them.
-func (p *Pass) failIfAwaited(d *draft, workload engine.Placed) {
-	if p.wiring(workload).Pod.IsStarted && waitsFor(workload.Owner, workload.Object) {
-		d.Severity, d.stops = result.Error, ready.Ready
-		d.note(result.Pos{}, "its Pods cannot start, and %s waits for them", workload.Owner.ID)
-	}
-}
-
-// waitsFor reports whether a unit is ready only once one of its objects is.
-func waitsFor(u *engine.Unit, o *object.Object) bool {
-	switch {
-	case u.Kustomization != nil:
-		isChecked := func(check engine.HealthCheck) bool { return check.ID == o.ID() }
-		return u.Kustomization.Spec.Wait || slices.ContainsFunc(u.HealthChecks(), isChecked)
-	case u.Release == nil:
-		return object.Bool(u.Manifest.Fields(), "spec", "wait")
-	case o.Role == object.Hook:
-		return o.Kind == "Job" || o.Kind == "Pod"
-	case u.Result.Action.Kind == engine.Upgrade:
-		upgrade := u.Release.GetUpgrade()
-		return !upgrade.DisableWait && (o.Kind != "Job" || !upgrade.DisableWaitForJobs)
-	}
-	install := u.Release.GetInstall()
-	return !install.DisableWait && (o.Kind != "Job" || !install.DisableWaitForJobs)
-}
 
 // isDangling reports whether the rule dangling-reference tells of a reference.
 func isDangling(u *engine.Unit, to object.ID) bool {

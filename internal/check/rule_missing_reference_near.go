@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +19,20 @@ type miss struct {
 	hint string
 	// isOwn says that the referring unit or its release makes it, under a name that is easy to get wrong.
 	isOwn bool
+	// isElsewhere says that it has the wanted name, in another namespace.
+	isElsewhere bool
+}
+
+// hintFor returns the hint for a reference, which may be one that can state a namespace.
+func (m miss) hintFor(ref reference) string {
+	if !m.isElsewhere || !ref.TakesNamespace {
+		return m.hint
+	}
+	hint := "set namespace: " + m.id.Namespace + " in the reference"
+	if partName(kindOf(m.id)) == "key" || m.id.Kind == "Service" {
+		hint += ", and allow it with a ReferenceGrant in that namespace"
+	}
+	return hint
 }
 
 func (p *Pass) noteMiss(d *draft, m miss) {
@@ -29,9 +44,7 @@ func (p *Pass) noteMiss(d *draft, m miss) {
 // likelyTarget looks for evidence that a unit's reference to an absent object is a mistake.
 func (p *Pass) likelyTarget(u *engine.Unit, wanted object.ID) miss {
 	index := p.targets(u.Target, kindOf(wanted))
-	if slices.ContainsFunc(index.unknown, func(one miss) bool {
-		return one.id.Namespace == wanted.Namespace && fitsUnknown(one.id.Name, one.by.Placeholders, wanted.Name)
-	}) {
+	if index.mayHave(wanted) {
 		return miss{}
 	}
 	beside, elsewhere := index.byNamespace[wanted.Namespace], index.byName[wanted.Name]
@@ -41,11 +54,12 @@ func (p *Pass) likelyTarget(u *engine.Unit, wanted object.ID) miss {
 		beside = madeByKin(u, beside)
 	}
 	found := similarName(u, wanted, beside)
-	if found.hint == "" {
-		found = p.onlyOneOfTheUnit(u, wanted, beside)
-		if found.hint == "" {
-			found = p.inAnotherPlace(u, wanted, elsewhere)
-		}
+	if found.hint != "" && p.hasNamesake(u.Target, wanted) {
+		return miss{}
+	}
+	if found.hint == "" && !slices.Contains(providedTargets, wanted.Kind) {
+		found = cmp.Or(p.ofAnotherKind(u, wanted), p.onlyOneOfTheUnit(u, wanted, beside),
+			inAnotherNamespace(wanted, elsewhere))
 		// This evidence is weaker than a typo, so it yields to any other explanation.
 		if found.hint != "" && p.mayBeOperated(u.Target, wanted) {
 			return miss{}
@@ -57,13 +71,14 @@ func (p *Pass) likelyTarget(u *engine.Unit, wanted object.ID) miss {
 	return found
 }
 
-// fitsUnknown reports whether a name with placeholders may turn out to be the wanted one.
+// fitsUnknown reports whether a name, which may have placeholders, may turn out to be the wanted one.
 func fitsUnknown(name string, placeholders object.Placeholders, wanted string) bool {
 	for _, placeholder := range placeholders {
 		name = strings.ReplaceAll(name, placeholder, "*")
 	}
 	first, last := strings.Index(name, "*"), strings.LastIndex(name, "*")
-	return first >= 0 && strings.HasPrefix(wanted, name[:first]) && strings.HasSuffix(wanted, name[last+1:])
+	return name == wanted ||
+		first >= 0 && strings.HasPrefix(wanted, name[:first]) && strings.HasSuffix(wanted, name[last+1:])
 }
 
 // A targetIndex has the objects of a kind, with those that operators make.
@@ -84,11 +99,23 @@ func (index *targetIndex) add(one miss) {
 	}
 }
 
+// mayHave reports whether an object whose name or namespace is not known may be the wanted one.
+func (index *targetIndex) mayHave(wanted object.ID) bool {
+	return slices.ContainsFunc(index.unknown, func(one miss) bool {
+		return fitsUnknown(one.id.Namespace, one.by.Placeholders, wanted.Namespace) &&
+			fitsUnknown(one.id.Name, one.by.Placeholders, wanted.Name)
+	})
+}
+
 func (p *Pass) targets(target string, kind groupKind) *targetIndex {
 	return p.listed.Get(engine.Location{Target: target, Group: kind.group, Kind: kind.kind}, func() *targetIndex {
 		index := &targetIndex{byNamespace: map[string][]miss{}, byName: map[string][]miss{}}
 		for _, placed := range p.List(target, kind.group, kind.kind) {
-			index.add(miss{id: engine.Address(placed.Object), by: placed})
+			id := engine.Address(placed.Object)
+			if slices.Contains(unscopedTargets, id.Kind) {
+				id.Namespace = "" // kustomize gives one to a custom resource of any scope.
+			}
+			index.add(miss{id: id, by: placed})
 		}
 		if target != "" || partName(kind) != "key" {
 			return index
@@ -118,8 +145,8 @@ func similarName(u *engine.Unit, wanted object.ID, beside []miss) miss {
 	for i, one := range beside {
 		names[i] = one.id.Name
 		if partName(kindOf(wanted)) == "key" && engine.Unhashed(one.id.Name) == wanted.Name {
-			one.hint = "kustomize adds the hash of " + one.id.Name + " only to references that it knows, in the " +
-				"same build: set disableNameSuffixHash: true on the generator"
+			one.hint = "the generator names it " + one.id.Name + ", and kustomize does not add that hash to this " +
+				"reference: set disableNameSuffixHash: true in the generator's options"
 			return one
 		}
 	}
@@ -133,14 +160,19 @@ func similarName(u *engine.Unit, wanted object.ID, beside []miss) miss {
 }
 
 // differInAWord reports whether two names are close only because a short word of one is another word in
-// the other, as in db-ca and db-s3.
+// the other, as in db-ca and db-s3, or standard-rwo and standard-rwx.
 func differInAWord(a, b string) bool {
 	words, others := strings.Split(a, "-"), strings.Split(b, "-")
 	if len(words) != len(others) {
 		return false
 	}
 	return !slices.EqualFunc(words, others, func(word, other string) bool {
-		return word == "" || other == "" || word[0] == other[0] || near.Typo(word, []string{other}) != ""
+		if len(word) < len(other) {
+			word, other = other, word
+		}
+		const shortest = 3 // In a shorter word, one more letter makes another.
+		lacksALetter := len(word) >= shortest && len(word) == len(other)+1 && word[0] == other[0]
+		return word == other || other == "" || lacksALetter || near.Typo(word, []string{other}) != ""
 	})
 }
 
@@ -176,28 +208,52 @@ func extends(long, short string) bool {
 
 func (p *Pass) refersTo(u *engine.Unit, id object.ID) bool {
 	for _, w := range p.wirings(u) {
-		if slices.ContainsFunc(w.References, func(ref reference) bool { return ref.To == id }) {
+		// A binding gives rights to a ServiceAccount, and does not show that anything runs as it.
+		if slices.ContainsFunc(w.References, func(ref reference) bool { return ref.To == id && !ref.isSubject() }) {
 			return true
 		}
 	}
 	return false
 }
 
-// inAnotherPlace finds the wanted name in another namespace, or as the other kind of role.
-func (p *Pass) inAnotherPlace(u *engine.Unit, wanted object.ID, elsewhere []miss) miss {
-	if wanted.Kind == "Role" {
-		id := object.ID{Group: rbacGroup, Kind: "ClusterRole", Name: wanted.Name}
-		if role, exists := p.Get(u.Target, id); exists {
-			return miss{id: id, by: role, hint: "did you mean kind: ClusterRole?"}
+// ofAnotherKind finds the wanted name in the kind that is easily mistaken for the wanted one.
+func (p *Pass) ofAnotherKind(u *engine.Unit, wanted object.ID) miss {
+	for _, pair := range lookalikes {
+		i := slices.Index(pair[:], wanted.Kind)
+		if i < 0 {
+			continue
+		}
+		kind := groupKind{wanted.Group, pair[1-i]}
+		index := p.targets(u.Target, kind)
+		for _, found := range slices.Concat(index.byName[wanted.Name], index.byNamespace[""]) {
+			isInReach := found.id.Namespace == wanted.Namespace || found.id.Namespace == "" ||
+				wanted.Namespace == "" && areKin(u, found.by.Owner)
+			if found.id.Name != wanted.Name || !isInReach {
+				continue
+			}
+			if partName(kind) == "" {
+				found.hint = "did you mean kind: " + kind.kind + "?"
+				found.isOwn = found.id.Namespace == wanted.Namespace && areKin(u, found.by.Owner)
+				return found
+			}
+			// An application often has a ConfigMap in Git, and a Secret of the same name that is not.
+			if areKin(u, found.by.Owner) && !p.refersTo(u, found.id) && !p.refersTo(found.by.Owner, found.id) {
+				found.hint = "did you mean the " + kind.kind + " of that name?"
+				return found
+			}
 		}
 	}
+	return miss{}
+}
+
+func inAnotherNamespace(wanted object.ID, elsewhere []miss) miss {
 	if len(elsewhere) == 0 {
 		return miss{}
 	}
 	found := elsewhere[0]
-	found.hint = fmt.Sprintf("it is in the namespace %s: put it, or a copy, in %s", found.id.Namespace,
-		wanted.Namespace)
-	if wanted.Kind == "Gateway" || wanted.Namespace == "" {
+	found.isElsewhere = true
+	found.hint = fmt.Sprintf("it is in the namespace %s: move or copy it to %s", found.id.Namespace, wanted.Namespace)
+	if wanted.Namespace == "" {
 		found.hint = "set namespace: " + found.id.Namespace + " in the reference"
 	}
 	return found
@@ -206,16 +262,15 @@ func (p *Pass) inAnotherPlace(u *engine.Unit, wanted object.ID, elsewhere []miss
 // passiveGroups have custom resources that make no object which a reference could name,
 // or only those that the engine knows of.
 var passiveGroups = []string{
-	gatewayGroup, "external-secrets.io", "cert-manager.io", "volsync.backube", "keda.sh", "autoscaling.k8s.io",
+	gatewayGroup, externalSecretsGroup, certManagerGroup, "volsync.backube", "keda.sh", "autoscaling.k8s.io",
 	"cilium.io", "gateway.envoyproxy.io",
 }
 
 var passiveKinds = []string{"ServiceMonitor", "PodMonitor", "PrometheusRule", "GrafanaDashboard"}
 
-// mayBeOperated reports whether a custom resource suggests that an operator makes an object. Operators
-// name what they make after the resource, or are told the name.
-func (p *Pass) mayBeOperated(target string, id object.ID) bool {
-	resources := p.operated.Get(target, func() (all []*object.Object) {
+// operatorResources returns the custom resources for which an operator may make objects.
+func (p *Pass) operatorResources(target string) []*object.Object {
+	return p.operated.Get(target, func() (all []*object.Object) {
 		for _, u := range p.Units {
 			for _, o := range u.Result.Objects {
 				isPassive := slices.Contains(passiveGroups, o.Group()) || slices.Contains(passiveKinds, o.Kind)
@@ -226,12 +281,24 @@ func (p *Pass) mayBeOperated(target string, id object.ID) bool {
 		}
 		return all
 	})
-	return slices.ContainsFunc(resources, func(o *object.Object) bool {
+}
+
+// mayBeOperated reports whether a custom resource suggests that an operator makes an object. Operators
+// name what they make after the resource, or are told the name.
+func (p *Pass) mayBeOperated(target string, id object.ID) bool {
+	return slices.ContainsFunc(p.operatorResources(target), func(o *object.Object) bool {
 		if o.Namespace != id.Namespace && o.Namespace != "" && !crossesNamespaces(o) {
 			return false
 		}
 		isNamedAfter := o.Namespace == id.Namespace && (o.Name == id.Name || extends(id.Name, o.Name))
 		return isNamedAfter || o.Contains(`"`+id.Name+`"`)
+	})
+}
+
+// hasNamesake reports whether a custom resource has the very name and namespace of an object.
+func (p *Pass) hasNamesake(target string, id object.ID) bool {
+	return slices.ContainsFunc(p.operatorResources(target), func(o *object.Object) bool {
+		return o.Name == id.Name && o.Namespace == id.Namespace
 	})
 }
 

@@ -90,7 +90,7 @@ func (p *Pass) checkSelector(service engine.Placed, w wiring) {
 	}
 	for _, port := range w.NamedPorts {
 		mayHave := func(one workload) bool {
-			return slices.Contains(one.pod.PortNames, port.Text) || isGuessed(one.Owner) ||
+			return slices.Contains(one.pod.PortNames, port.Text) || one.pod.IsInjected || isGuessed(one.Owner) ||
 				slices.ContainsFunc(one.pod.PortNames, one.Placeholders.In)
 		}
 		if service.Placeholders.In(port.Text) || slices.ContainsFunc(selected, mayHave) {
@@ -98,7 +98,7 @@ func (p *Pass) checkSelector(service engine.Placed, w wiring) {
 		}
 		first := selected[0].Placed
 		d := finding(p.tracer.Field(u, service.Object, trace.Query{Path: port.Field}),
-			"%s sends to the port %s, which the Pods of %s lack", service.ID(), port.Text, first.ID())
+			"%s has the targetPort %s, which the Pods of %s do not have", service.ID(), port.Text, first.ID())
 		p.noteTemplate(d, u, service.Object)
 		p.report(u, d.hint("%s", choiceHint("port", port.Text, p.shownWiring(first).Pod.PortNames)))
 	}
@@ -111,24 +111,31 @@ func (p *Pass) missedPods(service engine.Placed, selector map[string]string) *dr
 		at := object.Path{"spec", "selector"}.Child(steps...)
 		return finding(p.tracer.Field(u, service.Object, trace.Query{Path: at}), "%s selects no Pod", service.ID())
 	}
-	for _, one := range p.pods(p.Cluster)[podLabel{target: u.Target, namespace: service.Namespace}] {
+	beside := p.pods(p.Cluster)[podLabel{target: u.Target, namespace: service.Namespace}]
+	if service.Placeholders.In(service.Namespace) || slices.ContainsFunc(beside, func(one workload) bool {
+		return mayMatch(service, selector, one)
+	}) {
+		return nil
+	}
+	only := p.onlyWorkload(service, beside)
+	for _, one := range beside {
 		unmet := unmetLabels(selector, one.pod.Labels)
-		if len(unmet) != 1 || service.Placeholders.In(selector[unmet[0]]) {
+		if len(unmet) != 1 {
 			continue
 		}
 		key, labels := unmet[0], one.pod.Labels
-		meantKey := key
-		if near.Typo(selector[key], []string{labels[key]}) == "" {
-			meantKey = near.Typo(key, slices.Sorted(maps.Keys(labels)))
-			if meantKey == "" || labels[meantKey] != selector[key] {
-				continue
-			}
+		meantKey := meantLabel(key, selector[key], labels, one.Object == only)
+		if meantKey == "" {
+			continue
 		}
 		d := begin(key).hint("make it match the labels of the Pods of %s", one.ID())
 		if shown := p.shownWiring(one.Placed).Pod.Labels[meantKey]; shown == labels[meantKey] {
 			d.hint("did you mean %s: %s, as in the Pods of %s?", meantKey, shown, one.ID())
 		}
 		return d
+	}
+	if stray := p.workloadElsewhere(service, selector); stray != nil {
+		return begin().hint("it matches the Pods of %s: put both in the same namespace", stray.ID())
 	}
 	if p.Base == nil {
 		return nil
@@ -138,10 +145,72 @@ func (p *Pass) missedPods(service engine.Placed, selector map[string]string) *dr
 			continue
 		}
 		if !p.mayBeOperated(u.Target, one.ID()) {
-			d := begin().hint("keep the workload and the labels of its Pods, or change the Service too")
-			d.Message += ", since this change removes or relabels those that it would select"
+			d := begin().hint("keep the workload and its Pod labels, or change the Service too")
+			d.Message += ", because this change removes its Pods or changes their labels"
 			return d
 		}
 	}
 	return nil
+}
+
+// mayMatch reports whether only values that are not known keep a selector from matching a workload.
+func mayMatch(service engine.Placed, selector map[string]string, one workload) bool {
+	return !slices.ContainsFunc(unmetLabels(selector, one.pod.Labels), func(key string) bool {
+		return !service.Placeholders.In(selector[key]) && !one.Placeholders.In(one.pod.Labels[key])
+	})
+}
+
+// meantLabel returns the key of the label that one entry of a selector was probably meant for, or "". If there is
+// no other workload to mean, a name with a prefix or suffix will do, or the same value under any key.
+func meantLabel(key, value string, labels map[string]string, isOnly bool) string {
+	actual, hasKey := labels[key]
+	isTypo := near.Typo(value, []string{actual}) != "" && !differInAWord(value, actual)
+	if isTypo || isOnly && hasKey && (extends(value, actual) || extends(actual, value)) {
+		return key
+	}
+	for _, other := range slices.Sorted(maps.Keys(labels)) {
+		isNear := near.Typo(key, []string{other}) != "" || isOnly && !hasKey && isNameLabel(key) && isNameLabel(other)
+		if isNear && labels[other] == value {
+			return other
+		}
+	}
+	return ""
+}
+
+func isNameLabel(key string) bool {
+	return slices.Contains([]string{"app", "name", "k8s-app", "app.kubernetes.io/name"}, key)
+}
+
+// onlyWorkload returns the one workload beside a Service that its Kustomization or a release of that makes. It
+// returns nil if there may be others. A chart's Service is often for a component that is off, or for an operator's.
+func (p *Pass) onlyWorkload(service engine.Placed, beside []workload) *object.Object {
+	u := service.Owner
+	own := slices.DeleteFunc(slices.Clone(beside), func(one workload) bool { return !areKin(u, one.Owner) })
+	if u.Release != nil || len(own) != 1 || p.mayHaveOtherPods(service) {
+		return nil
+	}
+	return own[0].Object
+}
+
+// workloadElsewhere returns a workload of a Service's own unit that it would select in the same namespace, or nil.
+func (p *Pass) workloadElsewhere(service engine.Placed, selector map[string]string) *object.Object {
+	// The cluster's own Pods are in kube-system, and charts add Services there to scrape them.
+	if service.Namespace == "kube-system" {
+		return nil
+	}
+	for _, o := range service.Owner.Result.Objects {
+		pod := p.wirings(service.Owner)[o.ID()].Pod
+		if pod != nil && len(unmetLabels(selector, pod.Labels)) == 0 && !o.Placeholders.In(o.Namespace) &&
+			!p.mayHaveOtherPods(service) {
+			return o
+		}
+	}
+	return nil
+}
+
+// mayHaveOtherPods reports whether an operator, or a unit that is not rendered, may run Pods beside a Service.
+func (p *Pass) mayHaveOtherPods(service engine.Placed) bool {
+	isBeside := func(o *object.Object) bool { return o.Namespace == service.Namespace }
+	return slices.ContainsFunc(p.operatorResources(service.Owner.Target), isBeside) ||
+		p.mayBeUnrendered(service.Owner, service.ID())
 }

@@ -36,7 +36,8 @@ func ingress(name, port string) string {
 }
 
 const (
-	lacksSize   = "Deployment/default/web uses the key size, which ConfigMap/default/settings lacks [missing-reference]"
+	lacksSize = "Deployment/default/web uses the key size, which ConfigMap/default/settings does not have " +
+		"[missing-reference]"
 	servingHTTP = "ports: [{name: http, containerPort: 8080}]"
 )
 
@@ -80,12 +81,12 @@ func TestMissingReference(t *testing.T) {
 		"an operator's Pods": {files: app(service("web", "database", "sql")+server("", ""), "")},
 		"a target port": {
 			files: app(service("web", "storefront", "metrics")+server(servingHTTP, ""), ""),
-			want: warned("Service/default/web sends to the port metrics, which the Pods of Deployment/default/web " +
-				"lack"),
+			want: warned("Service/default/web has the targetPort metrics, which the Pods of " +
+				"Deployment/default/web do not have"),
 		},
 		"a backend's port": {
 			files: app(ingress("web", "8080")+service("web", "storefront", "8080"), ""),
-			want:  warned("Ingress/default/site uses the port 8080, which Service/default/web lacks"),
+			want:  warned("Ingress/default/site uses the port 8080, which Service/default/web does not have"),
 		},
 		"a release's key": {
 			files: released(reading("settings", "{{ .Values.size }}")+blue, "values: {size: size}"),
@@ -133,8 +134,8 @@ func TestAChangeTakesATargetAway(t *testing.T) {
 			[]string{"app/all.yaml:5: error: " + lacksSize},
 		},
 		"a Service's Pods": {app(exposed+server("", ""), ""), app(exposed, ""), []string{
-			"app/all.yaml:5: warning: Service/default/web selects no Pod, since this change removes or relabels " +
-				"those that it would select [missing-reference]",
+			"app/all.yaml:5: warning: Service/default/web selects no Pod, because this change removes its Pods " +
+				"or changes their labels [missing-reference]",
 		}},
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/internal/postbuild"
 	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/object"
@@ -16,14 +17,18 @@ import (
 var noEffectRule = &Rule{
 	Name:     "no-effect",
 	Severity: result.Warning,
-	Summary:  "Flux never acts on a setting",
-	Doc: "Flux accepts a setting and never acts on it: `healthCheckExprs` where nothing is waited for, a health\n" +
-		"check of another unit's object beside `wait: true`, `driftDetection.ignore` without a `mode`, or one of\n" +
-		"Flux's annotations with `true` or `false` in place of `enabled` or `disabled`.",
+	Summary:  "Flux accepts a setting but ignores it",
+	Doc: "Flux accepts these settings without an error, but they do nothing:\n\n" +
+		"- `healthCheckExprs`, if Flux does not wait for any object, or for none of that group and kind.\n" +
+		"- `healthChecks` for an object that the Kustomization does not apply, if it also has `wait: true`.\n" +
+		"- `driftDetection.ignore` without a `mode`.\n" +
+		"- One of Flux's annotations with `true` or `false` in place of `enabled` or `disabled`, such as\n" +
+		"  `kustomize.toolkit.fluxcd.io/prune: \"false\"`.",
 	Run: func(p *Pass) {
 		p.eachUnit(func(u *engine.Unit) {
 			if u.Kustomization != nil {
 				p.idleHealthChecks(u)
+				p.idleExpressions(u)
 				p.idleMarks(u)
 			}
 			if u.Release != nil {
@@ -33,12 +38,14 @@ var noEffectRule = &Rule{
 	},
 }
 
+const idleExpressionCause = "healthCheckExprs run only on objects that Flux waits for"
+
 func (p *Pass) idleHealthChecks(u *engine.Unit) {
 	spec := u.Kustomization.Spec
 	if len(spec.HealthCheckExprs) > 0 && !spec.Wait && len(spec.HealthChecks) == 0 {
 		d := finding(p.tracer.Unit(u, trace.At("spec", "healthCheckExprs")),
-			"healthCheckExprs of %s never run, because it waits for nothing", u.ID)
-		d.Cause = "healthCheckExprs never run without wait or healthChecks"
+			"healthCheckExprs of %s never run, because it does not wait for any object", u.ID)
+		d.Cause = idleExpressionCause
 		p.report(u, d.hint("set wait: true, or list the objects under healthChecks"))
 	}
 	if !spec.Wait || u.Failed() {
@@ -57,8 +64,54 @@ func (p *Pass) idleHealthChecks(u *engine.Unit) {
 		}
 		d := finding(p.tracer.Unit(u, trace.Query{Path: object.Path{"spec", "healthChecks"}.Index(i).Child("name")}),
 			"%s does not wait for the %s %s, because wait: true turns off healthChecks", u.ID, check.Kind, check.Name)
-		p.report(u, d.hint("remove wait, and list all that it is to wait for under healthChecks"))
+		p.report(u, d.hint("remove wait, and list every object to wait for under healthChecks"))
 		return
+	}
+}
+
+// idleExpressions reports an entry of healthCheckExprs for a kind that a Kustomization does not wait for. Many
+// Kustomizations often share one list, so it takes an object that the entry was evidently meant for.
+func (p *Pass) idleExpressions(u *engine.Unit) {
+	spec := u.Kustomization.Spec
+	if len(spec.HealthCheckExprs) == 0 || !spec.Wait && len(spec.HealthChecks) == 0 || u.Failed() {
+		return
+	}
+	var applied, awaited []groupKind
+	for _, o := range u.Result.Objects {
+		applied = append(applied, kindOf(o.ID()))
+	}
+	for _, check := range spec.HealthChecks {
+		awaited = append(awaited, groupKind{object.GroupOf(check.APIVersion), check.Kind})
+	}
+	if spec.Wait {
+		awaited = applied
+	}
+	for i, entry := range spec.HealthCheckExprs {
+		kind := groupKind{object.GroupOf(entry.APIVersion), entry.Kind}
+		if entry.Kind == "" || slices.Contains(awaited, kind) || u.Manifest.Placeholders.In(kind.group+kind.kind) {
+			continue
+		}
+		field, hint, cause := "kind", "", ""
+		for _, other := range awaited {
+			isNearGroup := kind.group == "" || near.Typo(kind.group, []string{other.group}) != ""
+			switch {
+			case other.group == kind.group && near.Typo(kind.kind, []string{other.kind}) != "":
+				hint = "did you mean kind: " + other.kind + "?"
+			case other.kind == kind.kind && isNearGroup:
+				field, hint = "apiVersion", "did you mean the group "+other.group+"?"
+			}
+		}
+		if hint == "" && slices.Contains(applied, kind) {
+			hint, cause = "list the "+kind.kind+" under healthChecks, or set wait: true", idleExpressionCause
+		}
+		if hint != "" {
+			at := object.Path{"spec", "healthCheckExprs"}.Index(i).Child(field)
+			d := finding(p.tracer.Unit(u, trace.Query{Path: at}),
+				"the healthCheckExprs entry for %s never runs, because %s does not wait for an object of that kind",
+				kind.kind, u.ID)
+			d.Cause = cause
+			p.report(u, d.hint("%s", hint))
+		}
 	}
 }
 
@@ -68,7 +121,7 @@ func (p *Pass) idleReleaseSettings(u *engine.Unit) {
 		spot := func() trace.Spot { return p.tracer.Unit(u, trace.At("spec", "healthCheckExprs")) }
 		switch {
 		case u.Release.GetInstall().DisableWait && u.Release.GetUpgrade().DisableWait:
-			d := finding(spot(), "healthCheckExprs of %s never run, because it waits for nothing", u.ID)
+			d := finding(spot(), "healthCheckExprs of %s never run, because it has disableWait", u.ID)
 			p.report(u, d.hint("remove disableWait from install and upgrade"))
 		case spec.WaitStrategy != nil && spec.WaitStrategy.Name == helmv2.WaitStrategyLegacy:
 			d := finding(spot(), "healthCheckExprs of %s never run under the legacy waitStrategy", u.ID)

@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,9 +20,11 @@ import (
 var patchUnmatchedRule = &Rule{
 	Name:     "patch-unmatched",
 	Severity: result.Warning,
-	Summary:  "A patch's target selects nothing",
-	Doc: `A patch or post-renderer names a target that is not there. Patches that select by kind or label alone,
-those for Flux's own controllers, and shared ones that match in some other build are not reported.`,
+	Summary:  "A patch's target does not match any object",
+	Doc: "The `target` of a patch or post-renderer matches no object, so kustomize skips the patch without an\n" +
+		"error. An example is a target named `prod-web` in the same kustomization that adds `namePrefix: prod-`.\n\n" +
+		"Preflux does not report a target with only a kind or labels, one for Flux's own controllers, or a\n" +
+		"shared patch that matches an object in another build.",
 	Scope: WhenBuilding,
 	Run: func(p *Pass) {
 		p.unmatchedPatches()
@@ -76,8 +79,7 @@ func (p *Pass) unmatchedPatch(u *engine.Unit, patch trace.Unmatched) *draft {
 				return d.hint("write name: %s, since namePrefix and nameSuffix are added after the patch",
 					patch.Unaffixed)
 			}
-			return d.hint("there is %s: check the target's other fields; it sees names and namespaces as they are "+
-				"before this kustomization changes them", o.ID())
+			return d.hint("there is %s: %s", o.ID(), otherFieldHint(patch, o))
 		}
 	}
 	if nearest := near.Typo(patch.Name, names); nearest != "" {
@@ -89,11 +91,48 @@ func (p *Pass) unmatchedPatch(u *engine.Unit, patch trace.Unmatched) *draft {
 				"and suffix that the bases add", o.ID())
 		}
 	}
+	for _, o := range u.Result.Objects {
+		if o.Name == patch.Name && isMistakenFor(patch.Kind, o.Kind) {
+			return d.hint("did you mean kind: %s?", o.Kind)
+		}
+	}
 	if patch.Kind != flux.HelmRelease &&
 		slices.ContainsFunc(u.Result.Objects, func(o *object.Object) bool { return o.Kind == flux.HelmRelease }) {
-		return d.hint("remove it; what a chart renders is patched by the HelmRelease's postRenderers")
+		return d.hint("remove it; to patch an object from a chart, use postRenderers in the HelmRelease")
 	}
-	return d.hint("preflux build ks %s shows the objects that there are", u.ID.Name)
+	return d.hint("preflux build ks %s shows the objects in the build", u.ID.Name)
+}
+
+// otherFieldHint says what to change in a target that has the name and kind of an object.
+func otherFieldHint(patch trace.Unmatched, o *object.Object) string {
+	var wrong []string
+	if patch.Group != "" && patch.Group != o.Group() {
+		wrong = append(wrong, "group")
+	}
+	if patch.Version != "" && patch.Version != path.Base(o.APIVersion) {
+		wrong = append(wrong, "version")
+	}
+	if patch.Namespace != "" && (patch.Namespace != o.Namespace || len(wrong) == 0) {
+		wrong = append(wrong, "namespace")
+	}
+	switch {
+	case len(wrong) == 0:
+		return "check the target's selectors, and that the object is not added after the patch"
+	case patch.Namespace == o.Namespace && wrong[0] == "namespace":
+		return "remove namespace from the target, because the object gets that namespace only after the patch"
+	}
+	return "correct or remove the target's " + strings.Join(wrong, " and ")
+}
+
+// isMistakenFor reports whether one kind is easily written in place of another.
+func isMistakenFor(written, actual string) bool {
+	_, isWorkload := podIn(groupKind{"apps", written})
+	_, isOtherWorkload := podIn(groupKind{"apps", actual})
+	isLookalike := func(pair [2]string) bool {
+		return slices.Contains(pair[:], written) && slices.Contains(pair[:], actual)
+	}
+	return written != actual && (isWorkload && isOtherWorkload || slices.ContainsFunc(lookalikes, isLookalike) ||
+		near.Typo(written, []string{actual}) != "")
 }
 
 // unmatchedPostRenderers goes by the release's final objects, so it passes over a
@@ -103,32 +142,74 @@ func (p *Pass) unmatchedPostRenderers(u *engine.Unit) {
 		slices.ContainsFunc([]string{"$patch", "/metadata/name", "/kind"}, u.Manifest.Contains) {
 		return
 	}
-	var kinds, names []string
-	for _, o := range u.Result.Objects {
-		kinds = append(kinds, o.Kind)
-		names = append(names, o.Name)
-	}
 	for i, renderer := range u.Release.Spec.PostRenderers {
 		for j, patch := range cmp.Or(renderer.Kustomize, &helmv2.Kustomize{}).Patches {
-			target, field, meant := cmp.Or(patch.Target, &fluxkustomize.Selector{}), "name", ""
-			switch {
-			case !slices.Contains(kinds, target.Kind) && near.Typo(target.Kind, kinds) != "":
-				field, meant = "kind", near.Typo(target.Kind, kinds)
-			case target.Name == "" || strings.ContainsAny(target.Name, `*+|?[(^$\`) ||
-				slices.Contains(names, target.Name) || u.Result.Values.Unknown != nil:
+			target := cmp.Or(patch.Target, &fluxkustomize.Selector{})
+			field, hint := postRendererMiss(u, target)
+			if field == "" {
 				continue
-			default:
-				meant = near.Typo(target.Name, names)
 			}
 			at := object.Path{"spec", "postRenderers"}.Index(i).Child("kustomize", "patches").Index(j).
 				Child("target", field)
-			d := finding(p.tracer.Unit(u, trace.Query{Path: at}), "this patch does nothing: chart %s renders no %s",
-				u.Result.Release.Chart.ChartName, strings.TrimSpace(cmp.Or(target.Kind, "object")+" "+target.Name))
-			d.hint("preflux build hr %s shows what it renders", u.ID.Name)
-			if meant != "" {
-				d.hint("did you mean %s?", meant)
+			wanted := strings.TrimSpace(cmp.Or(target.Kind, "object") + " " + target.Name)
+			if field == "namespace" {
+				wanted += " with the namespace " + target.Namespace
 			}
-			p.report(u, d)
+			d := finding(p.tracer.Unit(u, trace.Query{Path: at}), "this patch does nothing: chart %s renders no %s",
+				u.Result.Release.Chart.ChartName, wanted)
+			p.report(u, d.hint("%s", cmp.Or(hint, "preflux build hr "+u.ID.Name+" shows what it renders")))
 		}
 	}
+}
+
+// postRendererMiss returns the field that keeps a target from matching any of a release's objects, or "".
+func postRendererMiss(u *engine.Unit, target *fluxkustomize.Selector) (field, hint string) {
+	isLiteral := func(text string) bool {
+		return !strings.ContainsAny(text, `*+|?[(^$\`) && !u.Manifest.Placeholders.In(text)
+	}
+	var kinds, names []string
+	var named []*object.Object
+	chart := u.Result.Release.Chart
+	for _, o := range u.Result.Objects {
+		kinds = append(kinds, o.Kind)
+		if o.Name == target.Name || o.Placeholders.In(o.Name) && fitsUnknown(o.Name, o.Placeholders, target.Name) {
+			named = append(named, o)
+		}
+		if cmp.Or(target.Kind, o.Kind) == o.Kind {
+			names = append(names, o.Name)
+		}
+	}
+	if meant := near.Typo(target.Kind, kinds); meant != "" && !slices.Contains(kinds, target.Kind) {
+		return "kind", "did you mean " + meant + "?"
+	}
+	if target.Name == "" || !isLiteral(target.Name) || !isLiteral(target.Kind) || isGuessed(u) {
+		return "", ""
+	}
+	i := slices.IndexFunc(named, func(o *object.Object) bool { return cmp.Or(target.Kind, o.Kind) == o.Kind })
+	if i >= 0 {
+		// Helm sets the release's namespace only after the post-renderers. Until then, kustomize takes it as default.
+		id := named[i].ID()
+		isTooEarly := chart.Unplaced[id] && target.Namespace != "" && target.Namespace != "default"
+		if isTooEarly && isLiteral(target.Namespace) && !chart.PostRendered[id] {
+			return "namespace", "remove namespace from the target, because Helm sets it only after the post-renderers"
+		}
+		return "", ""
+	}
+	for _, o := range named {
+		if isMistakenFor(target.Kind, o.Kind) {
+			return "kind", "did you mean " + o.Kind + "?"
+		}
+	}
+	meant := near.Typo(target.Name, names)
+	if len(names) == 1 && (extends(names[0], target.Name) || extends(target.Name, names[0])) {
+		meant = names[0]
+	}
+	if meant != "" {
+		return "name", "did you mean " + meant + "?"
+	}
+	// The chart may well have the object and not render it, as with a hook for upgrades or a part that is off.
+	if len(named) > 0 && len(names) == 0 || target.Kind == "Job" || target.Kind == "Pod" {
+		return "", ""
+	}
+	return "name", ""
 }

@@ -1,13 +1,11 @@
 package check
 
 import (
-	"path"
-	"regexp"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/preflux/preflux/internal/engine"
-	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
@@ -16,73 +14,72 @@ import (
 var sopsPlaintextRule = &Rule{
 	Name:     "sops-plaintext",
 	Severity: result.Warning,
-	Summary:  "A Secret that .sops.yaml says to encrypt is in the clear",
-	Doc: "A Secret is in the clear, in a file that a creation rule of the nearest `.sops.yaml` covers. A Secret\n" +
-		"whose values are all empty or come from variables is not reported.",
+	Summary:  "A Secret that .sops.yaml says to encrypt is not encrypted",
+	Doc: "A Secret, or a file that a `secretGenerator` reads, has a value that is not encrypted, although a\n" +
+		"creation rule of the nearest `.sops.yaml` matches the file. An example is a `db.sops.yaml` that was\n" +
+		"decrypted for an edit and then committed. Preflux follows the rule's `encrypted_regex` and similar\n" +
+		"settings, and also reports a file that is only partly encrypted. It does not report a value that is\n" +
+		"empty or holds a `${VARIABLE}`.",
 	Run: checkPlaintext,
 }
 
-// A sopsConfig is a .sops.yaml. It has no rules if there is none.
-type sopsConfig struct {
-	file  string
-	rules []creationRule
-}
-
-// A creationRule says which fields of which files to encrypt. An empty pattern matches all.
-type creationRule struct{ files, fields *regexp.Regexp }
-
 func checkPlaintext(p *Pass) {
-	var configs memo.Map[string, sopsConfig]
-	var configFor func(dir string) sopsConfig
-	configFor = func(dir string) sopsConfig {
-		return configs.Get(dir, func() sopsConfig {
-			file := path.Join(dir, ".sops.yaml")
-			data, err := p.Repository.ReadFile(file)
-			if err != nil && dir != path.Dir(dir) {
-				return configFor(path.Dir(dir))
-			}
-			return sopsConfig{file, creationRules(data)}
-		})
-	}
-	seen := map[string]bool{}
+	configs, seen := &sopsConfigs{repository: p.Repository}, map[string]bool{}
 	isSecret := func(o *object.Object) bool { return o.Is("", "Secret") }
 	for _, u := range p.Units {
-		if u.Kustomization == nil || !slices.ContainsFunc(u.Result.Objects, isSecret) {
+		// A value that was added by hand to an encrypted file fails the unit, which then has no objects.
+		if u.Kustomization == nil || !u.Failed() && !slices.ContainsFunc(u.Result.Objects, isSecret) {
 			continue
 		}
+		var kustomizations []string
+		covered := map[string]creationRule{}
 		for _, read := range u.Result.Read() {
-			if file := p.tracer.InRepository(u.Result.Files, read); file != "" && !seen[file] {
-				seen[file] = true
-				p.plaintextIn(u, file, configFor(path.Dir(file)))
+			file := p.tracer.InRepository(u.Result.Files, read)
+			if file == "" || seen[file] {
+				continue
+			}
+			if kustomize.IsKustomizationFile(file) {
+				kustomizations = append(kustomizations, file)
+			} else if rule, isCovered := configs.ruleFor(file); isCovered {
+				covered[file], seen[file] = rule, true
+			}
+		}
+		inputs := map[string]bool{}
+		if len(covered) > 0 && len(u.Result.Build.Summary.Generators) > 0 {
+			for _, file := range kustomizations {
+				maps.Copy(inputs, p.tracer.GeneratorInputs(file))
+			}
+		}
+		for file, rule := range covered {
+			if isEnv, isInput := inputs[file]; isInput {
+				p.reportPlaintext(u, "the secretGenerator input "+file, p.tracer.GeneratorInput(file, isEnv), rule)
+				continue
+			}
+			for _, secret := range p.tracer.SecretsIn(file) {
+				p.reportPlaintext(u, "a Secret in "+file, secret, rule)
 			}
 		}
 	}
 }
 
-// creationRules reads a .sops.yaml. One that sops itself refuses has no rules.
-func creationRules(data []byte) (rules []creationRule) {
-	config, _ := object.DecodeYAML(data)
-	for _, rule := range object.List(config, "creation_rules") {
-		files, filesErr := regexp.Compile(object.String(rule, "path_regex"))
-		fields, fieldsErr := regexp.Compile(object.String(rule, "encrypted_regex"))
-		if filesErr != nil || fieldsErr != nil {
-			return nil
-		}
-		rules = append(rules, creationRule{files, fields})
+func (p *Pass) reportPlaintext(u *engine.Unit, subject string, secret trace.WrittenSecret, rule creationRule) {
+	values := rule.values
+	// Where the rule leaves it open, the values are chosen on the command line, and the file records that choice.
+	if values.pattern == nil && secret.HasCiphertext {
+		values = selectionIn(secret.Metadata)
 	}
-	return rules
-}
-
-func (p *Pass) plaintextIn(u *engine.Unit, file string, config sopsConfig) {
-	// sops takes the first rule that matches the name from its configuration's directory.
-	relative := strings.TrimPrefix(file, path.Dir(config.file)+"/")
-	i := slices.IndexFunc(config.rules, func(rule creationRule) bool { return rule.files.MatchString(relative) })
+	i := slices.IndexFunc(secret.Plain, values.covers)
 	if i < 0 {
 		return
 	}
-	for _, pos := range p.tracer.PlainSecrets(file, config.rules[i].fields.MatchString) {
-		d := finding(trace.Spot{Pos: pos, Secret: true}, "a Secret in %s is in the clear, but %s says to encrypt it",
-			file, config.file)
-		p.report(u, d.hint("encrypt the file with sops encrypt --in-place; if it has been pushed, change its values"))
+	state, step := "is not encrypted", "run sops encrypt --in-place on the file"
+	if secret.HasCiphertext {
+		state = "is only partly encrypted"
 	}
+	if len(secret.Metadata) > 0 { // sops refuses to encrypt such a file again.
+		step = "write the file again without encryption or sops metadata, and run sops encrypt --in-place on it"
+	}
+	d := finding(trace.Spot{Pos: secret.Plain[i].Pos, Secret: true}, "%s %s, but %s says to encrypt it", subject, state,
+		rule.config)
+	p.report(u, d.hint("%s; if it has been pushed, change the values too", step))
 }

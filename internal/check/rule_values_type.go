@@ -9,9 +9,10 @@ import (
 var valuesTypeRule = &Rule{
 	Name:     "values-type",
 	Severity: result.Warning,
-	Summary:  "A Helm value is a map or list where the chart wants text",
-	Doc: "A value is a map or a list where the chart wants text, so that an object holds `map[…]` or\n" +
-		"`[…]`, as Go prints it.",
+	Summary:  "A Helm value is a map or list where the chart expects a string",
+	Doc: "A value is a map or a list, but the chart prints it as a string, so that a rendered object holds text\n" +
+		"such as `map[secretKeyRef:map[key:password name:db]]`. This often happens when a `secretKeyRef` is\n" +
+		"given for a password that the chart expects as a plain string.",
 	Run: func(p *Pass) { p.eachUnit(p.printedValues) },
 }
 
@@ -25,7 +26,8 @@ func (p *Pass) printedValues(u *engine.Unit) {
 		if printed.IsList {
 			form, text = "list", "[…]"
 		}
-		d := finding(p.tracer.Value(u, printed.Path), "the value %s is a %s, but chart %s wants text, so %s holds %s",
+		d := finding(p.tracer.Value(u, printed.Path),
+			"the value %s is a %s, but chart %s expects a string, so %s holds %s",
 			printed.Path, form, chart.ChartName, printed.In, text)
 		d.hint("write it as a string")
 		value, _ := object.Get(u.Result.Values.Merged, printed.Path...)

@@ -7,8 +7,8 @@ func TestValuesType(t *testing.T) {
 	encoding := manifest("v1", "Secret", "web", "data: {size: {{ .Values.size | toString | b64enc }} }")
 	warned := func(form, holder, text string) []string {
 		return []string{
-			"cluster/web.yaml:9: warning: the value size is a " + form + ", but chart web wants text, so " + holder +
-				"/default/web holds " + text + " [values-type]",
+			"cluster/web.yaml:9: warning: the value size is a " + form + ", but chart web expects a string, so " +
+				holder + "/default/web holds " + text + " [values-type]",
 		}
 	}
 	expect(t, map[string]example{

@@ -16,11 +16,14 @@ var valuesUnusedRule = &Rule{
 	Name:     "values-unused",
 	Severity: result.Warning,
 	Summary:  "A Helm value has no effect",
-	Doc: "A chart neither declares nor reads a value, or a `targetPath` loses to an inline value. In a map that the\n" +
-		"chart hands on whole, as to `toYaml` or `tpl`, a key is reported only if it is near a declared one and the\n" +
-		"chart renders the same without it. With a base, any value that the change sets is reported if neither\n" +
-		"removing nor altering it changes the render. For each release, up to 50 nested values are examined, and\n" +
-		"up to 8 that a change sets.",
+	Doc: "A HelmRelease sets a value that its chart does not read, such as `prometheus.storageSpec` in place of\n" +
+		"`prometheus.prometheusSpec.storageSpec`. Helm ignores such a value and reports nothing.\n\n" +
+		"If the chart passes a whole map on, for example to `toYaml` or `tpl`, any key in it may be used. Preflux\n" +
+		"reports such a key only if it is like one in the chart's `values.yaml`, and the chart renders the same\n" +
+		"objects without it. With a base, it also reports a value that the change sets, if neither removing it nor\n" +
+		"setting it to something else changes the objects. For each release, it examines up to 50 unknown keys and\n" +
+		"up to 8 changed values.\n\n" +
+		"The rule also reports a `valuesFrom` entry whose `targetPath` is overridden by `spec.values`.",
 	Run: func(p *Pass) { p.eachUnit(p.unusedValues) },
 }
 
@@ -38,8 +41,8 @@ func (p *Pass) unusedValues(u *engine.Unit) {
 			u.Result.Release.Chart.ChartName, unused.Path)
 		d.hint("remove it, or move it to where the chart's values.yaml has it")
 		// One misreading of a chart is often repeated for each of its components.
-		if key := unused.Path[len(unused.Path)-1]; len(unused.Path) > 1 {
-			d.Cause = fmt.Sprintf("%s sets %s where its chart does not read it", u.ID, key)
+		if len(unused.Path) > 1 {
+			d.Cause = fmt.Sprintf("%s sets %s where its chart does not read it", u.ID, unused.Path[len(unused.Path)-1])
 		}
 		if unused.Meant != nil {
 			d.hint("did you mean %s?", unused.Meant)
@@ -57,7 +60,7 @@ func (p *Pass) unusedValues(u *engine.Unit) {
 		p.report(u, finding(p.tracer.Unit(u, trace.Query{
 			Path: object.Path{"spec", "valuesFrom"}.Index(i).Child("targetPath"),
 		}),
-			"the value of %s from %s is not used, because spec.values sets it too and wins", source.TargetPath,
+			"the value of %s from %s is not used, because spec.values overrides it", source.TargetPath,
 			source.ID).
 			hint("remove %s from spec.values", source.TargetPath))
 	}
@@ -82,25 +85,28 @@ func (s *idleSearch) search(at object.Path, was, is map[string]any) {
 		}
 		inner := object.Map(value)
 		holdsTold := slices.ContainsFunc(s.told, func(other object.Path) bool { return other.HasPrefix(here) })
-		if (inner == nil || was[key] == nil && !holdsTold) && s.isIdle(here, value) {
+		if (inner == nil || was[key] == nil && !holdsTold) && s.isIdle(here, was[key], value) {
 			d := finding(s.tracer.Value(s.unit, here), "the value %s has no effect on what chart %s renders", here,
 				s.unit.Result.Release.Chart.ChartName)
-			s.report(s.unit, d.hint("remove it, or see the chart's values.yaml for its place and what turns it on"))
+			d.hint("remove it, or look in the chart's values.yaml for where it goes and what enables it")
+			s.report(s.unit, d)
 			continue
 		}
 		s.search(here, object.Map(was, key), inner)
 	}
 }
 
-// isIdle also alters the value, since one that only repeats the chart's default can be removed as well.
-func (s *idleSearch) isIdle(at object.Path, value any) bool {
+// isIdle also alters the value, since one that only repeats the chart's default can be removed as well. And it
+// tries the old value, which may be the only one that the chart tests for.
+func (s *idleSearch) isIdle(at object.Path, old, value any) bool {
 	u, other := s.unit, altered(value)
 	unknown := u.Result.Values.Placeholders.With(u.Manifest.Placeholders...)
 	if s.tried == mostIdleTries || reflect.DeepEqual(other, value) || unknown.Inside(value) || isRendered(u, value) {
 		return false
 	}
 	s.tried++
-	return u.RendersAlike(engine.ValueEdit{Path: at}) && u.RendersAlike(engine.ValueEdit{Path: at, Value: other})
+	rendersAlike := func(with any) bool { return u.RendersAlike(engine.ValueEdit{Path: at, Value: with}) }
+	return rendersAlike(old) && (old == nil || rendersAlike(nil)) && rendersAlike(other)
 }
 
 // isRendered reports whether a text of a value stands in the release's objects. That spares the usual

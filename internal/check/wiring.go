@@ -37,33 +37,42 @@ type reference struct {
 	Parts []mention
 	// IsVital says that a Pod does not start without it.
 	IsVital bool
+	// TakesNamespace says that the field beside it may state the target's namespace.
+	TakesNamespace bool
 }
+
+func (ref reference) isSubject() bool { return ref.Field[0] == "subjects" }
 
 // A pod is what a workload says of its Pods.
 type pod struct {
 	Labels    map[string]string
 	PortNames []string
-	Images    []mention
+	// Claims are the names of a StatefulSet's volumeClaimTemplates.
+	Claims []string
 	// IsStarted says that the workload is not ready until a Pod has started.
-	IsStarted      bool
-	HasPullSecrets bool
+	IsStarted bool
+	// IsInjected says that a webhook is asked to add containers, with their ports.
+	IsInjected bool
 }
 
 // wirings returns the wiring of those of a unit's objects that have any.
 func (p *Pass) wirings(u *engine.Unit) map[object.ID]wiring {
 	return p.wired.Get(u, func() map[object.ID]wiring {
-		if !slices.ContainsFunc(u.Result.Objects, isWired) {
-			return nil
-		}
-		all, _ := engine.Remember(p.Run, u, "wiring", func() (map[object.ID]wiring, error) {
+		read := func() (map[object.ID]wiring, error) {
 			all := map[object.ID]wiring{}
 			for _, o := range u.Result.Objects {
-				if isWired(o) {
+				if isBulky(o) || referencesOf(kindOf(o.ID())) != nil {
 					all[o.ID()] = wiringOf(o, o.Fields())
 				}
 			}
 			return all, nil
-		})
+		}
+		var all map[object.ID]wiring
+		if slices.ContainsFunc(u.Result.Objects, isBulky) {
+			all, _ = engine.Remember(p.Run, u, "wiring", read)
+		} else {
+			all, _ = read()
+		}
 		return all
 	})
 }
@@ -85,16 +94,18 @@ func (p *Pass) shownWiring(placed engine.Placed) wiring {
 
 func kindOf(id object.ID) groupKind { return groupKind{id.Group, id.Kind} }
 
-func isWired(o *object.Object) bool {
+// isBulky reports whether an object has Pods, keys or ports. The other kinds that have a wiring are small,
+// and not worth a read of the cache.
+func isBulky(o *object.Object) bool {
 	kind := kindOf(o.ID())
 	_, hasPod := podIn(kind)
-	return hasPod || partName(kind) != "" || referencesOf(kind) != nil
+	return hasPod || partName(kind) != ""
 }
 
 func wiringOf(o *object.Object, fields map[string]any) wiring {
 	var w wiring
 	kind := kindOf(o.ID())
-	w.refer(o, fields, nil, referencesOf(kind))
+	w.refer(o, fields, nil, referencesOf(kind)) // This comes first, so that none of them counts as a Pod's.
 	if at, hasPod := podIn(kind); hasPod {
 		w.readPod(o, fields, at)
 	}
@@ -115,10 +126,15 @@ func wiringOf(o *object.Object, fields map[string]any) wiring {
 func (w *wiring) refer(o *object.Object, fields map[string]any, below object.Path, rows []referenceField) {
 	start, _ := object.Get(fields, below...)
 	for _, row := range rows {
+		if row.isIssued && (o.Contains(`"cert-manager.io/`) || o.Contains(`"kubernetes.io/tls-acme"`)) {
+			continue
+		}
 		for _, at := range object.Match(start, row.at) {
 			holder := object.Map(start, at...)
 			to := row.target(holder, o.Namespace)
-			if to.Name == "" || object.Bool(holder, "optional") || o.Placeholders.In(to.String()) {
+			mayBeOptional := holder["optional"] != nil && holder["optional"] != false
+			isObject := to.Name != "" && to.Kind != "User" && to.Kind != "Group"
+			if !isObject || mayBeOptional || o.Placeholders.In(to.String()) {
 				continue
 			}
 			at = below.Child(at...)
@@ -127,6 +143,7 @@ func (w *wiring) refer(o *object.Object, fields map[string]any, below object.Pat
 			})
 			w.References = append(w.References, reference{
 				To: to, Field: at.Child(row.name), Parts: parts, IsVital: w.Pod != nil && !row.isSoft,
+				TakesNamespace: row.takesNamespace,
 			})
 		}
 	}
@@ -137,13 +154,15 @@ func (row referenceField) target(holder map[string]any, namespace string) object
 	id := object.ID{Group: row.group, Kind: row.kind, Namespace: namespace, Name: object.String(holder, row.name)}
 	if row.isTyped {
 		id.Kind = cmp.Or(object.String(holder, "kind"), id.Kind)
-		id.Namespace = cmp.Or(object.String(holder, "namespace"), id.Namespace)
-		if group, isStated := holder["group"].(string); isStated {
-			id.Group = group
+		if group, isStated := holder["group"].(string); isStated && (group != "" || row.group != certManagerGroup) {
+			id.Group = group // To cert-manager, an empty group is its own.
 		}
 		if version := object.String(holder, "apiVersion"); version != "" {
 			id.Group = object.GroupOf(version)
 		}
+	}
+	if row.takesNamespace {
+		id.Namespace = cmp.Or(object.String(holder, "namespace"), id.Namespace)
 	}
 	if slices.Contains(unscopedTargets, id.Kind) {
 		id.Namespace = ""
@@ -155,55 +174,70 @@ func (w *wiring) readPod(o *object.Object, fields map[string]any, at object.Path
 	specAt := at.Child("spec")
 	spec := object.Map(fields, specAt...)
 	w.Pod = &pod{
-		Labels:         textMap(object.Map(fields, at.Child("metadata", "labels")...)),
-		IsStarted:      startsPod(o, fields, spec),
-		HasPullSecrets: len(object.List(spec, "imagePullSecrets")) > 0,
+		Labels:    textMap(object.Map(fields, at.Child("metadata", "labels")...)),
+		Claims:    textsOf(mentions(fields, nil, "spec.volumeClaimTemplates.*.metadata.name")),
+		IsStarted: startsPod(o, fields, spec),
+		IsInjected: hasMetadataWith(object.Map(fields, at...), "inject", "sidecar", "dapr.io/enabled") ||
+			object.String(spec, "containers", "0", "image") == "auto",
 	}
-	var mounted []string
 	for _, list := range []string{"initContainers", "containers"} {
-		for i, container := range object.List(spec, list) {
+		for i := range object.List(spec, list) {
 			here := specAt.Child(list).Index(i)
 			w.refer(o, fields, here, containerReferences)
-			mounted = append(mounted, textsOf(mentions(fields, here, "volumeMounts.*.name", "volumeDevices.*.name"))...)
 			w.Pod.PortNames = append(w.Pod.PortNames, textsOf(mentions(fields, here, "ports.*.name"))...)
-			if object.String(container, "imagePullPolicy") != "Never" {
-				w.Pod.Images = append(w.Pod.Images, mentions(fields, here, "image")...)
-			}
 		}
 	}
+	mounted := mountedVolumes(spec)
 	for i, volume := range object.List(spec, "volumes") {
 		// The kubelet passes over a volume that nothing mounts, but the scheduler wants every claim.
-		if slices.Contains(mounted, object.String(volume, "name")) ||
-			object.Map(volume, "persistentVolumeClaim") != nil {
+		name := object.String(volume, "name")
+		isNeeded := slices.Contains(mounted, name) || object.Map(volume, "persistentVolumeClaim") != nil
+		// A StatefulSet's claim takes the place of a volume with its name.
+		if isNeeded && !slices.Contains(w.Pod.Claims, name) {
 			w.refer(o, fields, specAt.Child("volumes").Index(i), volumeReferences)
 		}
 	}
 	w.refer(o, fields, specAt, podReferences)
 }
 
+func mountedVolumes(podSpec map[string]any) []string {
+	return textsOf(mentions(podSpec, nil, "containers.*.volumeMounts.*.name", "containers.*.volumeDevices.*.name",
+		"initContainers.*.volumeMounts.*.name", "initContainers.*.volumeDevices.*.name"))
+}
+
 func startsPod(o *object.Object, fields, podSpec map[string]any) bool {
 	replicas, _ := object.Get(fields, "spec", "replicas")
 	mayFitNoNode := o.Kind == "DaemonSet" && (podSpec["nodeSelector"] != nil || podSpec["affinity"] != nil)
-	isIdle := replicas == int64(0) || object.Bool(fields, "spec", "suspend") || object.Bool(fields, "spec", "paused")
+	mayBeNone := replicas == int64(0) || o.Placeholders.Inside(replicas)
+	isIdle := mayBeNone || object.Bool(fields, "spec", "suspend") || object.Bool(fields, "spec", "paused")
 	isManual := object.String(fields, "spec", "updateStrategy", "type") == "OnDelete" // It counts as ready at once.
 	return o.Kind != "CronJob" && !mayFitNoNode && !isIdle && !isManual
 }
 
 // fillerWords are in the labels and annotations that ask a controller to add keys.
-var fillerWords = []string{"inject", "generat", "replicate-from", "reflects", "service-account.name", "/ssa"}
+var fillerWords = []string{
+	"inject", "generat", "replicate-from", "reflects", "service-account.name", "/ssa", "/copyFrom",
+}
 
 func (w *wiring) readKeys(fields map[string]any) {
 	for _, section := range []string{"data", "stringData", "binaryData"} {
 		w.Parts = slices.AppendSeq(w.Parts, maps.Keys(object.Map(fields, section)))
 	}
 	slices.Sort(w.Parts)
-	w.IsOpen = len(w.Parts) == 0 // It is there for a controller to fill.
+	// One without keys is there for a controller to fill.
+	w.IsOpen = len(w.Parts) == 0 || hasMetadataWith(fields, fillerWords...)
+}
+
+// hasMetadataWith reports whether the key of a label or annotation holds one of some words.
+func hasMetadataWith(fields map[string]any, words ...string) bool {
 	for _, section := range []string{"labels", "annotations"} {
 		for key := range object.Map(fields, "metadata", section) {
-			isIn := func(word string) bool { return strings.Contains(key, word) }
-			w.IsOpen = w.IsOpen || slices.ContainsFunc(fillerWords, isIn) || isIn("/copyFrom")
+			if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(key, word) }) {
+				return true
+			}
 		}
 	}
+	return false
 }
 
 func (w *wiring) readService(fields map[string]any) {

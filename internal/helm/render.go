@@ -175,7 +175,7 @@ func (r *render) all(g *guard.Guard) error {
 		return r.violation // Flux stops there, and it is the likely cause.
 	}
 	if err == nil {
-		r.result.UnusedValues = append(r.unusedValues(defaults), r.unusedNested(chart, defaults)...)
+		r.result.UnusedValues = r.unusedValues(chart, defaults)
 		values, _ := top["Values"].(common.Values)
 		r.result.PrintedValues = r.printedValues(values, defaults)
 		r.result.RecordSize = r.recordSize(defaults, outputs)

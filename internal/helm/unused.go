@@ -2,21 +2,18 @@ package helm
 
 import (
 	"bytes"
-	"maps"
 	"slices"
 	"strings"
 	"text/template/parse"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 
-	"github.com/preflux/preflux/internal/near"
 	"github.com/preflux/preflux/object"
 )
 
 // reads says which values some templates can read.
 type reads struct {
-	keys map[string]bool // at the top
-	any  bool            // .Values is used whole, so any key may be read
+	any bool // .Values is used whole, so any key may be read
 
 	// paths are the values that one file names in full. words are its other fields and its
 	// short texts, any of which may be a key of a map that has been handed on.
@@ -44,13 +41,6 @@ func (r *reads) hasWord(word string) bool {
 	return false
 }
 
-func (r *reads) note(key string) {
-	if r.keys == nil {
-		r.keys = map[string]bool{}
-	}
-	r.keys[key] = true
-}
-
 func (r *reads) add(more *reads) {
 	if r.files[more] {
 		return
@@ -60,9 +50,6 @@ func (r *reads) add(more *reads) {
 	}
 	r.files[more] = true
 	r.any = r.any || more.any
-	for key := range more.keys {
-		r.note(key)
-	}
 }
 
 // longestKeys bounds the texts that are taken to be keys, or paths of them.
@@ -90,10 +77,8 @@ func (r *reads) scan(command *parse.CommandNode) {
 		case at < 0:
 			r.noteWords(fields...)
 		case at+1 < len(fields) && !isMethodOfValues(fields[at+1]):
-			r.note(fields[at+1])
 			r.paths = append(r.paths, fields[at+1:])
 		case at+1 == len(fields) && i == 1 && literalKey(command) != "":
-			r.note(literalKey(command))
 			r.paths = append(r.paths, object.Path{literalKey(command)})
 		default:
 			r.any = true
@@ -125,41 +110,6 @@ func (r *reads) serialised(value any) {
 	case map[string]any:
 		r.any = r.any || scope["Values"] != nil
 	}
-}
-
-// unusedValues returns the release's top-level values that nothing reads.
-func (r *render) unusedValues(defaults map[string]any) (unused []Unused) {
-	if r.reads.any {
-		return nil
-	}
-	known := reads{keys: map[string]bool{common.GlobalKey: true, "tags": true, "exports": true}}
-	known.add(&r.reads)
-	for key := range defaults {
-		known.note(key)
-	}
-	for _, sub := range r.loaded.subcharts {
-		known.note(sub.chart.Name())
-	}
-	for _, dependency := range r.loaded.chart.Metadata.Dependencies {
-		known.note(dependency.Name)
-		known.note(dependency.Alias)
-		for condition := range strings.SplitSeq(dependency.Condition, ",") {
-			first, _, _ := strings.Cut(strings.TrimSpace(condition), ".")
-			known.note(first)
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(r.request.Values)) {
-		if known.keys[key] || r.request.Values[key] == nil || r.request.Placeholders.In(key) ||
-			r.isInSchema(key) || r.isReadByText("Values."+key, defaults) {
-			continue
-		}
-		if nearest := near.Typo(key, slices.Sorted(maps.Keys(known.keys))); nearest != "" {
-			unused = append(unused, Unused{Path: object.Path{key}, Meant: object.Path{nearest}})
-		} else if !holdsAnchors(object.Path{key}, r.request.Values) {
-			unused = append(unused, Unused{Path: object.Path{key}})
-		}
-	}
-	return unused
 }
 
 // isReadByText reports whether a reference to a value is in a text that tpl was not given this time.
@@ -210,4 +160,16 @@ func holdsAnchors(at object.Path, values map[string]any) bool {
 		}
 	})
 	return repeated*2 >= all
+}
+
+// isOnlySwitches reports whether a value has nothing but booleans and small numbers, which any two
+// values may share by chance.
+func isOnlySwitches(value any) bool {
+	isOnly := true
+	object.Leaves(value, func(_ object.Path, leaf any) {
+		number, isNumber := leaf.(float64)
+		_, isBoolean := leaf.(bool)
+		isOnly = isOnly && (isBoolean || isNumber && number < 10)
+	})
+	return isOnly
 }

@@ -80,8 +80,8 @@ func (l level) below(key string) level {
 	return inner
 }
 
-// A nestedSearch looks for the values below the top that a chart neither declares nor reads.
-type nestedSearch struct {
+// A valueSearch looks for the values that a chart neither declares nor reads.
+type valueSearch struct {
 	*render
 	defaults map[string]any
 	root     *valueTree
@@ -92,9 +92,9 @@ type nestedSearch struct {
 // mostJudged bounds the suspects of one release, since each takes a pass over the chart, or a render.
 const mostJudged = 50
 
-// unusedNested returns those values. chart has only the subcharts that are enabled.
-func (r *render) unusedNested(chart *chartv2.Chart, defaults map[string]any) []Unused {
-	s := &nestedSearch{render: r, defaults: defaults, root: &valueTree{}}
+// unusedValues returns those values. chart has only the subcharts that are enabled.
+func (r *render) unusedValues(chart *chartv2.Chart, defaults map[string]any) []Unused {
+	s := &valueSearch{render: r, defaults: defaults, root: &valueTree{}}
 	for file := range r.reads.files {
 		for _, at := range file.paths {
 			s.root.add(at)
@@ -109,17 +109,24 @@ func (r *render) unusedNested(chart *chartv2.Chart, defaults map[string]any) []U
 	})
 	top := level{named: []*valueTree{s.root}, defaults: []map[string]any{defaults}, chart: chart, isWhole: r.reads.any}
 	s.search(nil, r.request.Values, top, level{})
+	s.judgeGlobal(top)
 	return s.found
 }
 
-func (s *nestedSearch) search(at object.Path, values map[string]any, here, above level) {
+func (s *valueSearch) search(at object.Path, values map[string]any, here, above level) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if values[key] == nil || s.request.Placeholders.In(key) || here.chart != nil && isHelms(key) {
 			continue
 		}
 		inner, isSubchart, isEnabled := s.enter(here, key)
+		if _, isDeclared := s.defaults[key]; len(at) == 0 && !isDeclared && !isSubchart {
+			s.judgeTop(key, here)
+		}
 		switch {
 		case isSubchart && !isEnabled:
+			if len(at) == 0 {
+				s.judgeAliased(key, here)
+			}
 		case isSubchart || here.has(key):
 			s.search(at.Child(key), object.Map(values, key), inner, here)
 		case len(at) > 0 && s.judged < mostJudged:
@@ -132,7 +139,7 @@ func (s *nestedSearch) search(at object.Path, values map[string]any, here, above
 func isHelms(key string) bool { return key == common.GlobalKey || key == "tags" || key == "exports" }
 
 // enter returns the level below a key, which may be that of a subchart.
-func (s *nestedSearch) enter(here level, key string) (inner level, isSubchart, isEnabled bool) {
+func (s *valueSearch) enter(here level, key string) (inner level, isSubchart, isEnabled bool) {
 	inner = here.below(key)
 	if here.chart == nil {
 		return inner, false, false
@@ -157,7 +164,7 @@ func (s *nestedSearch) enter(here level, key string) (inner level, isSubchart, i
 }
 
 // judge looks at a key that the chart neither declares nor names.
-func (s *nestedSearch) judge(at object.Path, here, above level) {
+func (s *valueSearch) judge(at object.Path, here, above level) {
 	key, known := at[len(at)-1], here.keys()
 	if len(known) == 0 || here.isWhole && s.reads.hasWord(key) {
 		return
@@ -191,7 +198,7 @@ func (s *nestedSearch) judge(at object.Path, here, above level) {
 }
 
 // isAlsoSetAt reports whether the values have all of a stray one in the right place too, so that nothing is lost.
-func (s *nestedSearch) isAlsoSetAt(meant, stray object.Path) bool {
+func (s *valueSearch) isAlsoSetAt(meant, stray object.Path) bool {
 	value, _ := object.Get(s.request.Values, stray...)
 	_, isSet := object.Get(s.request.Values, meant...)
 	object.Leaves(value, func(below object.Path, leaf any) {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/preflux/preflux/internal/secrecy"
-	"github.com/preflux/preflux/result"
 )
 
 // filesForSecrets returns the files whose text does not show that it is a Secret's:
@@ -62,39 +61,4 @@ func (b *build) isWritten(value any) bool {
 		}
 		return false
 	})
-}
-
-// PlainSecrets returns where the Secrets in a file of the repository have a value that SOPS has not
-// encrypted. isCovered says whether the fields under a key are to be encrypted. A value that is empty, or
-// that a variable fills in, is no secret.
-func (t *Tracer) PlainSecrets(file string, isCovered func(key string) bool) (found []result.Pos) {
-	data, _ := t.cluster.Repository.ReadFile(file) // The build has read it.
-	if !bytes.Contains(data, []byte("Secret")) {
-		return nil
-	}
-	documents, _ := parse(data)
-	for _, document := range documents {
-		if _, sealed := child(document, "sops"); sealed != nil || text(document, "kind") != "Secret" {
-			continue
-		}
-		for _, section := range []string{"data", "stringData"} {
-			if key, entries := child(document, section); entries != nil && hasLiteral(entries, section, isCovered) {
-				found = append(found, result.Pos{File: file, Line: key.Line, Column: key.Column})
-				break
-			}
-		}
-	}
-	return found
-}
-
-func hasLiteral(entries *node, section string, isCovered func(key string) bool) bool {
-	for i := 0; i+1 < len(entries.Content); i += 2 {
-		key, value := entries.Content[i].Value, unalias(entries.Content[i+1])
-		isLiteral := value.Value != "" && value.ShortTag() != "!!null" && !strings.Contains(value.Value, "${") &&
-			!strings.HasPrefix(value.Value, "ENC[")
-		if isLiteral && (isCovered(section) || isCovered(key)) {
-			return true
-		}
-	}
-	return false
 }

@@ -17,6 +17,8 @@ import (
 type Unmatched struct {
 	Key        string // see [engine.PatchKey]
 	Kind, Name string
+	// These are empty unless the target states them.
+	Group, Version, Namespace string
 	// Unaffixed is Name without the prefixes and suffixes that are added after the patch, if it has any.
 	Unaffixed string
 	Place     place
@@ -77,6 +79,7 @@ func (b *build) unmatched() (all []Unmatched, err error) {
 			at := b.inLayer(e.layer, Query{Path: e.path().Child("target", "name")})
 			all = append(all, Unmatched{
 				Key: engine.PatchKey(patch), Kind: patch.Target.Kind, Name: patch.Target.Name, Place: at,
+				Group: patch.Target.Group, Version: patch.Target.Version, Namespace: patch.Target.Namespace,
 				Unaffixed: unaffixed(patch.Target.Name, whole.layers[slices.Index(whole.layers, e.layer):]),
 			})
 		}

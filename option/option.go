@@ -72,7 +72,7 @@ type Call struct {
 	FailOn string
 	// NewOnly leaves out of a test the findings that its base has too.
 	NewOnly bool
-	// CheckImages has a test or a diff ask registries for the images of Pods: with a base, for the new ones.
+	// CheckImages has a test or a diff ask registries for container images: with a base, for the new ones.
 	CheckImages bool
 	// AllowUnchecked lets a result pass though a source does not answer.
 	AllowUnchecked bool

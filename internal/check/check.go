@@ -33,7 +33,7 @@ type Options struct {
 	Earlier *Verdict
 	// Outcome, if set, is all that is reported on. The cluster may be either side of it.
 	Outcome *merge.Outcome
-	// CheckImages has registries asked for the images of Pods.
+	// CheckImages has registries asked for container images.
 	CheckImages bool
 	// Silenced, if set, is asked about each finding.
 	Silenced func(result.Finding) bool

@@ -113,7 +113,7 @@ func (a *app) failOnFlag(cmd *cobra.Command) {
 
 func (a *app) checkImagesFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.options.CheckImages, "check-images", false,
-		"ask registries whether the images of Pods exist; with a base, only the new ones")
+		"ask registries whether container images exist; with a base, only the new ones")
 }
 
 func (a *app) substitutionFlag(cmd *cobra.Command) {

@@ -118,3 +118,42 @@ func TestAFindingPointsAtTheItemOfAList(t *testing.T) {
 		}
 	}
 }
+
+// withSubchart returns a release whose chart has the subchart db, with one template.
+func withSubchart(template, more string) fixture.Files {
+	return released("", more).With(fixture.Files{
+		"chart/charts/db/Chart.yaml":         "apiVersion: v2\nname: db\nversion: 1.0.0\n",
+		"chart/charts/db/templates/all.yaml": template,
+	})
+}
+
+func TestHintsNameTheValueThatATemplateFailsOn(t *testing.T) {
+	const helper = `{{ define "user" }}{{ required "" .Values.user }}{{ end }}`
+	const refusing = `{{ if ne .Values.size "small" }}{{ fail (printf "no size %q" .Values.size) }}{{ end }}`
+	followEach(t, map[string]guide{
+		"missing in a subchart": guided(withSubchart(web("a: '{{ .Values.login.user }}'"), "values: {}"),
+			"set db.login.user in the release's values", replacing("values: {}", "values: {db: {login: {user: me}}}")),
+		"missing in a subchart's helper": guided(withSubchart(web(`a: {{ include "user" . }} `), "values: {}").
+			With(fixture.Files{"chart/charts/db/templates/_user.tpl": helper}),
+			"under the key of the subchart", replacing("values: {}", "values: {db: {user: me}}")),
+		"mistyped in a subchart": guided(withSubchart(web("a: '{{ b64enc .Values.user }}'"), "values: {db: {user: 1}}"),
+			"change db.user in the release's values", replacing("user: 1", "user: '1'")),
+		"misspelt": guided(released(web("a: '{{ toJson .Values.db }}'"), "values: {db: {hots: a}}").With(fixture.Files{
+			"chart/values.schema.json": `{"properties": {"db": {"required": ["host"], "properties": {"host": {}}, ` +
+				`"additionalProperties": false}}}`,
+		}), "change db.hots", replacing("hots", "host")),
+		"quoted by the chart": guided(released(refusing+"\n"+web("a: b"), "values: {size: huge}"),
+			"change size in the release's values", replacing("size: huge", "")),
+	})
+}
+
+func TestASchemaErrorJoinsAlternativesThatAreEquallyNear(t *testing.T) {
+	const schema = `{"properties": {"size": {"anyOf": [{"type": "string"}, {"type": "integer"}]}, ` +
+		`"kind": {"oneOf": [{"const": "a"}, {"const": "b"}]}}}`
+	files := released(web("a: b"),
+		"values: {size: [1], kind: c}").With(fixture.Files{"chart/values.schema.json": schema})
+	expect(t, map[string]example{"a type and a constant": {files: files, want: []string{
+		"cluster/web.yaml:9: error: HelmRelease/default/web: the values do not meet the schema of chart web: " +
+			"kind: value must be 'a' or 'b'; size: got array, want string or integer [chart]",
+	}}})
+}

@@ -1,16 +1,12 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/helm"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/trace"
-	"github.com/preflux/preflux/internal/tree"
 	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
 )
@@ -54,7 +50,7 @@ func (p *Pass) checkChart(u *engine.Unit) {
 }
 
 func (p *Pass) chartError(u *engine.Unit, e *helm.Error) *draft {
-	at := valueAtFault(u, e)
+	at := valueToChange(u, e)
 	spot := p.tracer.Unit(u, trace.Query{Path: e.Field})
 	inChart, local := p.tracer.ChartFile(u, e.File, e.Line, e.InTree)
 	_, isSet := object.Get(u.Result.Values.Merged, at...)
@@ -67,7 +63,7 @@ func (p *Pass) chartError(u *engine.Unit, e *helm.Error) *draft {
 	d := finding(spot, "%s: %s", u.ID, e.Message)
 	d.Template, d.Read = templateText(e), e.Secrets
 	d.Unreachable = e.Limit != nil && e.Limit.Flag == "max-archive-size" // Flux may well take it.
-	d.Hint = cmp.Or(e.Hint, chartHint(u, e, at))
+	d.Hint = chartHint(u, e, at)
 	switch {
 	case local && spot.Pos != inChart && e.Stage != helm.Schema:
 		d.note(inChart, "the chart fails here")
@@ -77,35 +73,6 @@ func (p *Pass) chartError(u *engine.Unit, e *helm.Error) *draft {
 		d.note(result.Pos{}, "in the chart, at %s:%d", e.File, e.Line)
 	}
 	return d
-}
-
-// chartHint says what to change for a failure that comes without a hint. at is the value at fault, or nil.
-func chartHint(u *engine.Unit, e *helm.Error, at object.Path) string {
-	_, isSet := object.Get(u.Result.Values.Merged, at...)
-	explain := fmt.Sprintf("preflux explain hr/%s/%s spec.values", u.ID.Namespace, u.ID.Name)
-	lacksKey := func(v helm.Violation) bool { return v.Lacks && slices.Equal(v.Path, at) }
-	switch {
-	case e.Stage == helm.Load || e.Stage == helm.Limit:
-		return ""
-	case e.Stage == helm.PostRender:
-		return "remove the patch and run preflux build hr " + u.ID.Name + " to see the objects that it has to fit"
-	case e.Stage == helm.Schema && slices.ContainsFunc(e.Violations, lacksKey):
-		return "add the missing key under " + object.Path{"spec", "values"}.Child(at...).String()
-	case at != nil && isSet:
-		return fmt.Sprintf("change %s in the release's values, or remove it to use the chart's default", at)
-	case at != nil && e.Stage == helm.Template && isOwnTemplate(u, e.File):
-		return fmt.Sprintf("set %s in the release's values", at)
-	}
-	return "run " + explain + " to see the values that the chart is given, and where they are set"
-}
-
-// isOwnTemplate reports whether a file is a template of a release's chart, and not of a subchart.
-// A subchart names its values without the key that they are under in the release.
-func isOwnTemplate(u *engine.Unit, file string) bool {
-	if template := u.Release.Spec.Chart; template != nil {
-		file = strings.TrimPrefix(file, tree.Clean(template.Spec.Chart)+"/")
-	}
-	return !strings.HasPrefix(file, "charts/")
 }
 
 // releaseRecord reports a release that Helm cannot store.

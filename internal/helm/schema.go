@@ -244,13 +244,26 @@ func nearestAlternative(at object.Path, alternatives [][]violation) []violation 
 	if len(nearest) > 1 || !nearest[0].isOtherForm {
 		return nearest
 	}
-	var all []violation
+	merged := nearest[0]
 	for _, other := range alternatives {
-		if len(other) == 1 && other[0].isOtherForm && slices.Equal(other[0].at, nearest[0].at) {
-			all = append(all, other[0])
+		if len(other) == 1 && other[0].isOtherForm && slices.Equal(other[0].at, merged.at) {
+			merged.message = eitherOf(merged.message, other[0].message)
 		}
 	}
-	return all
+	return []violation{merged}
+}
+
+// eitherOf joins two messages that each name a type or a constant which would do.
+func eitherOf(first, second string) string {
+	if strings.Contains(first, second) {
+		return first
+	}
+	for _, demand := range []string{", want ", "value must be "} {
+		if _, wanted, found := strings.Cut(second, demand); found && strings.Contains(first, demand) {
+			return first + " or " + wanted
+		}
+	}
+	return first + ", or " + second
 }
 
 func wantsOtherForm(problem jsonschema.ErrorKind) bool {

@@ -11,11 +11,13 @@ import (
 	yamlv2 "go.yaml.in/yaml/v2"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/preflux/preflux/internal/plainyaml"
 )
 
-// sigs.k8s.io/yaml converts between YAML and Go by way of JSON text. The
-// functions here call the YAML library behind it directly, and go the long way
-// only for the rare values that the detour changes or refuses.
+// sigs.k8s.io/yaml converts between YAML and Go by way of JSON text. For what
+// plainyaml declines, the functions here call the YAML library behind it directly,
+// and go the long way only for the rare values that the detour changes or refuses.
 
 // EncodeJSON returns a JSON-shaped value as compact JSON with sorted keys.
 func EncodeJSON(value any) ([]byte, error) {
@@ -26,6 +28,9 @@ func EncodeJSON(value any) ([]byte, error) {
 // EncodeYAML returns the bytes that sigs.k8s.io/yaml makes of a JSON-shaped
 // value. Flux substitutes into exactly this text, and Helm's toYaml prints it.
 func EncodeYAML(value any) ([]byte, error) {
+	if document, ok := plainyaml.Write(value); ok {
+		return document, nil
+	}
 	if direct, ok := forEncoder(value, 0); ok {
 		return yamlv2.Marshal(direct)
 	}
@@ -41,9 +46,9 @@ func forEncoder(value any, depth int) (_ any, ok bool) {
 	case nil, bool, int, int64:
 		return value, true
 	case string:
-		return value, SurvivesYAML(value)
+		return value, plainyaml.Survives(value)
 	case float64:
-		if whole, isWhole := wholeNumber(value); isWhole {
+		if whole, isWhole := plainyaml.WholeNumber(value); isWhole {
 			return whole, true
 		}
 		return value, math.Abs(value) < 1<<53
@@ -64,41 +69,13 @@ func forEncoder(value any, depth int) (_ any, ok bool) {
 		}
 		fields := make(map[string]any, len(value))
 		for key, item := range value {
-			if fields[key], ok = forEncoder(item, depth+1); !ok || !KeySurvivesYAML(key) {
+			if fields[key], ok = forEncoder(item, depth+1); !ok || !plainyaml.KeySurvives(key) {
 				return nil, false
 			}
 		}
 		return fields, true
 	}
 	return nil, false
-}
-
-// SurvivesYAML reports whether a string is certain to stay the same when its
-// JSON is read as YAML, which refuses some characters and folds others.
-func SurvivesYAML(text string) bool {
-	for i := range len(text) {
-		if text[i] < 0x7f {
-			continue
-		}
-		for _, r := range text[i:] {
-			if r >= 0x7f && r < 0xa0 || r == 0x2028 || r == 0x2029 || r == 0xfeff ||
-				r >= utf8.RuneError && r <= 0xffff {
-				return false
-			}
-		}
-		break
-	}
-	return true
-}
-
-// KeySurvivesYAML is [SurvivesYAML] for a key, whose JSON must also be shorter
-// than 1024 characters.
-func KeySurvivesYAML(key string) bool { return len(key) < 1000/6 && key != "<<" && SurvivesYAML(key) }
-
-// wholeNumber returns the integer that a float's JSON is read as, if that is
-// beyond doubt.
-func wholeNumber(number float64) (int64, bool) {
-	return int64(number), math.Abs(number) < 1<<53 && number == math.Trunc(number)
 }
 
 // DecodeYAML reads the first document of data as Kubernetes does: as YAML 1.1,
@@ -110,6 +87,13 @@ func DecodeYAML(data []byte) (any, error) { return decodeYAML(data, false, kjson
 func DecodeYAMLFloats(data []byte) (any, error) { return decodeYAML(data, true, json.Unmarshal) }
 
 func decodeYAML(data []byte, floats bool, fromJSON func([]byte, any) error) (any, error) {
+	dialect := plainyaml.Kubernetes
+	if floats {
+		dialect = plainyaml.HelmValues
+	}
+	if value, ok := plainyaml.Read(string(data), dialect); ok {
+		return value, nil
+	}
 	var parsed any
 	if err := yamlv2.Unmarshal(data, &parsed); err != nil {
 		return nil, err
@@ -139,7 +123,7 @@ func fromDecoder(parsed any, floats bool, depth int) (_ any, ok bool) {
 		}
 		return int64(value), true
 	case float64:
-		if whole, isWhole := wholeNumber(value); isWhole && !floats {
+		if whole, isWhole := plainyaml.WholeNumber(value); isWhole && !floats {
 			return whole, true
 		}
 		return parsed, math.Abs(value) < 1<<53

@@ -3,12 +3,15 @@ package object
 import (
 	"bytes"
 	"encoding/json/jsontext"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/preflux/preflux/internal/plainyaml"
 )
 
 // The OpenAPI schemas of CustomResourceDefinitions are most of what charts
@@ -27,7 +30,7 @@ const (
 
 type deferredSchema struct {
 	version string // the index in spec.versions
-	text    string // an indented block that passed the screen, or JSON
+	text    string // an indented block that plainyaml has checked, or JSON
 }
 
 // Schemas are the blocks that [CutSchemas] took out of a document.
@@ -44,6 +47,10 @@ func CutSchemas(document string, roundTrip bool) (rest string, cut Schemas) {
 		!onlyBreaksAtNewlines(document) || strings.Contains(document, placeholder) {
 		return document, nil
 	}
+	dialect := plainyaml.Kubernetes
+	if roundTrip {
+		dialect = plainyaml.RoundTrip
+	}
 	var kept strings.Builder
 	done := 0
 	for at := 0; ; {
@@ -57,8 +64,8 @@ func CutSchemas(document string, roundTrip bool) (rest string, cut Schemas) {
 		if strings.Trim(indent, " ") != "" {
 			continue
 		}
-		size, safe := screen(document[at:], len(indent), roundTrip)
-		if safe && size >= smallestDeferred {
+		size := blockSize(document[at:], len(indent))
+		if size >= smallestDeferred && document[at+size-1] == '\n' && plainyaml.Check(document[at:at+size], dialect) {
 			kept.WriteString(document[done:at-1] + " " + placeholder + strconv.Itoa(len(cut)) + "\n")
 			cut = append(cut, document[at:at+size])
 			done = at + size
@@ -69,6 +76,17 @@ func CutSchemas(document string, roundTrip bool) (rest string, cut Schemas) {
 		return document, nil
 	}
 	return kept.String() + document[done:], cut
+}
+
+// blockSize measures the lines at the start of a text that are blank, or indented further than parent.
+func blockSize(text string, parent int) (size int) {
+	for line := range strings.Lines(text) {
+		if indent := plainyaml.IndentOf(line); indent <= parent && indent < len(line) && line[indent] != '\n' {
+			break
+		}
+		size += len(line)
+	}
+	return size
 }
 
 // onlyBreaksAtNewlines reports whether YAML sees the same lines as this package.
@@ -160,14 +178,14 @@ func (o *Object) splice() ([]byte, error) {
 
 // appendIndented appends a block, moved so that its first line is at schemaIndent.
 func appendIndented(out []byte, block string) []byte {
-	shift := schemaIndent - indentOf(block)
+	shift := schemaIndent - plainyaml.IndentOf(block)
 	if shift == 0 {
 		return append(out, block...)
 	}
 	padding := strings.Repeat(" ", max(shift, 0))
 	for line := range strings.Lines(block) {
 		if shift < 0 {
-			line = line[min(-shift, indentOf(line)):]
+			line = line[min(-shift, plainyaml.IndentOf(line)):]
 		} else if line != "\n" {
 			out = append(out, padding...)
 		}
@@ -176,22 +194,16 @@ func appendIndented(out []byte, block string) []byte {
 	return out
 }
 
-func indentOf(line string) (n int) {
-	for len(line)-n >= 8 && line[n:n+8] == "        " {
-		n += 8
-	}
-	for n < len(line) && line[n] == ' ' {
-		n++
-	}
-	return n
-}
-
 func (d deferredSchema) decode() (value any, err error) {
 	if strings.HasPrefix(d.text, "{") {
 		err = kjson.Unmarshal([]byte(d.text), &value)
 		return value, err
 	}
-	return DecodeYAML([]byte(d.text))
+	value, ok := plainyaml.Read(d.text, plainyaml.Kubernetes)
+	if !ok {
+		return nil, errors.New("it is not the YAML that was checked")
+	}
+	return value, nil
 }
 
 // DefersSchema reports whether [Object.Outline] leaves out the schema of one of a

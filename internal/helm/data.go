@@ -12,6 +12,7 @@ import (
 	"github.com/mitchellh/copystructure"
 	"helm.sh/helm/v4/pkg/chart/common"
 
+	"github.com/preflux/preflux/internal/plainyaml"
 	"github.com/preflux/preflux/object"
 )
 
@@ -64,7 +65,7 @@ func fromYAML[T any](r *Renderer, name, text string) T {
 
 // decodeJSONMap reads JSON as sigs.k8s.io/yaml would, unless it is unusual.
 func decodeJSONMap(data []byte) (values map[string]any, ok bool) {
-	if !object.SurvivesYAML(asString(data)) || jsonv2.Unmarshal(data, &values) != nil {
+	if !plainyaml.Survives(asString(data)) || jsonv2.Unmarshal(data, &values) != nil {
 		return nil, false
 	}
 	return values, true

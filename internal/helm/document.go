@@ -15,6 +15,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/plainyaml"
 	"github.com/preflux/preflux/object"
 )
 
@@ -74,6 +75,15 @@ func splitOutput(text string) iter.Seq2[int, string] {
 	}
 }
 
+// readPlain is like readOrdinary, but faster and without a node. It takes fewer documents.
+func readPlain(text string) (map[string]any, bool) {
+	value, ok := plainyaml.Read(text, plainyaml.RoundTrip)
+	if !ok {
+		return nil, false
+	}
+	return ordinaryFields(value)
+}
+
 // readOrdinary returns the object in text, or false if the document is not
 // ordinary. An empty document gives no object.
 func readOrdinary(text string) (node *yaml.Node, fields map[string]any, ok bool) {
@@ -90,9 +100,16 @@ func readOrdinary(text string) (node *yaml.Node, fields map[string]any, ok bool)
 
 func ordinaryObject(node *yaml.Node) (map[string]any, bool) {
 	value, ok := ordinary(node, false, 0)
+	if !ok {
+		return nil, false
+	}
+	return ordinaryFields(value)
+}
+
+func ordinaryFields(value any) (map[string]any, bool) {
 	fields, _ := value.(map[string]any)
 	kind, metadata := object.String(fields, "kind"), object.Map(fields, "metadata")
-	if !ok || kind == "" || strings.HasSuffix(kind, "List") || object.String(metadata, "name") == "" {
+	if kind == "" || strings.HasSuffix(kind, "List") || object.String(metadata, "name") == "" {
 		return nil, false
 	}
 	for _, name := range []string{"labels", "annotations"} {
@@ -154,7 +171,7 @@ func isOrdinaryKey(key *yaml.Node) bool {
 	isText := key.Kind == yaml.ScalarNode && key.Tag == "!!str"
 	isMarked := key.Anchor != "" || key.Style&yaml.TaggedStyle != 0
 	isOneLine := key.Value != "" && !strings.Contains(key.Value, "\n")
-	return isText && !isMarked && isOneLine && object.KeySurvivesYAML(key.Value)
+	return isText && !isMarked && isOneLine && plainyaml.KeySurvives(key.Value)
 }
 
 func ordinaryScalar(node *yaml.Node, inFlow bool) (any, bool) {
@@ -170,7 +187,7 @@ func ordinaryScalar(node *yaml.Node, inFlow bool) (any, bool) {
 				return nil, false
 			}
 		}
-		return text, object.SurvivesYAML(text)
+		return text, plainyaml.Survives(text)
 	case "!!null":
 		return nil, !inFlow || text != ""
 	case "!!bool":

@@ -73,6 +73,12 @@ func (r *render) readDocument(from document, text string, mayDefer bool) ([]*doc
 
 func (r *render) parseDocument(from document, text string) (documents []*document, err error) {
 	keepNodes := hasPostRenderers(r.request.Release)
+	if !keepNodes {
+		if fields, ok := readPlain(text); ok {
+			from.fields = fields
+			return []*document{&from}, nil
+		}
+	}
 	if node, fields, ok := readOrdinary(text); ok {
 		if fields == nil {
 			return nil, nil

@@ -22,6 +22,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/plainyaml"
 	"github.com/preflux/preflux/object"
 )
 
@@ -134,7 +135,7 @@ func (s *Substitution) applyToText(fields map[string]any) (result map[string]any
 func isFragile(value any) bool {
 	switch value := value.(type) {
 	case string:
-		return !object.SurvivesYAML(value) || strings.Contains(value, "\n") && strings.ContainsAny(value[:1], " \t\n")
+		return !plainyaml.Survives(value) || strings.Contains(value, "\n") && strings.ContainsAny(value[:1], " \t\n")
 	case []any:
 		return slices.ContainsFunc(value, isFragile)
 	case map[string]any:

@@ -9,9 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/binary"
 	jsonv2 "encoding/json/v2"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -236,57 +234,6 @@ func (o *Object) Digest() [sha256.Size]byte {
 func (o *Object) MarshalJSON() ([]byte, error) { return o.JSON(), o.Err() }
 
 var _ jsonv2.Marshaler = (*Object)(nil)
-
-// GobEncode stores the identity beside the JSON, so that reading a cached
-// render parses nothing.
-func (o *Object) GobEncode() ([]byte, error) {
-	size := len(o.json) + 256
-	for _, schema := range o.schemas {
-		size += len(schema.text) + 2*binary.MaxVarintLen32
-	}
-	data := make([]byte, 0, size)
-	text := func(part string) { data = append(binary.AppendUvarint(data, uint64(len(part))), part...) }
-	for _, part := range []string{o.APIVersion, o.Kind, o.Namespace, o.Name, strings.Join(o.Placeholders, " ")} {
-		text(part)
-	}
-	data = binary.AppendUvarint(data, uint64(o.Role))
-	data = binary.AppendUvarint(data, uint64(len(o.schemas)))
-	for _, schema := range o.schemas {
-		text(schema.version)
-		text(schema.text)
-	}
-	return append(data, o.json...), nil
-}
-
-// GobDecode reverses [Object.GobEncode].
-func (o *Object) GobDecode(data []byte) error {
-	truncated := false
-	number := func() uint64 {
-		value, n := binary.Uvarint(data)
-		if n <= 0 || value > uint64(len(data)-n) {
-			truncated = true
-			return 0
-		}
-		data = data[n:]
-		return value
-	}
-	text := func() (part string) {
-		size := number()
-		part, data = string(data[:size]), data[size:]
-		return part
-	}
-	o.APIVersion, o.Kind, o.Namespace, o.Name = text(), text(), text(), text()
-	o.Placeholders = o.Placeholders.With(strings.Fields(text())...)
-	o.Role = Role(number())
-	for range number() {
-		o.schemas = append(o.schemas, deferredSchema{version: text(), text: text()})
-	}
-	if truncated {
-		return errors.New("object: truncated encoding")
-	}
-	o.json = bytes.Clone(data)
-	return nil
-}
 
 // Header returns the fields that name the object, without decoding it.
 func (o *Object) Header() map[string]any {

@@ -86,12 +86,29 @@ func (c *Cache) Put(shelf Shelf, key Key, data []byte) {
 
 // Load returns the value that [Store] kept for key under this build.
 func Load[T any](c *Cache, shelf Shelf, key Key) (value T, found bool) {
+	value, _, found = LoadAttached[T](c, shelf, key)
+	return value, found
+}
+
+// LoadAttached is [Load] for what [StoreAttached] kept.
+func LoadAttached[T any](c *Cache, shelf Shelf, key Key) (value T, attached []byte, found bool) {
 	if c == nil {
-		return value, false
+		return value, nil, false
 	}
 	data, found := c.Get(shelf, forThisBuild(key))
-	found = found && Decode(data, &value) == nil
-	return value, found
+	if !found {
+		return value, nil, false
+	}
+	attached, err := decodeFirst(data, &value)
+	return value, attached, err == nil
+}
+
+// StoreAttached is like [Store], and also keeps the bytes that attach appends. Those are not
+// copied again when they are read, which matters for the tens of megabytes that charts render.
+func StoreAttached[T any](c *Cache, shelf Shelf, key Key, value T, attach func([]byte) []byte) {
+	if c != nil {
+		c.Put(shelf, forThisBuild(key), attach(Encode(value)))
+	}
 }
 
 // Store keeps a value that this build of the program computed.

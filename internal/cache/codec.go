@@ -49,6 +49,12 @@ func Encode[T any](value T) []byte {
 // Decode reads what [Encode] made, which must be a T. It trusts the framing of
 // data, which an entry's seal has verified.
 func Decode[T any](data []byte, into *T) error {
+	_, err := decodeFirst(data, into)
+	return err
+}
+
+// decodeFirst also returns the bytes that follow the value.
+func decodeFirst[T any](data []byte, into *T) (rest []byte, err error) {
 	length, data := binary.BigEndian.Uint32(data), data[4:]
 	key := decoderKey{reflect.TypeFor[T](), string(data[:length])}
 	pool := decoders.Get(key, func() *sync.Pool { return &sync.Pool{} })
@@ -57,19 +63,20 @@ func Decode[T any](data []byte, into *T) error {
 		input := bytes.NewReader(data[:length])
 		d = &decoder{gob.NewDecoder(input), input}
 		if err := d.Decode(&box[T]{}); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	var boxed box[T]
 	d.input.Reset(data[length:])
 	if err := d.Decode(&boxed); err != nil {
-		return err
+		return nil, err
 	}
 	*into = boxed.Value
+	used := len(data) - d.input.Len()
 	// A decoder keeps a copy of the last message, so only small ones are worth it.
 	d.input.Reset(nil)
-	if len(data) < 1<<20 {
+	if used < 1<<20 {
 		pool.Put(d)
 	}
-	return nil
+	return data[used:], nil
 }

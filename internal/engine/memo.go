@@ -7,6 +7,7 @@ import (
 
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/object"
 )
 
 // A question is one thing that a render read: a file, a variable, whether an
@@ -131,7 +132,7 @@ func (r *Run) do(m *renderMemo, t task) (*Rendering, error) {
 		return r.transient.Get(made.key, func() *Rendering { return made }), nil
 	}
 	if m.cache != nil && !t.private() {
-		cache.Store(m.cache, cache.Renders, made.key, made)
+		storeRendering(m.cache, made)
 		if longer, added := withList(lists.onDisk, made.asked, listsOnDisk); added {
 			lists.onDisk = longer
 			cache.Store(m.cache, cache.Renders, t.inputs, longer)
@@ -148,13 +149,20 @@ func (r *Run) recall(m *renderMemo, key cache.Key, asked []question) *Rendering 
 	if known, found := r.transient.Find(key); found {
 		return known
 	}
-	stored, found := cache.Load[*Rendering](m.cache, cache.Renders, key)
-	if !found {
+	stored, attached, found := cache.LoadAttached[*Rendering](m.cache, cache.Renders, key)
+	objects, err := object.ReadStored(attached)
+	if !found || err != nil {
 		return nil
 	}
-	stored.key = key
-	stored.asked = asked
+	stored.Objects, stored.key, stored.asked = objects, key, asked
 	return m.results.Get(key, func() *Rendering { return stored })
+}
+
+func storeRendering(onDisk *cache.Cache, r *Rendering) {
+	withoutObjects := &Rendering{APIs: r.APIs, Build: r.Build, Release: r.Release, Set: r.Set}
+	cache.StoreAttached(onDisk, cache.Renders, r.key, withoutObjects, func(data []byte) []byte {
+		return object.AppendStored(data, r.Objects...)
+	})
 }
 
 func (t task) key(list []question) cache.Key {

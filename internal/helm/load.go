@@ -24,10 +24,12 @@ import (
 type loaded struct {
 	chart     *chartv2.Chart // without its subcharts and values
 	subcharts []*loaded
-	// values parses values.yaml when it is first needed, which for Traits it is not.
+	// values parses values.yaml when it is first needed.
 	values     func() (map[string]any, error)
 	valuesText []byte
 	hasValues  bool
+	// sampledSize estimates what the chart's files add to the record of a release.
+	sampledSize func() int
 	// dir is the chart's directory in the tree, or "" if it came from an archive.
 	dir string
 	// prefix is the path from the top of its archive, if it is in one.
@@ -179,6 +181,7 @@ func assemble(files []*chartFile, dir, prefix string, b *budget, depth int) (*lo
 		return nil, failure
 	}
 	l.chart.Raw, l.valuesText = nil, values
+	l.sampledSize = sync.OnceValue(func() int { return sampledSize(storedFiles(l.chart)) })
 	l.values = sync.OnceValues(func() (map[string]any, error) {
 		if err := b.Limits.CheckYAML(l.name("values.yaml"), values); err != nil {
 			return nil, err

@@ -19,31 +19,89 @@ const LargestRecord = 1 << 20
 
 // recordSize returns the size of the release's record, or 0 if it is well below
 // the limit. Helm compresses as hard as gzip can, which is slow, so cheaper
-// bounds come first.
+// estimates come first. Each errs on the high side.
 func (r *render) recordSize(defaults map[string]any, outputs []output) int {
-	const nearLimit = LargestRecord * 9 / 10
-	chart := *r.loaded.chart
-	chart.Values = defaults
-
+	const (
+		nearLimit = LargestRecord * 9 / 10
+		// A sample comes out about a third too high, and this leaves as much room again.
+		nearLimitBySample = LargestRecord * 3 / 4
+	)
 	values, _ := json.Marshal(r.request.Values) // They were decoded from YAML.
-	size := len(values) + len(r.loaded.valuesText) + base64Size(len(chart.Schema))
-	for _, file := range slices.Concat(chart.Templates, chart.Files) {
-		size += base64Size(len(file.Data))
-	}
+	rest := []recordPart{{text: asString(values)}, {text: asString(r.loaded.valuesText)}}
 	var printed []string
 	for _, out := range outputs {
 		printed = append(printed, out.printed)
-		size += len(out.printed)
+		rest = append(rest, recordPart{text: out.printed})
 	}
-	if base64Size(size) < nearLimit {
+	files, restSize := storedFiles(r.loaded.chart), uncompressedSize(rest)
+	if uncompressedSize(files)+restSize < nearLimit {
 		return 0
 	}
-	fast := func(w io.Writer) io.WriteCloser { return must(fastgzip.NewWriterLevel(w, gzip.BestSpeed)) }
+	filesSize := r.loaded.sampledSize()
+	if filesSize+restSize < nearLimitBySample || filesSize+sampledSize(rest) < nearLimitBySample {
+		return 0
+	}
+
+	chart := *r.loaded.chart
+	chart.Values = defaults
+	fast := func(w io.Writer) io.WriteCloser { return must(fastgzip.NewWriterLevel(w, fastgzip.DefaultCompression)) }
 	if compressedRecord(fast, &chart, values, printed) < nearLimit {
 		return 0
 	}
 	best := func(w io.Writer) io.WriteCloser { return must(gzip.NewWriterLevel(w, gzip.BestCompression)) }
 	return compressedRecord(best, &chart, values, []string{r.manifest()})
+}
+
+// A recordPart is a text that the record holds.
+type recordPart struct {
+	text     string
+	isBase64 bool // it is held in that form
+}
+
+func storedFiles(chart *chartv2.Chart) []recordPart {
+	parts := []recordPart{{text: asString(chart.Schema), isBase64: true}}
+	for _, file := range slices.Concat(chart.Templates, chart.Files) {
+		parts = append(parts, recordPart{text: file.Name}, recordPart{text: asString(file.Data), isBase64: true})
+	}
+	return parts
+}
+
+func uncompressedSize(parts []recordPart) int {
+	size := 0
+	for _, part := range parts {
+		if part.isBase64 {
+			size += base64Size(len(part.text))
+		} else {
+			size += len(part.text)
+		}
+	}
+	return base64Size(size)
+}
+
+// sampledSize estimates what some parts add to a record, by compressing every eighth block of them.
+func sampledSize(parts []recordPart) int {
+	const block, every = 8 << 10, 8
+	var size byteCounter
+	compressor := must(fastgzip.NewWriterLevel(&size, fastgzip.DefaultCompression))
+	offset := 0 // in all the parts together
+	for _, part := range parts {
+		for text := part.text; text != ""; {
+			piece := text[:min(len(text), block-offset%block)]
+			if offset/block%every == 0 {
+				_, _ = compressor.Write(part.stored(piece)) // Counting cannot fail.
+			}
+			text, offset = text[len(piece):], offset+len(piece)
+		}
+	}
+	_ = compressor.Close()
+	return base64Size(int(size) * every)
+}
+
+func (p recordPart) stored(piece string) []byte {
+	if p.isBase64 {
+		return base64.StdEncoding.AppendEncode(nil, []byte(piece))
+	}
+	return []byte(piece)
 }
 
 // manifest returns the objects as post-rendering leaves them, without comments.

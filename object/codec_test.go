@@ -53,6 +53,16 @@ func TestDecodeYAMLMatchesTheLibrary(t *testing.T) {
 	objecttest.Check(t, 2000, func(t *rapid.T) { decodesAsTheLibrary(t, objecttest.YAML(t, "", 2)) })
 }
 
+func TestFieldsMatchTheLibrary(t *testing.T) {
+	objecttest.Check(t, 2000, func(t *rapid.T) {
+		o, _ := New(objecttest.Map(t, 3))
+		var want map[string]any
+		if err := kjson.Unmarshal(o.JSON(), &want); err != nil || !reflect.DeepEqual(o.Fields(), want) {
+			t.Fatalf("%s: got %#v; want %#v, %v", o.JSON(), o.Fields(), want, err)
+		}
+	})
+}
+
 func FuzzDecodeYAML(f *testing.F) {
 	for _, seed := range []string{
 		"a: [1, 2.5, on, ~]\n", "a: &x {1: b}\nc: {<<: *x}\n", "- !!binary /w==\n- 1e21\n- 2024-01-02\n",

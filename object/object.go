@@ -14,8 +14,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unsafe"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/preflux/preflux/internal/plainyaml"
 )
 
 // An ID names an object in a cluster, whatever its API version.
@@ -192,7 +195,13 @@ func (o *Object) Fields() map[string]any { return decodeFields(o.JSON()) }
 func (o *Object) Outline() map[string]any { return decodeFields(o.json) }
 
 func decodeFields(data []byte) map[string]any {
-	var fields map[string]any
+	// JSON is YAML, and this reads it three times as fast. Nothing modifies data.
+	value, ok := plainyaml.Read(unsafe.String(unsafe.SliceData(data), len(data)), plainyaml.Kubernetes) //nolint:gosec
+	fields, isMap := value.(map[string]any)
+	if ok && isMap {
+		return fields
+	}
+	fields = nil
 	if err := kjson.Unmarshal(data, &fields); err != nil {
 		panic(fmt.Sprintf("object: stored JSON does not decode: %v", err))
 	}

@@ -18,17 +18,20 @@ import (
 
 // These are the functions that library charts spend most of their time in.
 
-// encodeYAML remembers its results, since library charts print the same defaults
-// over and over. Helm goes by way of this JSON, so that decides the text.
+// encodeYAML remembers what takes the YAML library, since library charts print the same
+// defaults over and over. Helm goes by way of this JSON, so that decides the text.
 func (r *Renderer) encodeYAML(value any) (string, error) {
+	if values, isValues := value.(common.Values); isValues {
+		value = map[string]any(values)
+	}
+	if document, ok := plainyaml.Write(value); ok {
+		return strings.TrimSuffix(asString(document), "\n"), nil
+	}
 	key, err := json.Marshal(value)
 	if err != nil {
 		return "", fmt.Errorf("error marshaling into JSON: %w", err)
 	}
 	return r.encoded.Try(asString(key), func() (string, int, error) {
-		if values, isValues := value.(common.Values); isValues {
-			value = map[string]any(values)
-		}
 		data, err := object.EncodeYAML(value)
 		return strings.TrimSuffix(string(data), "\n"), 256 + len(key) + len(data), err
 	})

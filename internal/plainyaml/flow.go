@@ -20,11 +20,19 @@ func (r *reader) flow(parent int) (any, bool) {
 	return r.resolve(word)
 }
 
-// flowWord reads a scalar without quotes. It ends at any character on which the libraries may differ.
+// endsFlowWord also has the characters on which the libraries may differ.
+var endsFlowWord = [256]bool{
+	',': true, '[': true, ']': true, '{': true, '}': true, ':': true, '#': true, '?': true, '\t': true, '\n': true,
+}
+
+// flowWord reads a scalar without quotes.
 func (r *reader) flowWord() (string, bool) {
 	rest := r.text[r.at:]
-	end := strings.IndexAny(rest, ",[]{}:#?\t\n")
-	if end <= 0 || !r.beginsPlain() {
+	end := 0
+	for end < len(rest) && !endsFlowWord[rest[end]] {
+		end++
+	}
+	if end == 0 || !r.beginsPlain() {
 		return "", false
 	}
 	word := strings.TrimRight(rest[:end], " ")

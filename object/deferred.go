@@ -22,8 +22,6 @@ const (
 	schemaKey = "openAPIV3Schema"
 	// placeholder, with a number, stands where a schema was cut out.
 	placeholder = "deferred-schema-of-preflux-"
-	// smallestDeferred is the size below which a schema is simply parsed.
-	smallestDeferred = 2048
 	// schemaIndent is the column of a schema's keys in what EncodeYAML writes.
 	schemaIndent = 8
 )
@@ -43,56 +41,18 @@ type Schemas []string
 //
 // Parse the rest, and give the result to [Schemas.Fit] and [Schemas.New].
 func CutSchemas(document string, roundTrip bool) (rest string, cut Schemas) {
-	if len(document) < smallestDeferred || !strings.Contains(document, schemaKey) ||
-		!onlyBreaksAtNewlines(document) || strings.Contains(document, placeholder) {
+	if strings.Contains(document, placeholder) {
 		return document, nil
 	}
 	dialect := plainyaml.Kubernetes
 	if roundTrip {
 		dialect = plainyaml.RoundTrip
 	}
-	var kept strings.Builder
-	done := 0
-	for at := 0; ; {
-		i := strings.Index(document[at:], schemaKey+":\n")
-		if i < 0 {
-			break
-		}
-		key := at + i
-		at = key + len(schemaKey+":\n")
-		indent := document[strings.LastIndexByte(document[:key], '\n')+1 : key]
-		if strings.Trim(indent, " ") != "" {
-			continue
-		}
-		size := blockSize(document[at:], len(indent))
-		if size >= smallestDeferred && document[at+size-1] == '\n' && plainyaml.Check(document[at:at+size], dialect) {
-			kept.WriteString(document[done:at-1] + " " + placeholder + strconv.Itoa(len(cut)) + "\n")
-			cut = append(cut, document[at:at+size])
-			done = at + size
-		}
-		at += size
-	}
-	if cut == nil {
-		return document, nil
-	}
-	return kept.String() + document[done:], cut
-}
-
-// blockSize measures the lines at the start of a text that are blank, or indented further than parent.
-func blockSize(text string, parent int) (size int) {
-	for line := range strings.Lines(text) {
-		if indent := plainyaml.IndentOf(line); indent <= parent && indent < len(line) && line[indent] != '\n' {
-			break
-		}
-		size += len(line)
-	}
-	return size
-}
-
-// onlyBreaksAtNewlines reports whether YAML sees the same lines as this package.
-func onlyBreaksAtNewlines(text string) bool {
-	return !strings.Contains(text, "\r") && !strings.Contains(text, "\u0085") &&
-		!strings.Contains(text, "\u2028") && !strings.Contains(text, "\u2029")
+	rest = plainyaml.CutBlocks(document, schemaKey, dialect, func(block string) string {
+		cut = append(cut, block)
+		return placeholder + strconv.Itoa(len(cut)-1)
+	})
+	return rest, cut
 }
 
 // Fit reports whether fields are a CustomResourceDefinition with each

@@ -15,7 +15,7 @@ import (
 func crdWith(indent, lines, after string) string {
 	return "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: a}\nspec:\n  " +
 		"versions:\n  - name: v1\n" +
-		"    schema:\n      openAPIV3Schema:\n" + indent + "title: " + strings.Repeat("x", smallestDeferred) + "\n" +
+		"    schema:\n      openAPIV3Schema:\n" + indent + "title: " + strings.Repeat("x", 2048) + "\n" +
 		lines + after
 }
 

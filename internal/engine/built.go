@@ -71,7 +71,7 @@ func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 	}
 	generates := len(rendering.Build.Summary.Generators) > 0
 	for _, resource := range out.Resources.Resources() {
-		fields, err := kustomize.Fields(&resource.RNode)
+		fields, err := out.Fields(resource)
 		if err != nil {
 			return nil, err
 		}

@@ -210,7 +210,7 @@ func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err erro
 	if _, err := r.result.Files.Tree(); err != nil { // This may download, so it takes no core.
 		return nil, r.asObstacle(err, r.definition.SourceID())
 	}
-	notes := &buildNotes{}
+	notes := &buildNotes{isForFields: !r.cluster.Plain && !r.Typed}
 	r.Busy(func() {
 		var out *kustomize.Output
 		if out, err = r.kustomize(reads, notes, nil); err == nil {
@@ -243,6 +243,8 @@ func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err erro
 type buildNotes struct {
 	copies    copyWatch
 	decryptor sops.Decryptor
+	// isForFields says that the objects are wanted only as fields, and not as YAML.
+	isForFields bool
 }
 
 func (r *kustomizationRun) kustomize(
@@ -256,6 +258,7 @@ func (r *kustomizationRun) kustomize(
 	files = copyWatchedTree{files, &notes.copies}
 	in := kustomize.Input{
 		Tree: files, Dir: tree.Clean(r.spec.Path), Spec: r.spec, Rewrite: rewrite, Limits: r.Limits, Context: r.ctx,
+		SchemasAside: notes.isForFields,
 	}
 	if r.cluster.Plain {
 		in.Spec, in.RootOnly = nil, r.cluster.RootOnly

@@ -43,7 +43,10 @@ type Input struct {
 	// Rewrite, if set, may change each kustomization before kustomize sees it.
 	// It must replace slices and maps, not write into them.
 	Rewrite func(file string, k *types.Kustomization)
-	Limits  limit.Limits
+	// SchemasAside makes the build faster by keeping the schemas of CRDs out of its
+	// resources. Only [Output.Fields] then gives an object whole.
+	SchemasAside bool
+	Limits       limit.Limits
 	// Context, if set, ends the build early.
 	Context context.Context
 
@@ -59,7 +62,8 @@ type Output struct {
 	// Files are the other files of the tree that were read, in order.
 	Files []string
 
-	allowance float64 // the time that the build got for its size
+	allowance float64                // the time that the build got for its size
+	aside     map[string]asideSchema // by the word that stands for each
 }
 
 // Build runs kustomize. Even with an error, the output says what was read. Past
@@ -75,15 +79,28 @@ func Build(in Input) (*Output, error) {
 			needs.ownSchema = true
 		case errors.Is(err, errVars) && !needs.vars:
 			needs.vars = true
+		case errors.Is(err, errLarge) && !needs.inOnePiece:
+			if joined := buildInParts(in, out.Layers[0]); joined != nil {
+				return joined, nil
+			}
+			needs.inOnePiece = true
+		case len(out.aside) > 0 && !isStopped(in, err) && (err != nil || !out.standInsAreIntact()):
+			in.SchemasAside = false
 		default:
 			return out, err
 		}
 	}
 }
 
+// isStopped reports whether a build has ended for a reason that a second one would meet as well.
+func isStopped(in Input, err error) bool {
+	_, pastLimit := errors.AsType[*limit.Error](err)
+	return pastLimit || in.Context.Err() != nil
+}
+
 // needs are what a build must prepare for at its start, though any layer may be
 // the one to show the need. The build then starts again.
-type needs struct{ ownSchema, vars bool }
+type needs struct{ ownSchema, vars, inOnePiece bool }
 
 // schemaLock guards kyaml's process-wide OpenAPI schema. Ordinary builds share
 // the built-in one, which is parsed once. A build with an openapi field

@@ -52,6 +52,7 @@ type fileSystem struct {
 type text struct {
 	name  string
 	data  []byte
+	lean  []byte // if set, data without the schemas that are set aside
 	size  limit.Size
 	exact bool   // size is measured, not estimated
 	layer *Layer // if it is a kustomization
@@ -68,6 +69,7 @@ func newFileSystem(in Input, needs needs, g *guard.Guard) *fileSystem {
 		nesting: nesting{includes: map[*Layer]includes{}, depths: map[string]int{}},
 		secrets: map[string]bool{},
 		uses:    map[string]use{},
+		output:  Output{aside: map[string]asideSchema{}},
 	}
 }
 
@@ -142,6 +144,12 @@ func (f *fileSystem) ReadFile(absolute string) ([]byte, error) {
 	if err == nil {
 		err = f.checkNesting(file)
 	}
+	if err == nil {
+		err = f.checkLarge()
+	}
+	if file.lean != nil {
+		return file.lean, f.fail(err)
+	}
 	return file.data, f.fail(err)
 }
 
@@ -194,6 +202,9 @@ func (f *fileSystem) serveFile(file *text) (err error) {
 	env, secret := f.secrets[file.name]
 	if !secret {
 		file.data, err = f.localizePlugin(file.data)
+		if err == nil && f.in.SchemasAside {
+			file.lean = f.setSchemasAside(file)
+		}
 		return err
 	}
 	// A key service may take its time.

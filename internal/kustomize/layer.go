@@ -1,12 +1,16 @@
 package kustomize
 
 import (
+	"encoding/json"
 	"path"
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/yaml"
+
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/preflux/preflux/internal/plainyaml"
 	"github.com/preflux/preflux/object"
 )
 
@@ -143,4 +147,17 @@ func (l *Layer) DataGenerators() (all []DataGenerator) {
 		all = append(all, DataGenerator{generator.GeneratorArgs, "Secret", object.Path{"secretGenerator"}.Index(i)})
 	}
 	return all
+}
+
+// Unmarshal reads a kustomization or a plugin's configuration as sigs.k8s.io/yaml does, and
+// faster if it is plain and each field has the type that it should.
+func Unmarshal[T any](data []byte, into *T) error {
+	if value, ok := plainyaml.Read(string(data), plainyaml.Kubernetes); ok {
+		trial := *into
+		if text, err := object.EncodeJSON(value); err == nil && json.Unmarshal(text, &trial) == nil {
+			*into = trial
+			return nil
+		}
+	}
+	return yaml.Unmarshal(data, into)
 }

@@ -88,7 +88,7 @@ func (f *fileSystem) loadRoot() (*Layer, error) {
 	}
 	if err == nil {
 		// Unlike kustomize, Flux reads this one file leniently.
-		err = yaml.Unmarshal(data, &layer.Kustomization)
+		err = Unmarshal(data, &layer.Kustomization)
 	}
 	if err != nil {
 		return nil, &FileError{File: layer.File, Err: err}

@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/resid"
-	"sigs.k8s.io/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/object"
@@ -64,7 +63,7 @@ func (s *step) Load(location string) (data []byte, err error) {
 // here is it final: a kustomization may itself build a transformer's.
 func (s *step) admit(config []byte) error {
 	// The plugin reads it the same way, and reports what does not fit.
-	_ = yaml.Unmarshal(config, &s.config)
+	_ = Unmarshal(config, &s.config)
 	c := &s.config
 	cost := tally{size: limit.Size{Bytes: int64(len(config))}, time: float64(stepTime)}
 	for _, inline := range append([]string{c.Patch, c.Patches, c.JSONOp}, c.Paths...) {
@@ -163,6 +162,9 @@ type metered struct {
 // Select is how a patch with a target finds its objects.
 func (m metered) Select(selector types.Selector) ([]*resource.Resource, error) {
 	targets, err := m.ResMap.Select(selector)
+	if err == nil {
+		err = m.step.files.mayPatch(targets...)
+	}
 	if err != nil || m.step.config.Target == nil {
 		return targets, err
 	}
@@ -172,6 +174,9 @@ func (m metered) Select(selector types.Selector) ([]*resource.Resource, error) {
 // GetById is how each document of a patch without a target finds its object.
 func (m metered) GetById(id resid.ResId) (*resource.Resource, error) {
 	target, err := m.ResMap.GetById(id)
+	if err == nil {
+		err = m.step.files.mayPatch(target)
+	}
 	if err != nil {
 		return nil, err
 	}

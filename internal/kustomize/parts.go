@@ -1,0 +1,262 @@
+package kustomize
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/kio"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+	"sigs.k8s.io/yaml"
+
+	"github.com/preflux/preflux/internal/plainyaml"
+	"github.com/preflux/preflux/internal/tree"
+	"github.com/preflux/preflux/object"
+)
+
+// kustomize compares each object with every other, several times. So a large kustomization that
+// only lists files, and does the same to each object, is built in parts. A part also gets the
+// objects that its own may refer to, which are then left out of its output. For 2,500 objects
+// that takes a sixth of the time. Whatever goes wrong, the whole build is run and has the last word.
+
+const (
+	fewestForParts = 300 // objects
+	partSize       = 60
+)
+
+var errLarge = errors.New("the build is better done in parts")
+
+// isDivisible reports whether a kustomization has only fields that treat each object on its own.
+func isDivisible(k types.Kustomization) bool {
+	divisible := types.Kustomization{
+		TypeMeta: k.TypeMeta, MetaData: k.MetaData, Resources: k.Resources, SortOptions: k.SortOptions,
+		Namespace: k.Namespace, NamePrefix: k.NamePrefix, NameSuffix: k.NameSuffix, Images: k.Images,
+		Labels: k.Labels, CommonAnnotations: k.CommonAnnotations,
+	}
+	divisible.CommonLabels = k.CommonLabels //nolint:staticcheck // deprecated, but still built
+	hasOwnFields := slices.ContainsFunc(k.Labels, func(label types.Label) bool { return len(label.FieldSpecs) > 0 })
+	return reflect.DeepEqual(k, divisible) && !hasOwnFields
+}
+
+// checkLarge ends a build that turns out to be better done in parts.
+func (f *fileSystem) checkLarge() error {
+	layers := f.output.Layers
+	if f.budget.spent.objects < fewestForParts || len(layers) != 1 || f.needs.inOnePiece || f.in.Rewrite != nil {
+		return nil
+	}
+	if layers[0].Err != nil || !isDivisible(layers[0].Kustomization) {
+		return nil
+	}
+	return errLarge
+}
+
+// A manifest is one document of a large build.
+type manifest struct {
+	text   string
+	fields map[string]any
+}
+
+// A division is a build that is done in parts.
+type division struct {
+	in        Input
+	root      *Layer
+	files     []string
+	manifests []manifest
+	// byName has the manifests that may be referred to, and inEveryPart those that any part may need.
+	byName      map[string][]int
+	inEveryPart []int
+}
+
+// buildInParts returns nil if the build has to be run whole.
+func buildInParts(in Input, root *Layer) *Output {
+	d := &division{in: in, root: root, byName: map[string][]int{}}
+	if !d.read() {
+		return nil
+	}
+	if root.Namespace != "" || root.NamePrefix != "" || root.NameSuffix != "" {
+		d.indexNames()
+	}
+	var built []*resource.Resource
+	for first := 0; first < len(d.manifests); first += partSize {
+		part, ok := d.buildPart(first, min(first+partSize, len(d.manifests)))
+		if !ok {
+			return nil
+		}
+		built = append(built, part...)
+	}
+	if hasDuplicate(built) || !d.sort(built) {
+		return nil
+	}
+	// Unlike Append, a filter adds objects without comparing each with all the others.
+	all := resmap.New()
+	_ = all.ApplyFilter(kio.FilterFunc(func(nodes []*kyaml.RNode) ([]*kyaml.RNode, error) { // It does not fail.
+		for _, r := range built {
+			nodes = append(nodes, &r.RNode)
+		}
+		return nodes, nil
+	}))
+	return &Output{Resources: all, Layers: []*Layer{root}, Files: d.files}
+}
+
+// read reports whether the resources are all files of plain objects, and within the limits.
+func (d *division) read() bool {
+	budget, total := newBudget(d.in, nil), tally{}
+	for _, ref := range d.root.Resources {
+		file := &text{name: d.root.Resolve(ref)}
+		if !filepath.IsLocal(ref) || !isLocal(ref) || tree.KindOf(d.in.Tree, file.name) != tree.File {
+			return false
+		}
+		var err error
+		if file.data, err = d.in.Tree.ReadFile(file.name); err != nil || file.measure(d.in.Limits) != nil {
+			return false
+		}
+		total = total.plus(file.cost())
+		if budget.check(total) != nil || !d.add(strings.ReplaceAll(string(file.data), "\r\n", "\n")) {
+			return false
+		}
+		d.files = append(d.files, file.name)
+	}
+	return len(d.manifests) <= budget.mostObjects()
+}
+
+func (d *division) add(file string) bool {
+	// kustomize gives a meaning to annotations with such names.
+	if strings.Contains(file, "config.k") {
+		return false
+	}
+	for document := range strings.SplitAfterSeq(file, "\n---\n") {
+		if first, isFollowed := strings.CutSuffix(document, "\n---\n"); isFollowed {
+			document = first + "\n"
+		}
+		value, ok := plainyaml.Read(document, plainyaml.Kubernetes)
+		if ok && value == nil {
+			continue
+		}
+		if !ok || object.String(value, "metadata", "name") == "" ||
+			strings.HasSuffix(object.String(value, "kind"), "List") {
+			return false
+		}
+		d.manifests = append(d.manifests, manifest{document, object.Map(value)})
+	}
+	return true
+}
+
+// indexNames is for a build that renames or moves objects. Only then does kustomize follow references.
+func (d *division) indexNames() {
+	annotations := slices.Collect(maps.Values(d.root.CommonAnnotations))
+	type place struct{ apiVersion, kind, namespace string }
+	seen := map[place]bool{}
+	for i, m := range d.manifests {
+		name := object.String(m.fields, "metadata", "name")
+		d.byName[name] = append(d.byName[name], i)
+		// A reference that is written as a number or a boolean is not found by its text.
+		unquoted, _ := plainyaml.Read("- "+name, plainyaml.Kubernetes)
+		isHardToFind := object.String(unquoted, "0") != name || slices.Contains(annotations, name)
+		// A reference with a namespace is followed differently if any object began in the new namespace.
+		at := place{
+			object.String(m.fields, "apiVersion"), object.String(m.fields, "kind"),
+			object.String(m.fields, "metadata", "namespace"),
+		}
+		if isHardToFind || !seen[at] && cmp.Or(at.namespace, resid.DefaultNamespace) == d.root.Namespace {
+			d.inEveryPart = append(d.inEveryPart, i)
+		}
+		seen[at] = true
+	}
+}
+
+// buildPart returns what the manifests from first up to end become.
+func (d *division) buildPart(first, end int) ([]*resource.Resource, bool) {
+	members := map[int]bool{}
+	for _, i := range d.inEveryPart {
+		members[i] = true
+	}
+	for i := first; i < end; i++ {
+		members[i] = true
+		object.Leaves(d.manifests[i].fields, func(_ object.Path, leaf any) {
+			for _, other := range d.byName[object.String(leaf)] {
+				members[other] = true
+			}
+		})
+		if len(members) > fewestForParts {
+			return nil, false
+		}
+	}
+	order := slices.Sorted(maps.Keys(members))
+	texts := make([]string, len(order))
+	for at, i := range order {
+		texts[at] = d.manifests[i].text
+	}
+	k := d.root.Kustomization
+	k.SortOptions = &types.SortOptions{Order: types.FIFOSortOrder}
+	built := d.build(k, texts)
+	if len(built) != len(order) {
+		return nil, false
+	}
+	start := slices.Index(order, first)
+	return built[start : start+end-first], true
+}
+
+// build runs a kustomization on some manifests, with a share of the limits. It returns nil if that fails.
+func (d *division) build(k types.Kustomization, manifests []string) []*resource.Resource {
+	files := map[string][]byte{}
+	k.Resources = nil
+	for i, text := range manifests {
+		name := fmt.Sprintf("%d.yaml", i)
+		files[name], k.Resources = []byte(text), append(k.Resources, name)
+	}
+	files["kustomization.yaml"], _ = yaml.Marshal(k) // It was read from YAML.
+	limits, parts := d.in.Limits, len(d.manifests)/partSize+1
+	limits.RenderTime /= time.Duration(parts)
+	limits.RenderMemory = min(limits.RenderMemory, 4*limits.RenderMemory/int64(parts))
+	in := Input{Tree: tree.Files(files), Dir: ".", Limits: limits, Context: d.in.Context}
+	out, err := run(in, needs{inOnePiece: true})
+	if err != nil {
+		return nil
+	}
+	return out.Resources.Resources()
+}
+
+func hasDuplicate(resources []*resource.Resource) bool {
+	seen := map[resid.ResId]bool{}
+	for _, r := range resources {
+		id := r.CurId()
+		id.Namespace = id.EffectiveNamespace()
+		seen[id] = true
+	}
+	return len(seen) < len(resources)
+}
+
+// sort puts objects in kustomize's legacy order, if the build asks for that. kustomize itself
+// orders the kinds, given one object of each.
+func (d *division) sort(resources []*resource.Resource) bool {
+	options := d.root.SortOptions
+	if options == nil && d.in.Spec != nil {
+		return true
+	}
+	samples, place := map[resid.Gvk]string{}, map[*resource.Resource]string{}
+	for _, r := range resources {
+		samples[r.GetGvk()] = fmt.Sprintf("{apiVersion: %q, kind: %q, metadata: {name: a}}", r.GetApiVersion(),
+			r.GetKind())
+		place[r] = cmp.Or(r.GetNamespace(), "~X") + "|" + r.GetName()
+	}
+	rank := map[resid.Gvk]int{}
+	for i, sample := range d.build(types.Kustomization{SortOptions: options}, slices.Collect(maps.Values(samples))) {
+		rank[sample.GetGvk()] = i
+	}
+	if options == nil || options.Order != types.FIFOSortOrder {
+		slices.SortFunc(resources, func(a, b *resource.Resource) int {
+			return cmp.Or(cmp.Compare(rank[a.GetGvk()], rank[b.GetGvk()]), strings.Compare(place[a], place[b]))
+		})
+	}
+	return len(rank) == len(samples)
+}

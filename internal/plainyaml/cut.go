@@ -1,0 +1,58 @@
+package plainyaml
+
+import "strings"
+
+// smallestCut is the size below which a block is better parsed with its document.
+const smallestCut = 2048
+
+// CutBlocks returns a text in which each large block under a key, if it passes [Check], is
+// replaced by the word that standIn gives. The text is not parsed, so the key may be a line of
+// some scalar: the caller has to see that each word turns up where it belongs.
+func CutBlocks(text, key string, dialect Dialect, standIn func(block string) string) string {
+	line := key + ":\n"
+	if len(text) < smallestCut || !strings.Contains(text, line) || !onlyBreaksAtNewlines(text) {
+		return text
+	}
+	var kept strings.Builder
+	done := 0
+	for at := 0; ; {
+		i := strings.Index(text[at:], line)
+		if i < 0 {
+			break
+		}
+		start := at + i
+		at = start + len(line)
+		indent := text[strings.LastIndexByte(text[:start], '\n')+1 : start]
+		if IndentOf(indent) < len(indent) {
+			continue
+		}
+		block := firstBlock(text[at:], len(indent))
+		if len(block) >= smallestCut && strings.HasSuffix(block, "\n") && Check(block, dialect) {
+			kept.WriteString(text[done:at-1] + " " + standIn(block) + "\n")
+			done = at + len(block)
+		}
+		at += len(block)
+	}
+	if done == 0 {
+		return text
+	}
+	return kept.String() + text[done:]
+}
+
+// firstBlock returns the lines at the start of a text that are blank, or indented further than parent.
+func firstBlock(text string, parent int) string {
+	size := 0
+	for line := range strings.Lines(text) {
+		if indent := IndentOf(line); indent <= parent && indent < len(line) && line[indent] != '\n' {
+			break
+		}
+		size += len(line)
+	}
+	return text[:size]
+}
+
+// onlyBreaksAtNewlines reports whether YAML sees the same lines as this package.
+func onlyBreaksAtNewlines(text string) bool {
+	return !strings.Contains(text, "\r") && !strings.Contains(text, "\u0085") &&
+		!strings.Contains(text, "\u2028") && !strings.Contains(text, "\u2029")
+}

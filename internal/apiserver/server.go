@@ -24,6 +24,7 @@ import (
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/object"
 )
 
@@ -70,6 +71,8 @@ type Server struct {
 	// emulated is the minor version nearest to that, of those which the linked code knows.
 	emulated int
 	apis     []API
+	// validated lets the clusters of a fleet, and both sides of a change, share their answers.
+	validated memo.Map[validationKey, []Problem]
 }
 
 // New returns the server of a version such as 1.34 or v1.34.3. An empty version
@@ -80,6 +83,7 @@ func New(kubeVersion string) (*Server, error) {
 		return nil, fmt.Errorf("%q is not a version of Kubernetes, such as 1.34 or v1.34.3", kubeVersion)
 	}
 	s := &Server{minor: int(parsed.Minor())}
+	s.validated.Budget = 20_000 // objects and problems
 	s.emulated = min(s.minor, int(utilversion.MustParse(DefaultVersion).Minor()))
 	for _, kind := range slices.Concat(generatedKinds, otherKinds) {
 		if kind.servedAt(s.minor) {

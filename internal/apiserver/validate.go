@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"crypto/sha256"
 	"reflect"
 	"slices"
 	"strings"
@@ -39,6 +40,20 @@ type Problem struct {
 // metadata is checked. Whether the kind is served and the namespace exists is
 // for the caller to say.
 func (s *Server) Validate(o *object.Object, crd *object.Object) []Problem {
+	key := validationKey{object: o.Digest()}
+	if crd != nil {
+		key.crd = crd.Digest()
+	}
+	problems, _ := s.validated.Try(key, func() ([]Problem, int, error) {
+		problems := s.validate(o, crd)
+		return problems, 1 + len(problems), nil
+	})
+	return slices.Clone(problems)
+}
+
+type validationKey struct{ object, crd [sha256.Size]byte }
+
+func (s *Server) validate(o *object.Object, crd *object.Object) []Problem {
 	root, described := rootOf(o), rootShape(o.APIVersion, o.Kind, crd)
 	// Like the server, stop at an object that cannot be read: the rules would
 	// only report the same causes again.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"path"
@@ -13,10 +12,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
-	sigsyaml "sigs.k8s.io/yaml"
 
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/memo"
@@ -57,6 +55,7 @@ type scan struct {
 	byFile    map[string][]pointer
 	manifests []string // files that look as if they hold objects, or are kustomizations
 	covers    map[string]*cover
+	layers    memo.Map[string, *kustomize.Layer] // by directory
 	targeted  memo.Map[pointer, []string]
 }
 
@@ -96,94 +95,68 @@ func (s *scan) enter(dir string) error {
 	return nil
 }
 
-// outline is the little of a document that discovery looks at.
-type outline struct {
-	APIVersion string `yaml:"apiVersion"`
-	Kind       string
-	Metadata   struct{ Name, Namespace string }
-	Instance   struct{ Sync sync }
-	Spec       struct {
-		Path      string
-		SourceRef struct{ Kind string } `yaml:"sourceRef"`
-		Sync      sync
-		Values    struct{ Instance struct{ Sync sync } }
-		Chart     struct{ Spec struct{ Chart string } }
-	}
-}
-
-type sync struct{ Kind, Name, Path, URL string }
+// mostParsed is how much of one file is parsed to look for clusters. The API server takes no
+// object that is larger. A larger file is mostly a dump that no unit reads, and one that does
+// read it builds all of it.
+const mostParsed = 3 << 20
 
 // read passes over what it cannot read: the build that needs the file says why.
 func (s *scan) read(name string) {
 	data, err := s.files.ReadFile(name)
-	has := func(word string) bool { return bytes.Contains(data, []byte(word)) }
-	if err != nil || has("apiVersion") || has("\x00") {
+	if err != nil || bytes.Contains(data, []byte("apiVersion")) || bytes.IndexByte(data, 0) >= 0 {
 		s.manifests = append(s.manifests, name)
 	}
-	kustomizations := has("kustomize.toolkit.fluxcd.io/v")
-	if !kustomizations && !has(" sync:") && !has("GitRepository") {
-		return
-	}
-	if len(data) > mostParsed {
-		data = excerpt(data)
-	}
-	if s.limits.CheckYAML(name, data) != nil {
-		return
-	}
-	add := func(p pointer) {
-		p.file = name
-		s.pointers = append(s.pointers, p)
-		s.byFile[name] = append(s.byFile[name], p)
-	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var node yaml.Node
-		if err := decoder.Decode(&node); err != nil {
-			if kustomizations && !errors.Is(err, io.EOF) {
-				add(pointer{name: name, path: "."}) // Its cluster is to be found all the same.
-			}
-			break
+	left := mostParsed
+	for document := range bytes.SplitAfterSeq(data, []byte("\n---")) {
+		document = bytes.TrimSuffix(document, []byte("---"))
+		has := func(word string) bool { return bytes.Contains(document, []byte(word)) }
+		mayBeKustomization := has("kustomize.toolkit.fluxcd.io/v")
+		mayNamePath := mayBeKustomization || has(" sync:") || has("HelmRelease") && has("GitRepository")
+		isCRD := has("\nkind: CustomResourceDefinition\n")
+		if !mayNamePath || isCRD || len(document) > left || s.limits.CheckYAML(name, document) != nil {
+			continue
 		}
-		var doc outline
-		_ = node.Decode(&doc) // What has the wrong type stays empty.
-		synced := cmp.Or(doc.Instance.Sync, doc.Spec.Values.Instance.Sync)
-		if doc.Kind == "FluxInstance" {
-			synced = doc.Spec.Sync
+		left -= len(document)
+		fields, err := object.DecodeYAML(document)
+		p, found := pointerIn(fields)
+		if err != nil && mayBeKustomization {
+			p, found = pointer{name: name, path: "."}, true // Its cluster is to be found all the same.
 		}
-		switch {
-		case synced.Path != "" && synced.URL != "":
-			add(pointer{kind: fromSync, path: tree.Clean(synced.Path), source: object.ID{
-				Kind: cmp.Or(synced.Kind, "GitRepository"), Namespace: "flux-system",
-				Name: cmp.Or(synced.Name, "flux-system"),
-			}})
-		case doc.Kind == "Kustomization" && strings.HasPrefix(doc.APIVersion, "kustomize.toolkit.fluxcd.io/"):
-			add(pointer{
-				name: doc.Metadata.Namespace + "/" + doc.Metadata.Name, path: tree.Clean(doc.Spec.Path),
-				generated: doc.Spec.SourceRef.Kind == "ExternalArtifact",
-			})
-		case doc.Kind == "HelmRelease" && strings.Contains(doc.Spec.Chart.Spec.Chart, "/"):
-			add(pointer{kind: fromChart, path: tree.Clean(doc.Spec.Chart.Spec.Chart)})
+		if found {
+			p.file = name
+			s.pointers = append(s.pointers, p)
+			s.byFile[name] = append(s.byFile[name], p)
 		}
 	}
 }
 
-// mostParsed is how much of one file is parsed to look for clusters. The API
-// server takes no object that is larger.
-const mostParsed = 3 << 20
-
-// excerpt returns those documents of a large file that may name a path, up to
-// [mostParsed] bytes. Such a file is mostly a dump that no unit reads, and one
-// that does read it builds all of it.
-func excerpt(data []byte) (kept []byte) {
-	const separator = "\n---"
-	for document := range bytes.SplitSeq(data, []byte(separator)) {
-		has := func(word string) bool { return bytes.Contains(document, []byte(word)) }
-		namesPath := has("kustomize.toolkit.fluxcd.io/v") && has("sourceRef") || has(" sync:") ||
-			has("HelmRelease") && has("GitRepository")
-		if namesPath && len(kept)+len(document) <= mostParsed {
-			kept = append(append(kept, separator+"\n"...), document...)
-		}
+// pointerIn returns the path that a document names.
+func pointerIn(document any) (_ pointer, found bool) {
+	kind, spec := object.String(document, "kind"), object.Map(document, "spec")
+	sync := object.Map(document, "instance", "sync")
+	if kind == "FluxInstance" {
+		sync = object.Map(spec, "sync")
+	} else if sync == nil {
+		sync = object.Map(spec, "values", "instance", "sync")
 	}
-	return kept
+	chart := object.String(spec, "chart", "spec", "chart")
+	switch {
+	case object.String(sync, "path") != "" && object.String(sync, "url") != "":
+		return pointer{kind: fromSync, path: tree.Clean(object.String(sync, "path")), source: object.ID{
+			Kind: cmp.Or(object.String(sync, "kind"), "GitRepository"), Namespace: "flux-system",
+			Name: cmp.Or(object.String(sync, "name"), "flux-system"),
+		}}, true
+	case kind == "Kustomization" && object.GroupOf(object.String(document, "apiVersion")) == flux.KustomizeGroup:
+		metadata := object.Map(document, "metadata")
+		return pointer{
+			name:      object.String(metadata, "namespace") + "/" + object.String(metadata, "name"),
+			path:      tree.Clean(object.String(spec, "path")),
+			generated: object.String(spec, "sourceRef", "kind") == "ExternalArtifact",
+		}, true
+	case kind == "HelmRelease" && strings.Contains(chart, "/"):
+		return pointer{kind: fromChart, path: tree.Clean(chart)}, true
+	}
+	return pointer{}, false
 }
 
 // target returns the directory that a pointer most likely means, or "". Every
@@ -280,7 +253,7 @@ func (s *scan) cover(dir string) *cover {
 			c.pointers = append(c.pointers, s.byFile[name]...)
 			return
 		}
-		layer := s.layer(name)
+		layer := s.layers.Get(name, func() *kustomize.Layer { return s.layer(name) })
 		c.component = c.component || name == dir && layer.Kind == types.ComponentKind
 		for _, ref := range layer.References() {
 			if !ref.IsRemote() {
@@ -299,7 +272,7 @@ func (s *scan) layer(dir string) *kustomize.Layer {
 		layer.File = path.Join(dir, "kustomization.yaml")
 		layer.Resources, _ = kustomize.Scan(s.files, dir)
 	} else if data, err := s.files.ReadFile(layer.File); err == nil && s.limits.CheckYAML(layer.File, data) == nil {
-		_ = sigsyaml.Unmarshal(data, &layer.Kustomization)
+		_ = kustomize.Unmarshal(data, &layer.Kustomization)
 	}
 	return layer
 }

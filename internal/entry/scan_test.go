@@ -16,11 +16,8 @@ metadata: {name: flux-system, namespace: flux-system}
 spec: {path: ./live, sourceRef: {kind: GitRepository, name: flux-system}}
 `
 
-func TestOnlyAnExcerptOfALargeFileIsParsed(t *testing.T) {
+func TestAKustomizationIsFoundAtTheEndOfALargeFile(t *testing.T) {
 	data := []byte(strings.Repeat("apiVersion: v1\nkind: ConfigMap\n---\n", mostParsed/30) + selfManaged)
-	if size := len(excerpt(data)); size > 2*len(selfManaged) {
-		t.Errorf("%d bytes are parsed", size)
-	}
 	clusters, err := Find(tree.Files(map[string][]byte{"live/all.yaml": data}), ".", limit.Default())
 	if err != nil || len(clusters) != 1 || clusters[0].WithoutFlux {
 		t.Errorf("got %v, %v", clusters, err)

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -21,22 +22,26 @@ var (
 	dataPointer  = regexp.MustCompile(`path["']?\s*:\s*["']?/(stringData|data)\b`)
 )
 
-// Sensitive reports for each line of a file whether its document may hold a
-// secret. The whole document counts, since a value may be indented wrongly.
-func Sensitive(lines []string) []bool {
-	sensitive := make([]bool, 0, len(lines))
+// Sensitive returns a function that reports whether the document of a file's line, counted from 0,
+// may hold a secret. The whole document counts, since a value may be indented wrongly.
+func Sensitive(lines []string) func(line int) bool {
+	verdicts := make([]func() bool, 0, len(lines))
 	for _, document := range documents(lines) {
-		text := strings.Join(document, "\n")
-		holds := !isPrintable(document) || holdsSecret(text)
-		// A manifest or a patch may be written in one quoted string.
-		if !holds && strings.Contains(text, `\n`) {
-			holds = holdsSecret(strings.NewReplacer(`\n`, "\n", `\"`, `"`).Replace(text))
-		}
+		verdict := sync.OnceValue(func() bool { return isSensitive(document) })
 		for range document {
-			sensitive = append(sensitive, holds)
+			verdicts = append(verdicts, verdict)
 		}
 	}
-	return sensitive
+	return func(line int) bool { return verdicts[line]() }
+}
+
+func isSensitive(document []string) bool {
+	text := strings.Join(document, "\n")
+	if !isPrintable(document) || holdsSecret(text) {
+		return true
+	}
+	// A manifest or a patch may be written in one quoted string.
+	return strings.Contains(text, `\n`) && holdsSecret(strings.NewReplacer(`\n`, "\n", `\"`, `"`).Replace(text))
 }
 
 func holdsSecret(document string) bool {
@@ -48,7 +53,7 @@ func holdsSecret(document string) bool {
 
 // SensitiveInPatch is [Sensitive] for a patch that selects no Secret, so that its
 // pointers into data say nothing.
-func SensitiveInPatch(lines []string) []bool {
+func SensitiveInPatch(lines []string) func(line int) bool {
 	without := make([]string, len(lines))
 	for i, line := range lines {
 		without[i] = dataPointer.ReplaceAllString(line, "path: /")

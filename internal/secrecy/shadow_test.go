@@ -70,7 +70,7 @@ func TestSensitiveLines(t *testing.T) {
 		"kind: Pod\nspec:\n  volumes: [{secret: {secretName: a}}]":               false,
 		"kind: HelmRelease\nspec:\n  valuesFrom:\n  - kind: Secret\n    name: a": false,
 	} {
-		if got := Sensitive(strings.Split(text, "\n"))[0]; got != want {
+		if got := Sensitive(strings.Split(text, "\n"))(0); got != want {
 			t.Errorf("got %t for %q", got, text)
 		}
 	}

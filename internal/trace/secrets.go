@@ -54,8 +54,9 @@ func (b *build) isWritten(value any) bool {
 			return false
 		}
 		lines := b.file(name).lines
-		for i, isSensitive := range secrecy.Sensitive(lines) {
-			if !isSensitive && strings.Contains(lines[i], text) {
+		isSensitive := secrecy.Sensitive(lines)
+		for i := range lines {
+			if strings.Contains(lines[i], text) && !isSensitive(i) {
 				return true
 			}
 		}

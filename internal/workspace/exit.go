@@ -33,7 +33,7 @@ type exit struct {
 	views     memo.Map[engine.Placed, view]
 	units     memo.Map[*engine.Unit, unitScrubbers]
 	referring memo.Map[*engine.Unit, secrecy.Scrubber]
-	sensitive memo.Map[readFile, []bool] // the lines of each file
+	sensitive memo.Map[readFile, func(line int) bool] // the lines of each file
 }
 
 type readFile struct {
@@ -210,13 +210,13 @@ func (e *exit) snippet(f check.Finding) string {
 	if line == "" || len(line) > longest || f.Spot.Secret || path.Ext(f.File) == ".env" {
 		return ""
 	}
-	sensitive := e.sensitive.Get(readFile{f.File, f.Spot.InPatch}, func() []bool {
+	sensitive := e.sensitive.Get(readFile{f.File, f.Spot.InPatch}, func() func(int) bool {
 		if f.Spot.InPatch {
 			return secrecy.SensitiveInPatch(e.tracer.Lines(f.File))
 		}
 		return secrecy.Sensitive(e.tracer.Lines(f.File))
 	})
-	if sensitive[f.Line-1] {
+	if sensitive(f.Line - 1) {
 		return ""
 	}
 	return secrecy.HideLogins(line)

@@ -2,9 +2,11 @@ package object
 
 import (
 	"encoding/base64"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const placeholderPrefix = "unknown--"
@@ -51,10 +53,34 @@ func (p Placeholders) Is(text string) bool {
 
 // In reports whether a text holds one of the placeholders.
 func (p Placeholders) In(text string) bool {
-	if len(p) == 0 || !strings.Contains(text, placeholderPrefix) {
-		return false
+	for range p.writtenIn(text) {
+		return true
 	}
-	return slices.ContainsFunc(p, func(placeholder string) bool { return strings.Contains(text, placeholder) })
+	return false
+}
+
+// writtenIn yields each occurrence of a placeholder in a text. Its time does not grow with their number.
+func (p Placeholders) writtenIn(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for len(p) > 0 {
+			start := strings.Index(text, placeholderPrefix)
+			if start < 0 {
+				return
+			}
+			text = text[start:]
+			// One placeholder may be the start of another.
+			for end := len(placeholderPrefix); end <= len(text); end++ {
+				i, found := slices.BinarySearch(p, text[:end])
+				if i == len(p) || !strings.HasPrefix(p[i], text[:end]) {
+					break
+				}
+				if found && !yield(p[i]) {
+					return
+				}
+			}
+			text = text[1:]
+		}
+	}
 }
 
 // Inside reports whether any key or string of a JSON-shaped value holds one.
@@ -79,22 +105,19 @@ func (p Placeholders) Inside(value any) bool {
 
 // Within returns those of the placeholders that a text holds, as they are or in base64.
 func (p Placeholders) Within(text string) Placeholders {
-	holds := func(part string) bool {
-		return strings.Contains(text, part) || slices.ContainsFunc(Base64Cores(part), func(core string) bool {
-			return strings.Contains(text, core)
-		})
-	}
-	if len(p) == 0 || !holds(placeholderPrefix) {
-		return nil
-	}
-	var found Placeholders
-	for _, placeholder := range p {
-		if holds(placeholder) {
-			found = append(found, placeholder)
+	found := slices.Collect(p.writtenIn(text))
+	isInText := func(core string) bool { return strings.Contains(text, core) }
+	if len(p) > 0 && slices.ContainsFunc(prefixCores(), isInText) {
+		for _, placeholder := range p {
+			if slices.ContainsFunc(Base64Cores(placeholder), isInText) {
+				found = append(found, placeholder)
+			}
 		}
 	}
-	return found
+	return Placeholders(nil).With(found...)
 }
+
+var prefixCores = sync.OnceValue(func() []string { return Base64Cores(placeholderPrefix) })
 
 // Base64Cores returns the characters of base64 that a text alone decides, for
 // each of the three offsets at which it can lie in what is encoded.

@@ -80,13 +80,26 @@ var dashboardKey = regexp.MustCompile(`"(panels|templating)"\s*:`)
 
 func (s substituted) inDashboard() bool { return dashboardKey.MatchString(s.spot.Text) }
 
+// mostComparedWithKnown bounds the problems of one unit for which a similar variable is looked
+// for. So many are not typos, and comparing each name with every other takes too long.
+const mostComparedWithKnown = 50
+
 // substitutions yields the problems of a unit's substitution that have one of the causes.
 func (p *Pass) substitutions(u *engine.Unit, causes ...postbuild.Cause) iter.Seq[substituted] {
 	return func(yield func(substituted) bool) {
+		count := 0
 		for _, remark := range u.Result.Build.Remarks {
 			// With no object left to send, nothing fails.
 			isMoot := remark.Problem.Cause.Fails() && len(u.Result.Objects) == 0
-			if is(remark, causes...) && !isMoot && !yield(p.substituted(u, remark)) {
+			if !is(remark, causes...) || isMoot {
+				continue
+			}
+			s := p.substituted(u, remark)
+			count++
+			if count > mostComparedWithKnown {
+				s.known = nil
+			}
+			if !yield(s) {
 				return
 			}
 		}

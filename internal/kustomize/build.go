@@ -63,6 +63,7 @@ type Output struct {
 	Files []string
 
 	allowance float64                // the time that the build got for its size
+	root      types.Kustomization    // the first layer, as kustomize gets it
 	aside     map[string]asideSchema // by the word that stands for each
 }
 
@@ -80,7 +81,7 @@ func Build(in Input) (*Output, error) {
 		case errors.Is(err, errVars) && !needs.vars:
 			needs.vars = true
 		case errors.Is(err, errLarge) && !needs.inOnePiece:
-			if joined := buildInParts(in, out.Layers[0]); joined != nil {
+			if joined := buildInParts(in, out); joined != nil {
 				return joined, nil
 			}
 			needs.inOnePiece = true

@@ -281,6 +281,9 @@ func (f *fileSystem) adapt(layer *Layer) (k types.Kustomization, changed bool, e
 		k.Validators = append(slices.Clip(k.Validators), varsCheck)
 		changed = true
 	}
+	if layer == f.output.Layers[0] {
+		f.output.root = k
+	}
 	return k, changed, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -27,7 +28,7 @@ import (
 // kustomize compares each object with every other, several times. So a large kustomization that
 // only lists files, and does the same to each object, is built in parts. A part also gets the
 // objects that its own may refer to, which are then left out of its output. For 2,500 objects
-// that takes a sixth of the time. Whatever goes wrong, the whole build is run and has the last word.
+// that takes a twentieth of the time. Whatever goes wrong, the whole build is run and has the last word.
 
 const (
 	fewestForParts = 300 // objects
@@ -44,24 +45,25 @@ func isDivisible(k types.Kustomization) bool {
 		Labels: k.Labels, CommonAnnotations: k.CommonAnnotations,
 	}
 	divisible.CommonLabels = k.CommonLabels //nolint:staticcheck // deprecated, but still built
+	if slices.Equal(k.BuildMetadata, []string{types.OriginAnnotations}) {
+		divisible.BuildMetadata = k.BuildMetadata
+	}
 	hasOwnFields := slices.ContainsFunc(k.Labels, func(label types.Label) bool { return len(label.FieldSpecs) > 0 })
 	return reflect.DeepEqual(k, divisible) && !hasOwnFields
 }
 
 // checkLarge ends a build that turns out to be better done in parts.
 func (f *fileSystem) checkLarge() error {
-	layers := f.output.Layers
-	if f.budget.spent.objects < fewestForParts || len(layers) != 1 || f.needs.inOnePiece || f.in.Rewrite != nil {
-		return nil
+	isLarge := f.budget.spent.objects >= fewestForParts
+	if isLarge && len(f.output.Layers) == 1 && !f.needs.inOnePiece && isDivisible(f.output.root) {
+		return errLarge
 	}
-	if layers[0].Err != nil || !isDivisible(layers[0].Kustomization) {
-		return nil
-	}
-	return errLarge
+	return nil
 }
 
 // A manifest is one document of a large build.
 type manifest struct {
+	file   string // as the kustomization names it
 	text   string
 	fields map[string]any
 }
@@ -69,7 +71,8 @@ type manifest struct {
 // A division is a build that is done in parts.
 type division struct {
 	in        Input
-	root      *Layer
+	layer     *Layer
+	root      types.Kustomization // as kustomize gets it
 	files     []string
 	manifests []manifest
 	// byName has the manifests that may be referred to, and inEveryPart those that any part may need.
@@ -77,9 +80,10 @@ type division struct {
 	inEveryPart []int
 }
 
-// buildInParts returns nil if the build has to be run whole.
-func buildInParts(in Input, root *Layer) *Output {
-	d := &division{in: in, root: root, byName: map[string][]int{}}
+// buildInParts takes over a build that has begun. It returns nil if that has to be run whole.
+func buildInParts(in Input, begun *Output) *Output {
+	root := begun.root
+	d := &division{in: in, layer: begun.Layers[0], root: root, byName: map[string][]int{}}
 	if !d.read() {
 		return nil
 	}
@@ -105,14 +109,14 @@ func buildInParts(in Input, root *Layer) *Output {
 		}
 		return nodes, nil
 	}))
-	return &Output{Resources: all, Layers: []*Layer{root}, Files: d.files}
+	return &Output{Resources: all, Layers: begun.Layers, Files: d.files}
 }
 
 // read reports whether the resources are all files of plain objects, and within the limits.
 func (d *division) read() bool {
 	budget, total := newBudget(d.in, nil), tally{}
 	for _, ref := range d.root.Resources {
-		file := &text{name: d.root.Resolve(ref)}
+		file := &text{name: d.layer.Resolve(ref)}
 		if !filepath.IsLocal(ref) || !isLocal(ref) || tree.KindOf(d.in.Tree, file.name) != tree.File {
 			return false
 		}
@@ -121,7 +125,7 @@ func (d *division) read() bool {
 			return false
 		}
 		total = total.plus(file.cost())
-		if budget.check(total) != nil || !d.add(strings.ReplaceAll(string(file.data), "\r\n", "\n")) {
+		if budget.check(total) != nil || !d.add(ref, strings.ReplaceAll(string(file.data), "\r\n", "\n")) {
 			return false
 		}
 		d.files = append(d.files, file.name)
@@ -129,12 +133,12 @@ func (d *division) read() bool {
 	return len(d.manifests) <= budget.mostObjects()
 }
 
-func (d *division) add(file string) bool {
+func (d *division) add(file, content string) bool {
 	// kustomize gives a meaning to annotations with such names.
-	if strings.Contains(file, "config.k") {
+	if strings.Contains(content, "config.k") {
 		return false
 	}
-	for document := range strings.SplitAfterSeq(file, "\n---\n") {
+	for document := range strings.SplitAfterSeq(content, "\n---\n") {
 		if first, isFollowed := strings.CutSuffix(document, "\n---\n"); isFollowed {
 			document = first + "\n"
 		}
@@ -146,7 +150,7 @@ func (d *division) add(file string) bool {
 			strings.HasSuffix(object.String(value, "kind"), "List") {
 			return false
 		}
-		d.manifests = append(d.manifests, manifest{document, object.Map(value)})
+		d.manifests = append(d.manifests, manifest{file, document, object.Map(value)})
 	}
 	return true
 }
@@ -192,13 +196,13 @@ func (d *division) buildPart(first, end int) ([]*resource.Resource, bool) {
 		}
 	}
 	order := slices.Sorted(maps.Keys(members))
-	texts := make([]string, len(order))
+	manifests := make([]manifest, len(order))
 	for at, i := range order {
-		texts[at] = d.manifests[i].text
+		manifests[at] = d.manifests[i]
 	}
-	k := d.root.Kustomization
+	k := d.root
 	k.SortOptions = &types.SortOptions{Order: types.FIFOSortOrder}
-	built := d.build(k, texts)
+	built := d.build(k, manifests)
 	if len(built) != len(order) {
 		return nil, false
 	}
@@ -207,12 +211,15 @@ func (d *division) buildPart(first, end int) ([]*resource.Resource, bool) {
 }
 
 // build runs a kustomization on some manifests, with a share of the limits. It returns nil if that fails.
-func (d *division) build(k types.Kustomization, manifests []string) []*resource.Resource {
+func (d *division) build(k types.Kustomization, manifests []manifest) []*resource.Resource {
 	files := map[string][]byte{}
 	k.Resources = nil
-	for i, text := range manifests {
-		name := fmt.Sprintf("%d.yaml", i)
-		files[name], k.Resources = []byte(text), append(k.Resources, name)
+	for _, m := range manifests {
+		name := path.Clean(m.file)
+		if files[name] == nil {
+			k.Resources = append(k.Resources, m.file)
+		}
+		files[name] = append(append(files[name], "---\n"...), m.text...)
 	}
 	files["kustomization.yaml"], _ = yaml.Marshal(k) // It was read from YAML.
 	limits, parts := d.in.Limits, len(d.manifests)/partSize+1
@@ -243,10 +250,10 @@ func (d *division) sort(resources []*resource.Resource) bool {
 	if options == nil && d.in.Spec != nil {
 		return true
 	}
-	samples, place := map[resid.Gvk]string{}, map[*resource.Resource]string{}
+	samples, place := map[resid.Gvk]manifest{}, map[*resource.Resource]string{}
 	for _, r := range resources {
-		samples[r.GetGvk()] = fmt.Sprintf("{apiVersion: %q, kind: %q, metadata: {name: a}}", r.GetApiVersion(),
-			r.GetKind())
+		const sample = "{apiVersion: %q, kind: %q, metadata: {name: a}}\n"
+		samples[r.GetGvk()] = manifest{file: "kinds.yaml", text: fmt.Sprintf(sample, r.GetApiVersion(), r.GetKind())}
 		place[r] = cmp.Or(r.GetNamespace(), "~X") + "|" + r.GetName()
 	}
 	rank := map[resid.Gvk]int{}

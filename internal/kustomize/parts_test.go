@@ -60,8 +60,9 @@ func TestABuildInPartsMatchesTheWhole(t *testing.T) {
 		files := inMemory(map[string]string{
 			"a.yaml": "---\n" + strings.Join(manifests[:70], "---\n"),
 			"b.yaml": strings.ReplaceAll(strings.Join(manifests[70:], "---\n")+last, "\n", "\r\n"),
-			"kustomization.yaml": "resources: [b.yaml, a.yaml]\n" + objecttest.Pick(t, "", "namespace: web\n") +
+			"kustomization.yaml": "resources: [b.yaml, ./a.yaml]\n" + objecttest.Pick(t, "", "namespace: web\n") +
 				objecttest.Pick(t, "", "namePrefix: p-\n") + objecttest.Pick(t, "", "commonLabels: {a: b}\n") +
+				objecttest.Pick(t, "", "", "buildMetadata: [originAnnotations]\n") +
 				objecttest.Pick(t, "", "images: [{name: app, newTag: '1'}]\n") +
 				objecttest.Pick(t, "", "", "sortOptions: {order: fifo}\n", "sortOptions: {order: legacy}\n"),
 		})
@@ -71,7 +72,7 @@ func TestABuildInPartsMatchesTheWhole(t *testing.T) {
 				&kustomizev1.KustomizationSpec{TargetNamespace: "default", NameSuffix: "-s"}),
 		}
 		whole, err := run(in, needs{inOnePiece: true})
-		joined := buildInParts(in, whole.Layers[0])
+		joined := buildInParts(in, whole)
 		if joined == nil {
 			return
 		}

@@ -16,13 +16,13 @@ func Typo(name string, candidates []string) string {
 	const mostSlips, lettersPerSlip = 2, 4
 	allowed := min(mostSlips, len(name)/lettersPerSlip)
 
-	best, least := "", mostSlips+1
+	best, least, lower := "", mostSlips+1, strings.ToLower(name)
 	for _, candidate := range candidates {
 		lengthGap := max(len(candidate)-len(name), len(name)-len(candidate))
 		if candidate == name || lengthGap > allowed {
 			continue
 		}
-		slips := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		slips := levenshtein.ComputeDistance(lower, strings.ToLower(candidate))
 		isNear := slips <= allowed
 		if len(name) > 2 && swapped(name, candidate) {
 			slips, isNear = 1, true

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,6 +26,7 @@ import (
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 
 	"github.com/preflux/preflux/internal/apiserver"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/object"
 )
 
@@ -89,19 +91,41 @@ func (c *Chain) readPolicy(o *object.Object) *policy {
 			return nil
 		}
 		p.PolicyAccessor = mutating.NewMutatingAdmissionPolicyAccessor(spec)
-		p.mutator = sync.OnceValue(func() *mutator { return compileMutator(spec) })
+		p.mutator = compiledOnce(&mutators, c.server, o, func() *mutator { return compileMutator(spec) })
 	} else {
 		spec := typed[admissionv1.ValidatingAdmissionPolicy](fields)
 		if spec == nil {
 			return nil
 		}
 		p.PolicyAccessor = validating.NewValidatingAdmissionPolicyAccessor(spec)
-		p.validator = sync.OnceValue(func() *validator { return compileValidator(spec) })
+		p.validator = compiledOnce(&validators, c.server, o, func() *validator { return compileValidator(spec) })
 	}
 	if kind := p.GetParamKind(); kind != nil {
 		p.parameters = c.holds(object.GroupOf(kind.APIVersion), kind.Kind)
 	}
 	return p
+}
+
+type policyKey struct {
+	digest [sha256.Size]byte
+	minor  int // of the server, whose defaults the policy has
+}
+
+// Compiled policies are shared by all clusters and runs. The budgets count them.
+var (
+	mutators   = memo.Map[policyKey, *mutator]{Budget: 200}
+	validators = memo.Map[policyKey, *validator]{Budget: 200}
+)
+
+func compiledOnce[T any](
+	known *memo.Map[policyKey, T], server *apiserver.Server, policy *object.Object, compile func() T,
+) func() T {
+	return sync.OnceValue(func() T {
+		compiled, _ := known.Try(policyKey{policy.Digest(), server.Minor()}, func() (T, int, error) {
+			return compile(), 1, nil
+		})
+		return compiled
+	})
 }
 
 func (b *binding) ids() []object.ID { return []object.ID{b.policy.object.ID(), b.object.ID()} }

@@ -87,12 +87,7 @@ func (c *Cluster) declarations(s *state) map[object.ID]declaration {
 	all := map[object.ID]declaration{}
 	for _, kind := range slices.Sorted(maps.Keys(s.place("").byKind)) {
 		for _, placed := range s.place("").byKind[kind] {
-			if !mayDeclare(placed.Object) {
-				continue
-			}
-			for _, d := range c.Run.declares.Get(placed.Digest(), func() []declaration {
-				return declares(placed.Object)
-			}) {
+			for _, d := range c.Run.declarationsOf(placed.Object) {
 				if earlier, found := all[d.id]; found { // Several may write to one Secret.
 					d.keys, d.open = earlier.keys+" "+d.keys, earlier.open || d.open
 				}
@@ -106,6 +101,15 @@ func (c *Cluster) declarations(s *state) map[object.ID]declaration {
 		}
 	}
 	return all
+}
+
+func (r *Run) declarationsOf(o *object.Object) []declaration {
+	return r.declares.Get(o, func() []declaration {
+		if !mayDeclare(o) {
+			return nil
+		}
+		return declares(o)
+	})
 }
 
 // secretMakers has the fields in which a custom resource names the Secret that

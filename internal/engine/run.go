@@ -52,7 +52,7 @@ type Run struct {
 
 	// These are what has been read out of an object.
 	defines      memo.Map[digest, []apiserver.API]
-	declares     memo.Map[digest, []declaration]
+	declares     memo.Map[*object.Object, []declaration]
 	contents     memo.Map[digest, map[string][]byte]
 	addresses    memo.Map[digest, string]
 	repositories memo.Map[digest, *sourcev1.GitRepository]

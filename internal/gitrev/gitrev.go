@@ -138,7 +138,8 @@ func (r *Repository) command(ctx context.Context, args ...string) *exec.Cmd {
 		options = append(options, "--git-dir=.", "--work-tree=.")
 	}
 	command := exec.CommandContext(ctx, "git", append(options, args...)...)
-	command.Dir, command.WaitDelay = r.root, time.Second
+	// The delay also runs after git has ended well, and a busy machine may be slow to read its output.
+	command.Dir, command.WaitDelay = r.root, 10*time.Second
 	// Inside a hook these are set, and may name another repository than root's.
 	command.Env = slices.DeleteFunc(command.Environ(), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")

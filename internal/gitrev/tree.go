@@ -64,9 +64,11 @@ type snapshot struct {
 	repository *Repository
 	entries    map[string]entry
 	dirs       map[string][]tree.Entry
-	read       func(name string, e entry) ([]byte, error)
-	contents   memo.Map[string, []byte]
-	submodules memo.Map[string, tree.Tree]
+	// hasBoundary says that some entry is a submodule, or cannot be read.
+	hasBoundary bool
+	read        func(name string, e entry) ([]byte, error)
+	contents    memo.Map[string, []byte]
+	submodules  memo.Map[string, tree.Tree]
 }
 
 func (r *Repository) newSnapshot(entries map[string]entry, read func(string, entry) ([]byte, error)) *snapshot {
@@ -84,6 +86,7 @@ func (r *Repository) newSnapshot(entries map[string]entry, read func(string, ent
 			s.addDir(dir)
 		case submodule, unreadable:
 			s.addDir(name)
+			s.hasBoundary = true
 		}
 	}
 	for _, listing := range s.dirs {
@@ -110,7 +113,7 @@ func (s *snapshot) addDir(name string) {
 
 // boundary returns the submodule or unreadable directory that is or holds name, or "".
 func (s *snapshot) boundary(name string) string {
-	for ; name != "." && name != "/"; name = path.Dir(name) {
+	for ; s.hasBoundary && name != "." && name != "/"; name = path.Dir(name) {
 		if kind := s.entries[name].kind; kind == submodule || kind == unreadable {
 			return name
 		}

@@ -188,6 +188,7 @@ func (m metered) ApplySmPatch(selected *resource.IdSet, patch *resource.Resource
 	b, growth := m.step.budget, limit.SizeOf(patch.YNode())
 	cost := times(m.Size()*m.Size()/2, pairTime)
 	var pending limit.Size
+	var targets []*resource.Resource
 	for _, object := range m.Resources() {
 		if !selected.Contains(object.CurId()) {
 			continue
@@ -197,11 +198,12 @@ func (m metered) ApplySmPatch(selected *resource.IdSet, patch *resource.Resource
 			return err
 		}
 		cost += float64(editTime) + timeOf(b.sizeOf(object).Plus(growth))
+		targets = append(targets, object)
 	}
 	if err := b.work(cost); err != nil {
 		return err
 	}
-	return m.ResMap.ApplySmPatch(selected, patch)
+	return mergeInto(m.ResMap, targets, selected, patch)
 }
 
 func (m metered) ApplyFilter(filter kio.Filter) error {

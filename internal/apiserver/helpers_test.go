@@ -58,8 +58,7 @@ func loadSamples(t testing.TB) samples {
 	t.Helper()
 	all := samples{}
 	for document := range strings.SplitSeq(readFile(t, "testdata/valid.yaml"), "\n---\n") {
-		rest, cut := object.CutSchemas(document+"\n", false)
-		o, err := cut.New(object.Map(decode(t, rest)))
+		o, err := object.New(object.Map(decode(t, document+"\n")))
 		if err != nil {
 			t.Fatal(err)
 		}

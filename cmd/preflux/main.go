@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/preflux/preflux/internal/cli"
+	_ "github.com/preflux/preflux/internal/collector" // It tunes the process.
 )
 
 func main() { os.Exit(cli.Main()) }

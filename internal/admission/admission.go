@@ -35,6 +35,7 @@ type Chain struct {
 	mutating    []*binding
 	validating  []*binding
 	matcher     generic.PolicyMatcher
+	ofPolicies  []*object.Object // all on which the policies' answers depend
 
 	// RBAC is the cluster's authorization.
 	RBAC *RBAC
@@ -58,22 +59,27 @@ func New(server *apiserver.Server, holds Holdings) *Chain {
 	c.mutating = c.bindings("MutatingAdmissionPolicy")
 	c.validating = c.bindings("ValidatingAdmissionPolicy")
 	c.matcher = generic.NewPolicyMatcher(matching.NewMatcher(namespaceLister{chain: c}, nil))
+	c.ofPolicies = c.policyInputs()
 	return c
 }
 
-// Inputs returns every object on which the answers for some namespaces depend. It
-// returns none if every object is admitted as it is.
-func (c *Chain) Inputs(namespaces []string) []*object.Object {
+func (c *Chain) policyInputs() []*object.Object {
 	var inputs []*object.Object
 	for _, b := range slices.Concat(c.mutating, c.validating) {
 		inputs = slices.Concat(inputs, []*object.Object{b.object, b.policy.object}, b.policy.parameters)
 	}
-	hasPolicies := len(inputs) > 0
 	if slices.ContainsFunc(inputs, func(o *object.Object) bool { return o.Contains("authorizer") }) {
 		for _, kind := range []string{"Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"} {
 			inputs = append(inputs, c.holds(rbacv1.GroupName, kind)...)
 		}
 	}
+	return inputs
+}
+
+// Inputs returns every object on which the answers for some namespaces depend. It
+// returns none if every object is admitted as it is.
+func (c *Chain) Inputs(namespaces []string) []*object.Object {
+	inputs, hasPolicies := slices.Clone(c.ofPolicies), len(c.ofPolicies) > 0
 	for _, name := range namespaces {
 		inputs = append(inputs, c.limitRanges[name]...)
 		if namespace := c.namespaces[name]; namespace != nil &&

@@ -38,14 +38,26 @@ func (p *Pass) healthExpressions(u *engine.Unit) {
 			if expression == "" && field != "current" || u.Manifest.Placeholders.In(expression) {
 				continue
 			}
-			if err := ready.CheckHealthExpression(expression); err != nil {
+			if fault := p.compileHealthExpression(u, expression); fault != "" {
 				spot := p.tracer.Unit(u, trace.Query{Path: at.Child(field)})
-				d := finding(spot, "%s of %s does not compile: %v", at.Child(field), u.ID, err)
+				d := finding(spot, "%s of %s does not compile: %s", at.Child(field), u.ID, fault)
 				p.report(u, d.hint("write a CEL expression over the object's fields that returns a boolean, such as "+
 					"status.phase == 'Ready'"))
 			}
 		}
 	}
+}
+
+// compileHealthExpression returns why an expression does not compile, or "". Setting up CEL
+// would be a twentieth of a run from the cache.
+func (p *Pass) compileHealthExpression(u *engine.Unit, expression string) string {
+	fault, _ := engine.Remember(p.Run, u, "health expression "+expression, func() (string, error) {
+		if err := ready.CheckHealthExpression(expression); err != nil {
+			return err.Error(), nil
+		}
+		return "", nil
+	})
+	return fault
 }
 
 // healthChecks reports a health check of an object that nothing makes. Flux waits

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"path"
 	"slices"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -145,7 +146,8 @@ func (p *Pass) idleMarks(u *engine.Unit) {
 		if mark.Value == "enabled" {
 			mistaken = "true"
 		}
-		entry := `"` + mark.Key + `":"` + mistaken + `"`
+		// A search is fastest if it begins with a character that is rare in JSON.
+		entry := "/" + path.Base(mark.Key) + `":"` + mistaken + `"`
 		for _, o := range u.Result.Objects {
 			if !o.Contains(entry) {
 				continue

@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
-	"runtime/metrics"
 	"strings"
 	"syscall"
 	"time"
@@ -19,7 +17,6 @@ import (
 func Main() int {
 	streams := Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
 	silenceLibraries()
-	tuneCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	status := make(chan int, 1)
@@ -65,25 +62,4 @@ func (fatalCatcher) Write(message []byte) (int, error) {
 		}
 	}
 	return len(message), nil
-}
-
-// tuneCollector lets the heap grow by a fixed room between collections, and in
-// proportion only once it is large. A run that renders holds little and allocates
-// much, and by default would spend a third of its time collecting. The room grows
-// with each collection, so that a run from the cache stays small.
-func tuneCollector() {
-	const step, most, leastPercent, runtimeMinimum = 12 << 20, 120 << 20, 50, 4 << 20
-	room := uint64(0)
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	var adjust func(struct{})
-	adjust = func(struct{}) {
-		room = min(room+step, most)
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(live)
-		debug.SetGCPercent(max(leastPercent, int(100*room/max(live[0].Value.Uint64(), runtimeMinimum))))
-		runtime.AddCleanup(new(*int), adjust, struct{}{}) // It runs after the next collection.
-	}
-	adjust(struct{}{})
 }

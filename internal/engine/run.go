@@ -56,6 +56,7 @@ type Run struct {
 	contents     memo.Map[digest, map[string][]byte]
 	addresses    memo.Map[digest, string]
 	repositories memo.Map[digest, *sourcev1.GitRepository]
+	registries   memo.Map[digest, *sourcev1.OCIRepository]
 	interned     memo.Map[digest, *object.Object]
 }
 

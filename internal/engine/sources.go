@@ -291,7 +291,7 @@ func (v *view) fetch(ref reference, manifest *object.Object) (*Files, error) {
 			artifact, err = v.Fetcher.Git(v.ctx, repository, around, artifactsOf(includes))
 		}
 	case "OCIRepository":
-		artifact, err = v.Fetcher.OCI(v.ctx, flux.Decode[sourcev1.OCIRepository](manifest), around)
+		artifact, err = v.Fetcher.OCI(v.ctx, v.ociRepository(manifest), around)
 	case "Bucket":
 		artifact, err = v.Fetcher.Bucket(v.ctx, flux.Decode[sourcev1.Bucket](manifest), around)
 	default:
@@ -302,6 +302,12 @@ func (v *view) fetch(ref reference, manifest *object.Object) (*Files, error) {
 	}
 	v.noteCaveats(artifact.Caveats, manifest.ID())
 	return v.filesOf(artifact, recipeOf(string(manifest.JSON()), includes), false), nil
+}
+
+func (r *Run) ociRepository(manifest *object.Object) *sourcev1.OCIRepository {
+	return r.registries.Get(manifest.Digest(), func() *sourcev1.OCIRepository {
+		return flux.Decode[sourcev1.OCIRepository](manifest)
+	})
 }
 
 // filesOf gives equal artifacts one identity, and one set of answers. One without a

@@ -31,12 +31,13 @@ type Store struct {
 	limits limit.Limits
 	helm   *helm.Renderer
 
-	renders     renderMemo
-	builds      renderMemo // kustomize's part of a render, which never goes to the cache
-	servers     memo.Map[string, *server]
-	definitions memo.Map[digest, *flux.Definition]
-	instances   memo.Map[digest, *Instance]
-	derived     memo.Map[cache.Key, any] // what Remember keeps
+	renders      renderMemo
+	builds       renderMemo // kustomize's part of a render, which never goes to the cache
+	servers      memo.Map[string, *server]
+	definitions  memo.Map[digest, *flux.Definition]
+	inlineValues memo.Map[digest, *Values] // of the releases that have no others
+	instances    memo.Map[digest, *Instance]
+	derived      memo.Map[cache.Key, any] // what Remember keeps
 
 	mutex  sync.Mutex
 	active []*Run      // in the order that they started
@@ -74,6 +75,7 @@ func (s *Store) end(r *Run) {
 	s.builds.forgetUnusedSince(moment)
 	s.servers.ForgetUnusedSince(moment)
 	s.definitions.ForgetUnusedSince(moment)
+	s.inlineValues.ForgetUnusedSince(moment)
 	s.instances.ForgetUnusedSince(moment)
 	s.derived.ForgetUnusedSince(moment)
 }

@@ -42,6 +42,16 @@ const noValues = "{}"
 // values merges a release's values. A required source that is missing is taken
 // as unknown, so that the chart is still rendered as far as it can be.
 func (v *view) values() (*Values, error) {
+	if len(v.definition.Release.Spec.ValuesFrom) > 0 {
+		return v.readValues()
+	}
+	return v.store.inlineValues.Try(v.definition.Manifest.Digest(), func() (*Values, int, error) {
+		values, err := v.readValues()
+		return values, 0, err
+	})
+}
+
+func (v *view) readValues() (*Values, error) {
 	values := &Values{contents: map[object.ID]map[string][]byte{}}
 	for i, from := range v.definition.Release.Spec.ValuesFrom {
 		values.Sources = append(values.Sources, v.valuesSource(values, i, from))

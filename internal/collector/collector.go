@@ -17,7 +17,7 @@ import (
 const (
 	firstRoom    = 64 << 20
 	roomStep     = 16 << 20
-	mostRoom     = 120 << 20
+	mostRoom     = 104 << 20
 	leastPercent = 50
 )
 

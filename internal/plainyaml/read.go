@@ -6,7 +6,7 @@
 // documents, all that is not valid, and whatever else is rare. So no error message comes
 // from here. The tests hold each function to the libraries.
 //
-// On repositories of 60 to 110 releases, reading and writing here saves about a fifth of
+// On repositories of 60 to 110 releases, reading and writing here saves about a sixth of
 // the CPU time of a cold run, and checking the schemas of CRDs without reading them a third.
 package plainyaml
 

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
@@ -199,17 +200,23 @@ func (f *fileSystem) serve(t tree.Tree, name, full string) (*text, error) {
 
 func (f *fileSystem) serveFile(file *text) (err error) {
 	f.output.Files = append(f.output.Files, file.name)
-	env, secret := f.secrets[file.name]
-	if !secret {
-		file.data, err = f.localizePlugin(file.data)
-		if err == nil && f.in.SchemasAside {
-			file.lean = f.setSchemasAside(file)
+	if env, isSecret := f.secrets[file.name]; isSecret {
+		if err := f.decrypt(file, env); err != nil {
+			return err
 		}
-		return err
 	}
+	file.data, err = f.localizePlugin(file.data)
+	if err == nil && f.in.SchemasAside {
+		file.lean = f.setSchemasAside(file)
+	}
+	return err
+}
+
+func (f *fileSystem) decrypt(file *text, env bool) (err error) {
+	stored := file.data
 	// A key service may take its time.
-	stop := f.guard.Wait(func() { file.data, err = f.in.Decrypt(file.name, file.data, env) })
-	if stop != nil || err != nil {
+	stop := f.guard.Wait(func() { file.data, err = f.in.Decrypt(file.name, stored, env) })
+	if stop != nil || err != nil || bytes.Equal(file.data, stored) {
 		return cmp.Or(stop, err)
 	}
 	file.size, err = f.in.Limits.EstimateYAML(file.name, file.data)

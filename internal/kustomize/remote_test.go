@@ -51,3 +51,15 @@ func TestURLIsAFileIfItServesManifests(t *testing.T) {
 		}
 	}
 }
+
+func TestAURLInAFileThatMayBeEncryptedIsNotLeftToKustomize(t *testing.T) {
+	files := inMemory(map[string]string{
+		"kustomization.yaml": "secretGenerator: [{name: a, files: [plugin.yaml]}]\ntransformers: [plugin.yaml]\n",
+		"plugin.yaml": "apiVersion: builtin\nkind: PatchTransformer\nmetadata: {name: a}\n" +
+			"path: https://example.invalid/patch.yaml\n",
+	})
+	unchanged := func(_ string, data []byte, _ bool) ([]byte, error) { return data, nil }
+	if _, err := Build(Input{Tree: files, Dir: ".", Decrypt: unchanged}); !errors.Is(err, errNoRemote) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,30 +1,30 @@
 name: Preflux
-description: Check a Flux repository, annotate its mistakes, and keep one comment on what a pull request changes
+description: Check a Flux repository, annotate its mistakes, and comment on what a pull request does to the cluster
 branding:
   icon: check-circle
   color: blue
 
 inputs:
   path:
-    description: A cluster's entry directory, or a directory above several. By default, the whole repository
+    description: A cluster's directory, such as clusters/prod, or one that contains several. The default is the whole repository
     default: ""
   gate:
-    description: What fails a pull request. With change, the errors that it brings; with all, any error of the repository
+    description: Which errors fail a pull request. Use change for only the errors that it adds, or all for any error in the repository
     default: change
   test:
-    description: Whether to check the repository or the pull request, and fail on its errors
+    description: Whether to check for errors, and fail the job if there are any
     default: "true"
   diff:
-    description: Whether to run preflux diff on a pull request, into the job's summary
+    description: Whether to run preflux diff on a pull request, and write the result to the job summary
     default: "true"
   comment:
-    description: Whether to keep the diff in a comment too. Needs the permission pull-requests write
+    description: Whether to post the diff as a comment too. The job needs write permission for pull-requests
     default: "true"
   cache:
-    description: Whether to keep Preflux's cache between runs. Pull requests, also from forks, can read it
+    description: Whether to keep Preflux's cache between runs. Pull requests can read the cache, including those from forks
     default: "true"
   token:
-    description: The token that writes the comment. Preflux does not see it
+    description: The token that is used to post the comment. It is not passed to Preflux
     default: ${{ github.token }}
 
 runs:

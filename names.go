@@ -10,32 +10,32 @@ import (
 type (
 	// A Config says which repository to look at, and what is known of its clusters.
 	Config = option.Config
-	// A Selector picks units. The zero value picks all.
+	// A Selector selects units by kind, name, namespace or labels. The zero value selects all.
 	Selector = option.Selector
 	// A File is YAML or JSON, with a name for messages.
 	File = option.File
-	// Limits bound the work that a repository can ask for. Zero means the default.
+	// Limits cap the time, memory and file sizes that a repository can use. Zero means the default.
 	Limits = option.Limits
 
-	// A Report has each cluster's units with Flux's verdict, and the findings.
+	// A Report has the status of each unit in each cluster, and the findings.
 	Report = result.Report
-	// A Cluster is what one entry directory leads to.
+	// A Cluster has the units that Flux reconciles from one directory, such as clusters/prod.
 	Cluster = result.Cluster
 	// A Unit is a Kustomization, HelmRelease or ResourceSet.
 	Unit = result.Unit
-	// A Finding is a problem in the repository. It holds no Secret's value.
+	// A Finding is a problem in the repository. It never contains a Secret's value.
 	Finding = result.Finding
-	// An Assumption is something that the verdict on a unit takes on trust.
+	// An Assumption is something that Preflux could not check, such as that a Secret exists in the cluster.
 	Assumption = result.Assumption
 	// A Build is a Report with the objects that Flux would send.
 	Build = result.Build
-	// Rendered are the objects of one unit.
+	// Rendered has the objects of one unit.
 	Rendered = result.Rendered
 	// An Object is an immutable Kubernetes object.
 	Object = object.Object
-	// A Difference is a Comparison, with what decides a command's exit status.
+	// A Difference is a Comparison, with the fields that decide the command's exit status.
 	Difference = result.Difference
-	// A Comparison is what merging changes.
+	// A Comparison says what a merge does to the running cluster.
 	Comparison = result.Comparison
 	// A Change is an object that is added, changed or removed.
 	Change = result.Change
@@ -47,7 +47,7 @@ type (
 	SeveralClustersError = result.SeveralClustersError
 )
 
-// Flux's verdicts on a unit.
+// The statuses of a unit.
 const (
 	Passed    = result.Passed
 	Failed    = result.Failed
@@ -60,5 +60,5 @@ const (
 // The severities of a finding.
 const (
 	Error   = result.Error   // Flux fails
-	Warning = result.Warning // Flux succeeds, with a result that nobody intended
+	Warning = result.Warning // Flux succeeds, but the result is probably not what was intended
 )

@@ -10,7 +10,7 @@ import (
 )
 
 // Options are for the functions that open a workspace, make one call and close it. Each
-// field is the one of that name in [option.Config], [option.Call], [option.Render] or
+// field is documented under the same name in [option.Config], [option.Call], [option.Render] or
 // [option.Diff]. The zero value looks at every cluster below the working directory.
 type Options struct {
 	Path            string
@@ -106,8 +106,8 @@ func Explain(ctx context.Context, options Options, name, field string) ([]Explan
 	})
 }
 
-// Fix is a single call of [Workspace.Fix]. It returns the edits, which hold whole files,
-// Secrets included, and what [Test] reports once they are made.
+// Fix is a single call of [Workspace.Fix]. It returns the edits, and what [Test] will report
+// after they are applied. The edits contain whole files, including any Secrets in them.
 func Fix(ctx context.Context, options Options) ([]Edit, *Report, error) {
 	plan, err := once(ctx, options, func(w *Workspace) (*result.FixPlan, error) { return w.Fix(ctx, options.call()) })
 	if plan == nil {
@@ -130,8 +130,8 @@ func Kustomize(ctx context.Context, options Options, rootOnly bool) (printed []b
 	return printed, report, err
 }
 
-// Envsubst returns what flux envsubst prints for the input, but leaves alone the
-// documents that opt out of substitution. With strict, a variable that is not set is an
+// Envsubst returns what flux envsubst prints for the input, but skips the
+// documents that disable substitution. With strict, a variable that is not set is an
 // error. Of the options, it uses Substitution, KubeVersion, FailOn and Limits.
 func Envsubst(input File, variables map[string]string, strict bool, options Options) (string, *Report, error) {
 	return workspace.Envsubst(input, variables, strict, options.config(), options.call())

@@ -8,19 +8,19 @@ import (
 )
 
 const header = `# Settings for Preflux. Flags and PREFLUX_* variables override them.
-# Paths are written from the top of the repository.
+# Paths are relative to the top of the repository.
 version: %d
 `
 
 const clustersComment = `
-# Under external, each cluster lists what exists only there: ConfigMaps,
-# Secrets, Namespaces and sources. Without keys, any key is taken to exist.
-# Under apiVersions, it lists what Kubernetes and the newest Flux do not serve
-# by default.
+# external lists the ConfigMaps, Secrets, Namespaces and sources that exist in
+# the cluster but not in Git. If an entry has no keys, Preflux assumes that the
+# object has any key that you use. apiVersions lists APIs that the cluster
+# serves, although Kubernetes and the newest Flux do not by default.
 `
 
 const examples = `
-# Facts about every cluster. A cluster's own entry takes these keys too.
+# Settings for every cluster. You can also set them in one entry of clusters.
 # kubeVersion: "1.34"
 # fluxVersion: "2.10"
 # apiVersions: [monitoring.coreos.com/v1]
@@ -29,11 +29,11 @@ const examples = `
 # external:
 #   - {kind: Secret, namespace: flux-system, name: cluster-secrets, keys: [DOMAIN]}
 
-# Read a source from a directory of this repository.
+# Read a source from a directory of this repository instead of fetching it.
 # sources:
 #   GitRepository/flux-system/shared: vendor/shared
 
-# Fetch from a mirror.
+# Fetch from a mirror, by replacing the start of a URL.
 # mirrors:
 #   oci://ghcr.io: oci://registry.example.com/ghcr
 
@@ -41,7 +41,7 @@ const examples = `
 # rules:
 #   prune: error
 
-# Silence a rule, everywhere or in some paths or units.
+# Silence a rule, everywhere or for some files, Kustomizations or HelmReleases.
 # ignore:
 #   - rule: values-unused
 #     paths: [apps/legacy]

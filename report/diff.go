@@ -87,7 +87,7 @@ func placeNote(c result.Change) (text string) {
 }
 
 func excuse(u result.Uncompared) string {
-	return strings.TrimSuffix(fmt.Sprintf("its %s does not render: %s", u.Side, u.Reason), ": ")
+	return strings.TrimSuffix(fmt.Sprintf("it cannot be rendered on the %s: %s", u.Side, u.Reason), ": ")
 }
 
 func sign(status result.ChangeStatus) span {

@@ -100,7 +100,7 @@ func (p *printer) state(s *result.UnitState) {
 		p.line(span{bold, "Depends on"})
 	}
 	for _, dependency := range s.Dependencies {
-		status := cmp.Or(string(dependency.Status), "not a unit here")
+		status := cmp.Or(string(dependency.Status), "not found in this cluster")
 		p.line(span{normal, "  " + dependency.Unit}, span{statusColor(dependency.Status), "  " + status})
 	}
 	if len(s.Variables) > 0 {
@@ -155,7 +155,7 @@ func (p *printer) fileUse(use result.FileUse, clusters []string) {
 	verb := "goes into"
 	switch {
 	case use.Failed:
-		p.text("  it does not render; preflux test says why")
+		p.text("  it cannot be rendered; run preflux test to see why")
 	case len(use.Objects) == 0:
 		p.text("  it changes no object")
 	case use.As == "resource":
@@ -168,7 +168,7 @@ func (p *printer) fileUse(use result.FileUse, clusters []string) {
 	}
 	for _, unit := range use.Feeds {
 		if !slices.Contains(use.Objects, unit) {
-			p.line(span{cyan, "  feeds"}, span{normal, " " + unit})
+			p.line(span{cyan, "  used by"}, span{normal, " " + unit})
 		}
 	}
 }

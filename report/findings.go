@@ -119,9 +119,9 @@ func (one *problem) otherPlaces() []detail {
 		return nil
 	}
 	const most = 5
-	cause := detail{"cause", fmt.Sprintf("%s, which shows in %d places", one.Cause, len(places)+1)}
+	cause := detail{"cause", fmt.Sprintf("%s, reported in %d places", one.Cause, len(places)+1)}
 	if len(places) > most+1 {
-		places = append(places[:most], detail{"also", fmt.Sprintf("%d more, which -o json lists", len(places)-most)})
+		places = append(places[:most], detail{"also", fmt.Sprintf("%d more; -o json lists them all", len(places)-most)})
 	}
 	return append([]detail{cause}, places...)
 }

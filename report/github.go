@@ -43,6 +43,6 @@ func (p *printer) annotations(problems []*problem) {
 	}
 	if left > 0 {
 		p.raw("::notice title=preflux::GitHub has no room for ", count(left, "more finding"),
-			"; the step's log has them all\n")
+			"; see the step's log for all of them\n")
 	}
 }

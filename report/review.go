@@ -182,7 +182,7 @@ func alreadyFailing(clusters []result.Cluster) (items []item) {
 		}
 	}
 	for _, u := range share(failing, func(u [2]string) (string, any) { return u[0], u[1] }) {
-		const reason = "it fails on the base too, so the change waits until that is fixed; preflux test says why"
+		const reason = "it fails on the base too, so Flux cannot apply this change yet; run preflux test to see why"
 		items = append(items, item{"already failing", u.item[1], reason, u.clusters})
 	}
 	return items

@@ -82,7 +82,7 @@ func (p *printer) assumptions(all []result.Assumption) {
 		p.line(span{faint, "assumed that " + what})
 	}
 	if more := len(unreported) - most; more > 0 {
-		p.line(span{faint, fmt.Sprintf("and %d more, which -o json lists", more)})
+		p.line(span{faint, fmt.Sprintf("and %d more; -o json lists them all", more)})
 	}
 	if len(unreported) > 0 {
 		p.line()
@@ -155,13 +155,13 @@ func (p *printer) summary(report *result.Report, problems []*problem) {
 		spans = append(spans, span{normal, "; " + found})
 	}
 	if report.Incomplete {
-		spans = append(spans, span{normal, "; "}, span{red, "not all could be checked"})
+		spans = append(spans, span{normal, "; "}, span{red, "some units could not be checked"})
 	}
 	if report.Silenced > 0 {
 		spans = append(spans, span{normal, fmt.Sprintf("; %d silenced", report.Silenced)})
 	}
 	assumed := counts(tally{report.Assumed.Values, "value"}, tally{report.Assumed.Objects, "object"},
-		tally{report.Assumed.Groups, "API group"}, tally{report.Assumed.Other, "other thing"})
+		tally{report.Assumed.Groups, "API group"}, tally{report.Assumed.Other, "other fact"})
 	if assumed == "" {
 		assumed = "nothing"
 	}

@@ -1,13 +1,13 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,11 +67,15 @@ func replay(t *testing.T, dir, session string) string {
 		output, _ := shell.CombinedOutput()
 		return string(output)
 	}
-	actual := run("git init -q -b main && git add -A && git commit -qm start")
+	actual, output := run("git init -q -b main && git add -A && git commit -qm start"), ""
 	for line := range strings.Lines(session) {
 		if command, isCommand := strings.CutPrefix(line, "$ "); isCommand {
-			actual += line + run(command)
+			output = run(command)
+			actual += line + output
 		}
+	}
+	if output == "" {
+		t.Errorf("an example ends with a command that prints nothing:\n%s", actual)
 	}
 	return actual
 }
@@ -89,26 +93,41 @@ func withRules(page string) string {
 	}
 	page = sections[0]
 	for _, rule := range preflux.Rules() {
-		page += fmt.Sprintf("\n## `%s`\n\nUsual severity: %s.\n\n%s\n%s", rule.Name, rule.Severity, rule.Doc,
+		page += fmt.Sprintf("\n## `%s`\n\nDefault severity: %s.\n\n%s\n%s", rule.Name, rule.Severity, rule.Doc,
 			examples[rule.Name])
 	}
 	return page
 }
 
-func TestDocsCoverEveryFlag(t *testing.T) {
-	flags := read(t, top+"/docs/commands.md") + read(t, top+"/docs/limits.md")
-	for _, command := range strings.Fields("test build diff get explain fix kustomize envsubst init") {
-		help, err := exec.Command("preflux", command, "--help").Output()
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(string(help[bytes.Index(help,
-			[]byte("Flags:")):]), -1) {
-			if !strings.Contains(flags, flag) && flag != "--help" {
-				t.Errorf("the docs lack %s of %s", flag, command)
+func TestDocsLinkToWhatExists(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	pages, _ := filepath.Glob(top + "/docs/*.md")
+	atTop, _ := filepath.Glob(top + "/*.md")
+	for _, page := range append(pages, atTop...) {
+		for _, parts := range link.FindAllStringSubmatch(read(t, page), -1) {
+			target, anchor := page, parts[2]
+			if parts[1] != "" {
+				target = filepath.Join(filepath.Dir(page), parts[1])
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchors(read(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading #%s", page, target, anchor)
 			}
 		}
 	}
+}
+
+// anchors returns the names that GitHub gives to the headings of a page.
+func anchors(page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for line := range strings.Lines(page) {
+		if strings.HasPrefix(line, "#") {
+			heading := strings.TrimSpace(punctuation.ReplaceAllString(line, ""))
+			names = append(names, strings.ToLower(strings.ReplaceAll(heading, " ", "-")))
+		}
+	}
+	return names
 }
 
 func read(t *testing.T, name string) string {

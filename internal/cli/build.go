@@ -16,21 +16,28 @@ import (
 
 func (a *app) build() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "build [all|ks|hr] [NAME]",
+		Use:   "build [all|ks|hr|rset] [NAME] | PATH...",
 		Short: "Print the objects that Flux would send to the API server",
-		Example: `  preflux build -p clusters/production
+		Long: `Print the objects that Flux would send to the API server, after kustomize,
+post-build substitution and Helm. Secrets are left out unless you ask for them.`,
+		Example: `  # Print everything for one cluster
+  preflux build -p clusters/production
+
+  # Apply the objects of one Kustomization yourself
   preflux build ks apps | kubectl apply --server-side -f -
+
+  # Write a file for each object of every cluster
   preflux build --output-dir rendered`,
 	}
 	var dir string
 	var options option.Render
 	set := cmd.Flags()
 	a.outputFlag(cmd, "yaml or json")
-	set.StringVar(&dir, "output-dir", "", "write a file for each object below this `directory`, by cluster and unit")
+	set.StringVar(&dir, "output-dir", "", "write each object to CLUSTER/UNIT/OBJECT.yaml in this `directory`")
 	set.BoolVar(&options.ShowSecrets, "show-secrets", false, "print Secrets too")
 	set.BoolVar(&options.AllowUnknown, "allow-unknown", false,
-		"print objects that hold placeholders for values that only the cluster has")
-	set.StringSliceVar(&a.skipKinds, "skip-kinds", nil, "leave out these `kinds`")
+		"also print objects with placeholders for values that only the cluster has")
+	set.StringSliceVar(&a.skipKinds, "skip-kinds", nil, "leave out objects of these `kinds`")
 	a.substitutionFlag(cmd)
 	a.repositoryFlags(cmd)
 	a.takeSubject(cmd, func(string) error {
@@ -45,7 +52,7 @@ func (a *app) build() *cobra.Command {
 			return w.Render(cmd.Context(), options)
 		})
 		if _, several := errors.AsType[*preflux.SeveralClustersError](err); several {
-			return hintedError{err, "choose one with -p, or write them all with --output-dir"}
+			return hintedError{err, "choose one cluster with -p, or write them all with --output-dir"}
 		} else if err != nil {
 			return err
 		}
@@ -75,11 +82,11 @@ func (a *app) tellOfOmissions(built *preflux.Build) {
 		}
 	}
 	if secrets > 0 {
-		a.say("left out %s; --show-secrets prints them", count(secrets, "Secret"))
+		a.say("left out %s; add --show-secrets to print Secrets", count(secrets, "Secret"))
 	}
 	if unsteady > 0 {
-		a.say("in %s, random and certificate functions gave fixed values: do not apply such Secrets",
-			count(unsteady, "release"))
+		a.say("the random and certificate functions of %s returned fixed values: do not apply Secrets made with them",
+			count(unsteady, "HelmRelease"))
 	}
 	if withheld > 0 {
 		slices.Sort(placeholders)

@@ -17,7 +17,7 @@ func (a *app) cache() *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
 			dir := cmp.Or(a.config.CacheDir, preflux.DefaultCacheDir())
 			if dir == "" {
-				return hintedError{errors.New("this user has no cache directory"), "name one with --cache-dir"}
+				return hintedError{errors.New("cannot find your cache directory"), "set one with --cache-dir"}
 			}
 			return run(dir, cache.Open(dir))
 		}}
@@ -38,11 +38,11 @@ func (a *app) cache() *cobra.Command {
 		}
 	}
 	most := int64(cache.DefaultSize / 4)
-	prune := using("prune", "Delete the least recently used entries", shrinkTo(&most))
-	prune.Flags().Var((*size)(&most), "max-size", "the size to come down to, as in 200Mi")
+	prune := using("prune", "Shrink the cache by deleting the least recently used entries", shrinkTo(&most))
+	prune.Flags().Var((*size)(&most), "max-size", "shrink the cache to this size, such as 200Mi")
 	cmd := using("cache", "List, prune or clear the cache", list)
-	cmd.AddCommand(using("list", "Show where the cache is and what it holds", list), prune,
-		using("clear", "Delete every entry", shrinkTo(new(int64))))
+	cmd.AddCommand(using("list", "Show where the cache is and how large it is", list), prune,
+		using("clear", "Delete everything in the cache", shrinkTo(new(int64))))
 	a.cacheFlag(cmd.PersistentFlags())
 	return cmd
 }

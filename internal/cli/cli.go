@@ -68,15 +68,25 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "preflux",
-		Short: "Tell what Flux will apply, whether it will succeed, and why",
-		Long: `Preflux tells, without a cluster, what Flux will apply from a repository,
-whether it will succeed, and why.
+		Short: "Show what Flux will apply, whether it will succeed, and why",
+		Long: `Preflux shows what Flux will apply from your repository, whether it will
+succeed, and why. It does not need a cluster.
 
-Every flag can be set by a variable: --kube-version by PREFLUX_KUBE_VERSION.
-Exit status: 0 fine, 1 the repository has an error, 2 Preflux could not do its job.`,
-		Example: `  preflux test                       check every cluster below this directory
-  preflux diff                       show what merging this branch changes
-  preflux explain cm/settings data.region`,
+A unit is a Flux Kustomization, a HelmRelease or a ResourceSet.
+
+You can set any flag with an environment variable. For example,
+PREFLUX_KUBE_VERSION sets --kube-version.
+
+The exit status is 0 if all is well, 1 if the repository has an error, and 2 if
+Preflux could not finish, for example because a registry did not answer.`,
+		Example: `  # Check that Flux can reconcile everything in this repository
+  preflux test
+
+  # Show what merging this branch does to the running cluster
+  preflux diff
+
+  # Show which file, patch or variable set a field
+  preflux explain deploy/web spec.replicas`,
 		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.readEnvironment(cmd) },

@@ -10,16 +10,26 @@ import (
 
 func (a *app) fix() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "fix [all|ks|hr] [NAME]",
-		Short: "Make the mechanical edits after which Flux gets it right",
-		Long: `Make the mechanical edits after which Flux itself gets it right: for a string
-that substitution turns into another type, a script's or dashboard's own ${X},
-a missing varReference, a removed version of Flux's API, and a misspelt field.
-An edit is kept only if nothing else changes in any cluster.`,
-		Example: "  preflux fix --dry-run\n  preflux fix",
+		Use:   "fix [all|ks|hr|rset] [NAME] | PATH...",
+		Short: "Edit your files to fix the findings that have one right answer",
+		Long: `Edit your files to fix these findings:
+
+  - a string that post-build substitution turns into a number or a boolean
+  - a ${VARIABLE} that belongs to a script or a dashboard, and not to Flux
+  - a kustomize var that needs a varReference
+  - a Flux apiVersion that has been removed
+  - a misspelt field
+
+Preflux renders every cluster again, and keeps an edit only if it changes
+nothing else. It does not edit files that are encrypted with SOPS.`,
+		Example: `  # Show the edits
+  preflux fix --dry-run
+
+  # Make them
+  preflux fix`,
 	}
 	var dryRun bool
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the edits, and write nothing")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the edits without writing them")
 	a.repositoryFlags(cmd)
 	a.takeSubject(cmd, func(string) error {
 		plan, err := call(a, cmd, func(w *preflux.Workspace) (*result.FixPlan, error) {
@@ -39,7 +49,7 @@ An edit is kept only if nothing else changes in any cluster.`,
 		case err != nil:
 			return err
 		case len(edits) == 0:
-			a.say("nothing to fix mechanically")
+			a.say("there is nothing to fix automatically")
 		case dryRun:
 			a.say("would change %s", count(len(edits), "file"))
 		default:
@@ -47,13 +57,13 @@ An edit is kept only if nothing else changes in any cluster.`,
 		}
 		for _, f := range left.Findings {
 			if f.Fixable {
-				a.say("%s is left: the edit would not have its effect, might change something else, or is to a file "+
-					"that fix never writes", f.Pos)
+				a.say("%s is not fixed: the edit would not work or might change something else, or the file is one "+
+					"that fix does not edit, such as a SOPS file", f.Pos)
 			}
 		}
 		a.judge(left.Failed, left.Inconclusive)
 		if left.Failed && !left.Inconclusive {
-			a.say("errors remain that need a person; preflux test lists them")
+			a.say("some errors have to be fixed by hand; run preflux test to see them")
 		}
 		return nil
 	})
@@ -64,8 +74,16 @@ func (a *app) init() *cobra.Command {
 	var ignoreExisting bool
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Write .preflux.yaml, declaring what exists only in the cluster",
-		Args:  cobra.NoArgs,
+		Short: "Write .preflux.yaml, with a list of what exists only in the cluster",
+		Long: `Write .preflux.yaml. It lists the ConfigMaps, Secrets, Namespaces, sources and
+APIs that the repository uses but does not create, so that Preflux treats them
+as present. If the file exists, init only adds to it.`,
+		Example: `  # List what exists only in the cluster
+  preflux init
+
+  # Also silence today's findings, so that only new ones fail
+  preflux init --ignore-existing`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			edit, err := call(a, cmd, func(w *preflux.Workspace) (result.Edit, error) {
 				if ignoreExisting {
@@ -77,7 +95,7 @@ func (a *app) init() *cobra.Command {
 				return err
 			}
 			if edit.Before == edit.After {
-				a.say("%s already declares all that is missing", edit.File)
+				a.say("%s already declares everything that the repository does not create", edit.File)
 				return nil
 			}
 			if err := preflux.Apply([]preflux.Edit{edit}); err != nil {
@@ -85,15 +103,17 @@ func (a *app) init() *cobra.Command {
 			}
 			a.say("wrote %s", edit.File)
 			if ignoreExisting {
-				a.say("it silences %s; remove each entry as you fix it", count(len(edit.Fixes), "finding"))
+				a.say("it silences %s; remove each ignore entry when you fix its finding",
+					count(len(edit.Fixes), "finding"))
 			} else if len(edit.Fixes) > 0 {
-				a.say("it declares %s to be in the cluster; remove any that is not", count(len(edit.Fixes), "thing"))
+				a.say("it lists %s under external and apiVersions; remove any that your cluster does not have",
+					count(len(edit.Fixes), "item"))
 			}
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&ignoreExisting, "ignore-existing", false,
-		"also silence each present finding, so that only later ones fail")
+		"also silence every current finding, so that only new ones fail")
 	a.repositoryFlags(cmd)
 	hide(cmd.Flags(), "base", "path-orig", "selector", "namespace", "cluster")
 	return cmd

@@ -16,12 +16,12 @@ func (a *app) kustomize() *cobra.Command {
 	var outputFile, restrictor string
 	cmd := &cobra.Command{
 		Use:     "kustomize [DIR]",
-		Short:   "Print what kustomize build does, with findings on standard error",
+		Short:   "Build a directory like kustomize build, and report findings on standard error",
 		Example: "  preflux kustomize apps/production | preflux envsubst --strict",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if restrictor != "LoadRestrictionsRootOnly" && restrictor != "LoadRestrictionsNone" {
-				return fmt.Errorf("--load-restrictor is LoadRestrictionsRootOnly or LoadRestrictionsNone, not %q",
+				return fmt.Errorf("--load-restrictor must be LoadRestrictionsRootOnly or LoadRestrictionsNone, not %q",
 					restrictor)
 			}
 			a.config.Path = append(args, ".")[0]
@@ -42,9 +42,9 @@ func (a *app) kustomize() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&outputFile, "output", "o", "",
-		"write to this `file`, or a file for each object if it is a directory")
+		"write to this `file`; if it is a directory, write a file for each object in it")
 	cmd.Flags().StringVar(&restrictor, "load-restrictor", "LoadRestrictionsRootOnly",
-		"LoadRestrictionsNone lets a kustomization read files above its directory")
+		"set to LoadRestrictionsNone to let a kustomization read files outside its directory")
 	a.failOnFlag(cmd)
 	a.fetchFlags(cmd.Flags())
 	return cmd
@@ -73,9 +73,10 @@ func (a *app) envsubst() *cobra.Command {
 	var strict bool
 	cmd := &cobra.Command{
 		Use:   "envsubst",
-		Short: "Substitute the environment's variables into standard input",
-		Long: `Substitute the environment's variables into standard input, as flux envsubst
-does, but leave alone the YAML documents that opt out. Findings go to standard error.`,
+		Short: "Substitute environment variables into standard input, like flux envsubst",
+		Long: `Substitute environment variables into standard input, like flux envsubst. Unlike
+that command, it skips a YAML document that is labelled or annotated with
+kustomize.toolkit.fluxcd.io/substitute: disabled. Findings go to standard error.`,
 		Example: "  kustomize build apps | TAG=1.10 preflux envsubst --strict --substitution typed",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

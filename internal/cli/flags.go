@@ -37,28 +37,32 @@ type flags struct {
 func (a *app) repositoryFlags(cmd *cobra.Command) {
 	set, o := cmd.Flags(), &a.config
 	set.SortFlags = false
-	set.StringVarP(&o.Path, "path", "p", "", "a cluster's entry `directory`, or one above several (default .)")
-	set.StringVar(&a.options.Base, "base", "", "the Git `revision` to compare with")
-	set.StringVarP(&a.options.PathOrig, "path-orig", "P", "", "the `directory` to compare with")
-	set.StringVarP(&a.options.Select.Namespace, "namespace", "n", "", "only this `namespace`")
-	set.StringArrayVarP(&a.labels, "selector", "l", nil, "only the units with these `labels`")
-	set.StringArrayVar(&a.options.Clusters, "cluster", nil, "only the clusters whose name or path matches this `glob`")
-	set.StringVar(&o.FluxVersion, "flux-version", "", "the `version` of Flux, in place of the repository's")
-	set.StringVar(&o.KubeVersion, "kube-version", "", "the cluster's `version` of Kubernetes")
+	set.StringVarP(&o.Path, "path", "p", "",
+		"a cluster's `directory`, such as clusters/prod, or one that contains several (default .)")
+	set.StringVar(&a.options.Base, "base", "", "compare with the merge base of HEAD and this Git `revision`")
+	set.StringVarP(&a.options.PathOrig, "path-orig", "P", "", "compare with the checkout in this `directory`")
+	set.StringVarP(&a.options.Select.Namespace, "namespace", "n", "", "select only the units in this `namespace`")
+	set.StringArrayVarP(&a.labels, "selector", "l", nil, "select only the units with these `labels`, such as team=shop")
+	set.StringArrayVar(&a.options.Clusters, "cluster", nil,
+		"select only the clusters whose name or path matches this `glob`")
+	set.StringVar(&o.FluxVersion, "flux-version", "",
+		"use this `version` of Flux instead of the one in the repository")
+	set.StringVar(&o.KubeVersion, "kube-version", "", "the cluster's Kubernetes `version`, such as 1.34")
 	set.StringSliceVarP(&o.APIVersions, "api-versions", "a", nil,
-		"more `APIs` that the cluster serves, as GROUP/VERSION[/KIND]")
-	set.StringSliceVar(&a.gates, "feature-gates", nil, "Flux's feature gates, as `NAME=false`")
+		"additional `APIs` that the cluster serves, as GROUP/VERSION[/KIND]")
+	set.StringSliceVar(&a.gates, "feature-gates", nil, "set Flux's feature gates, as `NAME=true|false`")
 	set.StringArrayVar(&a.supply, "supply", nil,
-		"a `file` of objects that are in the cluster but not in Git; - is standard input")
-	set.StringArrayVar(&a.sources, "source", nil, "read a source from a directory, as `KIND/NAMESPACE/NAME=DIR`")
+		"a `file` of objects that are in the cluster but not in Git; - reads standard input")
+	set.StringArrayVar(&a.sources, "source", nil,
+		"read a source from a directory instead of fetching it, as `KIND/NAMESPACE/NAME=DIR`")
 	set.BoolVar(&o.ClosedWorld, "closed-world", false,
-		"assume nothing: the cluster has only what the repository and --supply give it")
-	set.BoolVar(&o.Decrypt, "decrypt", false, "decrypt SOPS with supplied or local keys")
+		"treat the cluster as new: it has only what the repository and --supply put in it")
+	set.BoolVar(&o.Decrypt, "decrypt", false, "decrypt SOPS files with keys from --supply or from this machine")
 	set.BoolVar(&o.Untrusted, "untrusted", false,
-		"for a fork's pull request: the base's configuration and hosts, and no local credentials")
+		"for a pull request from a fork: use only the base's configuration and hosts, and no local credentials")
 	set.StringVar(&a.helmEngine, "helm-engine", "fast",
-		"the `engine` for charts' templates: fast, or stock for Helm's own")
-	set.BoolVar(&a.options.AllowUnchecked, "allow-unchecked", false, "exit 0 though a source does not answer")
+		"the `engine` that renders chart templates: fast, or stock for Helm's own")
+	set.BoolVar(&a.options.AllowUnchecked, "allow-unchecked", false, "do not fail if a source cannot be reached")
 	a.fetchFlags(set)
 	_ = cmd.MarkFlagDirname("path")
 
@@ -70,17 +74,17 @@ func (a *app) repositoryFlags(cmd *cobra.Command) {
 }
 
 func (a *app) fetchFlags(set *pflag.FlagSet) {
-	set.StringArrayVar(&a.mirrors, "mirror", nil, "fetch the URLs that begin with FROM from TO, as `FROM=TO`")
-	set.BoolVar(&a.config.Offline, "offline", false, "use only what is in the cache")
+	set.StringArrayVar(&a.mirrors, "mirror", nil, "fetch from a mirror: `FROM=TO` replaces the start of a URL")
+	set.BoolVar(&a.config.Offline, "offline", false, "download nothing, and use only what is in the cache")
 	a.cacheFlag(set)
-	set.BoolVar(&a.config.NoCache, "no-cache", false, "neither read nor write the cache")
-	set.BoolVar(&a.noProgress, "no-progress", false, "show no progress on a terminal")
+	set.BoolVar(&a.config.NoCache, "no-cache", false, "do not read or write the cache")
+	set.BoolVar(&a.noProgress, "no-progress", false, "do not show progress in a terminal")
 	a.limitFlags(set)
 }
 
 func (a *app) cacheFlag(set *pflag.FlagSet) {
 	set.StringVar(&a.config.CacheDir, "cache-dir", "",
-		"the cache's `directory` (default: in the user's cache directory)")
+		"keep the cache in this `directory` (default: preflux in your cache directory)")
 }
 
 // limitFlags are left out of the help, since the error for each limit names its flag.
@@ -108,21 +112,21 @@ func hide(set *pflag.FlagSet, names ...string) {
 
 func (a *app) failOnFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.options.FailOn, "fail-on", "",
-		"the least `severity` that exits 1: error or warning (default error)")
+		"exit 1 on findings of this `severity` or worse: error or warning (default error)")
 }
 
 func (a *app) checkImagesFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.options.CheckImages, "check-images", false,
-		"ask registries whether container images exist; with a base, only the new ones")
+		"check that container images exist in their registries; with a base, only new images")
 }
 
 func (a *app) substitutionFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.options.Substitution, "substitution", "",
-		"the `mode`: flux, or typed to keep strings as strings (default flux)")
+		"the substitution `mode`: flux, or typed to keep strings as strings (default flux)")
 }
 
 func (a *app) outputFlag(cmd *cobra.Command, formats string) {
-	cmd.Flags().StringVarP(&a.output, "output", "o", "", "the `format`: "+formats)
+	cmd.Flags().StringVarP(&a.output, "output", "o", "", "the output `format`: "+formats)
 	_ = cmd.RegisterFlagCompletionFunc("output",
 		cobra.FixedCompletions(report.Formats(cmd.Name()), cobra.ShellCompDirectiveNoFileComp))
 }
@@ -137,7 +141,7 @@ func (a *app) format(command string) (string, error) {
 	case a.output == "" || a.outputFromEnvironment:
 		return formats[0], nil
 	}
-	return "", fmt.Errorf("%s has no format %q; it has %s", command, a.output, strings.Join(formats, ", "))
+	return "", fmt.Errorf("%s has no format %q: choose from %s", command, a.output, strings.Join(formats, ", "))
 }
 
 // A size is a number of bytes, written as in 64Mi.
@@ -181,7 +185,7 @@ func (a *app) readEnvironment(cmd *cobra.Command) (err error) {
 func (a *app) configure() error {
 	a.options.Select.Labels = strings.Join(a.labels, ",")
 	if a.helmEngine != "" && a.helmEngine != "fast" && a.helmEngine != "stock" {
-		return fmt.Errorf("--helm-engine is fast or stock, not %q", a.helmEngine)
+		return fmt.Errorf("--helm-engine must be fast or stock, not %q", a.helmEngine)
 	}
 	a.config.StockHelm = a.helmEngine == "stock"
 	if a.skipCRDs {

@@ -18,20 +18,36 @@ import (
 
 func (a *app) test() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "test [all|ks|hr] [NAME] | PATH...",
-		Short: "Predict Flux's verdict on every unit, and report findings",
-		Example: `  preflux test
+		Use:   "test [all|ks|hr|rset] [NAME] | PATH...",
+		Short: "Check that Flux can reconcile every Kustomization and HelmRelease",
+		Long: `Check that Flux can reconcile every unit: each Kustomization, HelmRelease and
+ResourceSet. Each finding has a file, a line and a rule; run preflux explain
+RULE to read about the rule.
+
+Without a base, test checks an install into a new cluster. With --base or -P, it
+checks a merge into the cluster that runs the base, and selects only the units
+that the change affects.`,
+		Example: `  # Check every cluster in the repository
+  preflux test
+
+  # Check one HelmRelease in one cluster
   preflux test hr media/plex -p clusters/home
+
+  # Check the units that use a file
   preflux test apps/web/release.yaml
-  preflux test --base origin/main -o github`,
+
+  # Check a pull request, and annotate its lines in GitHub Actions
+  preflux test --base origin/main --new-only -o github`,
 	}
 	var findingsOnly, watches bool
-	cmd.Flags().BoolVarP(&watches, "watch", "w", false, "keep running, and test again after each save")
-	cmd.Flags().BoolVar(&findingsOnly, "findings-only", false, "print no clusters, units or assumptions")
+	cmd.Flags().BoolVarP(&watches, "watch", "w", false, "keep running, and test again whenever you save a file")
+	cmd.Flags().BoolVar(&findingsOnly, "findings-only", false,
+		"print only the findings, without clusters, units or assumptions")
 	a.outputFlag(cmd, "text, json, github, sarif or junit")
 	a.failOnFlag(cmd)
 	a.checkImagesFlag(cmd)
-	cmd.Flags().BoolVar(&a.options.NewOnly, "new-only", false, "with a base, report and fail on new findings alone")
+	cmd.Flags().BoolVar(&a.options.NewOnly, "new-only", false,
+		"with --base or -P, report only the findings that the base does not have")
 	a.repositoryFlags(cmd)
 	a.takeSubject(cmd, func(string) error {
 		format, err := a.format("test")
@@ -61,24 +77,39 @@ func (a *app) test() *cobra.Command {
 
 func (a *app) diff() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "diff [all|ks|hr|images] [NAME]",
-		Short: "Show what merging changes in the cluster",
-		Long:  "Show what merging changes in the cluster, against --base, -P or else the merge base.",
-		Example: `  preflux diff
+		Use:   "diff [all|ks|hr|rset|images] [NAME] | PATH...",
+		Short: "Show what merging this branch does to the running cluster",
+		Long: `Show what merging this branch does to the running cluster: what fails, what is
+deleted, what restarts and which fields change. Uncommitted edits count too.
+
+Without --base or -P, diff compares with the pull request's target branch in CI,
+and with the default branch elsewhere. It exits 1 if the change adds an error.`,
+		Example: `  # Review this branch
+  preflux diff
+
+  # Fail on warnings too, such as a deleted PersistentVolumeClaim
+  preflux diff --fail-on warning
+
+  # Write a comment for a pull request
   preflux diff --base origin/main -o github > comment.md
+
+  # List the container images that the change adds
   preflux diff images -o json`,
 	}
 	var exitCode bool
 	var options option.Diff
 	set := cmd.Flags()
-	a.outputFlag(cmd, "text, brief, diff, json, github, gitlab, markdown, html, annotations, sarif or junit")
+	a.outputFlag(cmd, "text, brief, diff, json, github, gitlab, markdown, html, annotations, sarif or junit; "+
+		"for images: text, json, yaml or name")
 	a.failOnFlag(cmd)
 	a.checkImagesFlag(cmd)
-	set.BoolVar(&exitCode, "exit-code", false, "exit 1 if there are changes")
-	set.BoolVar(&options.NoStrip, "no-strip", false, "keep chart-version labels and checksum annotations")
-	set.StringArrayVar(&options.StripAttrs, "strip-attr", nil, "leave out this label or annotation `key` too")
-	set.StringArrayVar(&options.StripFields, "strip-field", nil, "leave out this `field` too, as in spec.a.b")
-	set.StringSliceVar(&a.skipKinds, "skip-kinds", nil, "leave out these `kinds`")
+	set.BoolVar(&exitCode, "exit-code", false, "also exit 1 if any object changes")
+	set.BoolVar(&options.NoStrip, "no-strip", false, "show changes to chart version labels and checksum annotations")
+	set.StringArrayVar(&options.StripAttrs, "strip-attr", nil,
+		"also hide changes to the label or annotation with this `key`")
+	set.StringArrayVar(&options.StripFields, "strip-field", nil,
+		"also hide changes to this `field`, such as spec.replicas")
+	set.StringSliceVar(&a.skipKinds, "skip-kinds", nil, "leave out objects of these `kinds`")
 	a.repositoryFlags(cmd)
 	a.takeSubject(cmd, func(subject string) error {
 		command := "diff"
@@ -112,7 +143,7 @@ func (a *app) diff() *cobra.Command {
 		}
 		// These formats have no place for anything else.
 		for _, unit := range d.Uncompared {
-			a.say("%s is not compared, because it does not render on the %s: %s", unit.Unit, unit.Side, unit.Reason)
+			a.say("%s is not compared, because it cannot be rendered on the %s: %s", unit.Unit, unit.Side, unit.Reason)
 		}
 		return errors.Join(err, a.conclude(&preflux.Report{Findings: d.Findings}))
 	}, "images")
@@ -121,12 +152,23 @@ func (a *app) diff() *cobra.Command {
 
 func (a *app) get() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "get [all|ks|hr|images|sources|clusters|graph|vars|objects|values] [NAME]",
-		Short: "List units, images, sources, clusters, variables, objects or values, or draw the graph",
-		Example: `  preflux get clusters
+		Use:   "get [all|ks|hr|rset|images|sources|clusters|graph|vars|objects|values] [NAME]",
+		Short: "List units, images, sources, clusters, variables, objects or Helm values",
+		Long: `List what the repository defines. get does not validate objects, so a status
+says only whether the unit can be rendered.`,
+		Example: `  # List the clusters that Preflux found
+  preflux get clusters
+
+  # List the HelmReleases in a namespace
   preflux get hr -n media
+
+  # List a Kustomization's post-build variables, and where each is set
   preflux get vars apps
+
+  # Print a HelmRelease's values, merged with its valuesFrom
   preflux get values media/plex
+
+  # Draw which unit applies which, and their dependsOn
   preflux get graph -o mermaid`,
 	}
 	a.outputFlag(cmd, "text, json, yaml or name; for graph: text, mermaid or dot")
@@ -171,11 +213,18 @@ func (a *app) get() *cobra.Command {
 func (a *app) explain() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain KIND/[NAMESPACE/]NAME [FIELD] | FILE | RULE",
-		Short: "Show where an object or a field came from, what a file becomes, or what a rule reports",
-		Example: `  preflux explain Deployment/web
+		Short: "Show where an object or field comes from, what uses a file, or what a rule means",
+		Example: `  # Show which Kustomization applies an object, and from which files
+  preflux explain Deployment/web
+
+  # Show which base, patch, variable or Helm value set a field
   preflux explain deploy/web 'spec.template.spec.containers[0].image'
   preflux explain cm/apps/settings data.region -o json
+
+  # Show which units read a file
   preflux explain apps/web/deployment.yaml
+
+  # Describe a rule
   preflux explain values-unused`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -226,5 +275,5 @@ func (a *app) explainRule(format, name string) error {
 	if meant := near.Typo(name, names); meant != "" {
 		hint = "did you mean " + meant + "?"
 	}
-	return hintedError{fmt.Errorf("%s is not a rule or a file, nor KIND/NAME or KIND/NAMESPACE/NAME", name), hint}
+	return hintedError{fmt.Errorf("%s is not a rule, a file or an object such as Deployment/web", name), hint}
 }

@@ -242,7 +242,7 @@ func (out *outputDir) write(name string, file outputFile) error {
 // replace makes a new file, so that nothing is written through a link of either kind.
 func (out *outputDir) replace(name string, data []byte, mode fs.FileMode) error {
 	if link := out.link(name); link != "" {
-		return fmt.Errorf("%s is a symbolic link, which build does not write through", link)
+		return fmt.Errorf("%s is a symbolic link, and build does not follow links when it writes", link)
 	}
 	if err := out.root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err

@@ -38,7 +38,7 @@ func (a *app) takeSubject(cmd *cobra.Command, run func(subject string) error, mo
 			a.options.Files, args = args, nil
 		}
 		if len(args) > 1 {
-			return "", fmt.Errorf("%s takes one of %s, and then one name or some paths", cmd.Name(),
+			return "", fmt.Errorf("%s takes one of %s, followed by one name or by paths", cmd.Name(),
 				strings.Join(allowed, ", "))
 		}
 		a.options.Select.Kind, a.options.Select.Name = kinds[subject], strings.Join(args, "")
@@ -51,7 +51,7 @@ func (a *app) takeSubject(cmd *cobra.Command, run func(subject string) error, mo
 		}
 		err = run(subject)
 		if info, absent := os.Stat(a.options.Select.Name); err != nil && absent == nil && info.IsDir() {
-			return hintedError{err, "for the directory, write ./" + a.options.Select.Name}
+			return hintedError{err, "if you meant the directory, write ./" + a.options.Select.Name}
 		}
 		return err
 	}

@@ -33,7 +33,7 @@ func moduleVersion(path string) string {
 func (a *app) version() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
-		Short: "Print the version, and those of what it models",
+		Short: "Print the versions of Preflux, Flux, Helm, kustomize and Kubernetes",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			_, err := fmt.Fprintf(a.stdout,

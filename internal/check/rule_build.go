@@ -86,8 +86,15 @@ func (p *Pass) instances(u *engine.Unit) {
 		if !flux.IsInstance(o) {
 			continue
 		}
-		if cause := p.Run.Instance(engine.Placed{Object: o, Owner: u}).Failure; cause != "" {
-			d := finding(p.tracer.Field(u, o, trace.At("spec", "kustomize")), "%s: %s", o.ID(), cause)
+		made := p.Run.Instance(engine.Placed{Object: o, Owner: u})
+		for _, i := range made.Untested {
+			const hint = "try the patch with kustomize build on the output of flux install --export"
+			p.assume(u, assumption(result.AssumedOther, hint,
+				"spec.kustomize.patches[%d] of %s fits Flux's own manifests, and changes no controller's arguments",
+				i, o.ID()))
+		}
+		if made.Failure != "" {
+			d := finding(p.tracer.Field(u, o, trace.Query{Path: made.FailedField}), "%s: %s", o.ID(), made.Failure)
 			if o.Name == "flux" && o.Contains(`"patches":`) {
 				d.hint("change the patch so that it fits Flux's own manifests, such as the controllers' Deployments " +
 					"and the objects that spec.sync creates")

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -164,7 +165,8 @@ func (c *Cluster) synced(manifest Placed) []*object.Object {
 // An Instance is what Flux Operator makes of a FluxInstance.
 type Instance struct {
 	resourceset.Instance
-	Failure string // why it makes nothing
+	Failure     string // why it makes nothing
+	FailedField object.Path
 }
 
 // Instance is kept in the cache, since patching takes a kustomize build.
@@ -190,6 +192,9 @@ func (r *Run) Instance(placed Placed) *Instance {
 		}
 		return instance, 0, nil
 	})
+	if failure, isPlaced := errors.AsType[*resourceset.Error](err); isPlaced {
+		return &Instance{Failure: err.Error(), FailedField: failure.Field}
+	}
 	if err != nil {
 		return &Instance{Failure: err.Error()}
 	}

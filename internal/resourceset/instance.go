@@ -3,7 +3,6 @@ package resourceset
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,13 +25,15 @@ type Instance struct {
 	Args       map[string][]string
 	Shards     []string // the names in spec.sharding
 	Components []string
+	// Untested are the indexes of the patches that fit no outline, but may fit Flux's own manifests.
+	Untested []int
 }
 
 // Sync reads a FluxInstance. Its error is an [*Error].
 //
 // Flux's own manifests are not at hand, so patches meet outlines of the
-// controllers, and one that does not fit an outline is passed over. One that
-// does not fit the source or the Kustomization is an error.
+// controllers. One that does not fit the source or the Kustomization, or that
+// could fit no Deployment at all, is an error. Any other that fails is passed over.
 func Sync(limits limit.Limits, instance *object.Object) (*Instance, error) {
 	limits = limits.OrDefault()
 	if instance.Name != "flux" && !instance.Placeholders.In(instance.Name) {
@@ -70,7 +71,7 @@ func Sync(limits limit.Limits, instance *object.Object) (*Instance, error) {
 		return nil, &Error{Field: object.Path{"spec"}, Message: err.Error()}
 	}
 	objects := append(syncObjects(instance.Namespace, spec), result.controllers(spec)...)
-	objects, err := patchAll(objects, typed.Spec.Kustomize.Patches, limits)
+	objects, err := result.patchAll(objects, typed.Spec.Kustomize.Patches, instance.Placeholders, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +132,9 @@ func syncObjects(namespace string, spec map[string]any) []map[string]any {
 	}
 }
 
-func patchAll(objects []map[string]any, patches []fluxkustomize.Patch, limits limit.Limits) ([]map[string]any, error) {
+func (in *Instance) patchAll(
+	objects []map[string]any, patches []fluxkustomize.Patch, placeholders object.Placeholders, limits limit.Limits,
+) ([]map[string]any, error) {
 	field := object.Path{"spec", "kustomize", "patches"}
 	patched, err := patch(kustomize.NewPatcher(limits, 1), objects, patches)
 	if err == nil {
@@ -151,12 +154,10 @@ func patchAll(objects []map[string]any, patches []fluxkustomize.Patch, limits li
 			objects = patched
 		case pastLimit(err):
 		case one.Target == nil:
-			err = nil // It names one of the objects that are not at hand.
+			// It names one of the objects that are not at hand.
+			in.Untested, err = append(in.Untested, i), nil
 		default:
-			synced := slices.DeleteFunc(slices.Clone(objects), func(fields map[string]any) bool {
-				return fields["kind"] == "Deployment"
-			})
-			_, err = patch(patcher, synced, patches[i:i+1])
+			in.Untested, err = append(in.Untested, i), certainMisfit(patcher, objects, one, placeholders)
 		}
 		if err != nil {
 			return nil, &Error{Field: field.Index(i), Message: err.Error()}

@@ -323,6 +323,42 @@ func TestSyncPatches(t *testing.T) {
 	}
 }
 
+func TestSyncTellsWhichPatchesCannotFit(t *testing.T) {
+	const containers, all = "/spec/template/spec/containers", "kind: Deployment"
+	add := func(path string) string { return "- {op: add, path: " + path + ", value: {}}\n" }
+	for name, one := range map[string]struct{ target, patch, want string }{
+		"a fit":             {all, add(containers + "/0/env/-"), "fits"},
+		"no controller":     {all + ", name: other", add("/spec/tempalte/spec"), "fits"},
+		"a misspelt field":  {all, add("/spec/tempalte/spec"), "needs /spec/tempalte, which no Deployment has"},
+		"another case":      {all, add("/spec/Template/spec"), "needs /spec/Template,"},
+		"no index":          {all, add(containers + "/args/-"), "needs " + containers + "/args,"},
+		"no leading slash":  {all, add("spec/template/spec/priority"), "needs spec/template/spec,"},
+		"a removal":         {all, "- {op: remove, path: /spec/replica}", "needs /spec/replica,"},
+		"a later operation": {all, add(containers+"/0/ports/-") + add("/spek/a"), "needs /spek,"},
+		"all of Flux": {
+			all + ", labelSelector: app.kubernetes.io/part-of=flux", add("/spek/a"), "needs /spek,",
+		},
+		"no patch at all":        {all, "- [", "unable to parse"},
+		"a field of Deployments": {all, add(containers + "/0/ports/-"), "untested"},
+		"another container":      {all, add(containers + "/1/args/-"), "untested"},
+		"a label":                {all, "- {op: remove, path: /metadata/labels/a~1b}", "untested"},
+		"a path that it adds":    {all, add("/a") + add("/a/b") + add(containers+"/0/ports/-"), "untested"},
+		"a label of the outline": {all + ", labelSelector: app", add("/spek/a"), "untested"},
+	} {
+		instance, err := Sync(limit.Default(), parse(t, "FluxInstance", "name: flux",
+			fmt.Sprintf("spec: {kustomize: {patches: [{target: {%s}, patch: %q}]}}", one.target, one.patch)))
+		got := "fits"
+		if err != nil {
+			got = err.Error()
+		} else if slices.Equal(instance.Untested, []int{0}) {
+			got = "untested"
+		}
+		if !strings.Contains(got, one.want) {
+			t.Errorf("%s: got %q, want %q", name, got, one.want)
+		}
+	}
+}
+
 func TestSyncArgs(t *testing.T) {
 	instance, err := Sync(limit.Default(), parse(t, "FluxInstance", "name: flux", `spec:
   components: [source-controller, helm-controller, notification-controller, source-watcher]

@@ -147,6 +147,7 @@ replacements:
 		"a chart's condition": chart(`copy: a{{ if eq .Values.mode "basic" }}{{ b32enc .Values.word }}{{ end }}`),
 		"a chart's keys":      chart("{{ toYaml .Values.keys }}"),
 		"a chart's failure":   chart("{{ fail (b32enc .Values.word) }}"),
+		"a chart's bad key":   chart("a: {{ range .Values.keys }}{{ . }}: b{{ end }}"),
 		"a chart's lookup":    chart(`copy: {{ (lookup "v1" "Secret" "default" "vars").data.word | b64dec | b32enc }}`),
 		"a chart's checksum":  chart("copy: {{ sha256sum .Values.word }}"),
 	} {

@@ -75,6 +75,7 @@ func Run(cluster *engine.Cluster, tracer *trace.Tracer, options Options) *Verdic
 		}
 	}
 	group.Wait()
+	e.verdict.Findings = withoutEchoes(e.verdict.Findings)
 	slices.SortFunc(e.verdict.Findings, func(a, b Finding) int {
 		return cmp.Or(a.Compare(b.Finding), cmp.Compare(a.Hint, b.Hint))
 	})

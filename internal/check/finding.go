@@ -31,6 +31,9 @@ type Finding struct {
 	isInvalid bool
 	// isRaised says that it is an error only by the user's rules.
 	isRaised bool
+	// refusesValues says that it tells of the values that a chart's schema refuses, and
+	// isOfRefusedValue that it is about a field which is made from one of those.
+	refusesValues, isOfRefusedValue bool
 }
 
 // Quotes are the parts of a message that others have worded.

@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -8,6 +9,13 @@ import (
 	"github.com/preflux/preflux/internal/fixture"
 	"github.com/preflux/preflux/object"
 )
+
+// noise returns bytes that do not compress.
+func noise(size int) string {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // It never fails.
+	return string(data)
+}
 
 func TestHintsAboutCharts(t *testing.T) {
 	sized := web("size: '{{ .Values.size }}'")
@@ -36,6 +44,8 @@ func TestHintsAboutCharts(t *testing.T) {
 			writing("chart/values.yaml", "")).with(deleting("chart/values.yaml")),
 		"a large file": guided(released(sized, "").With(fixture.Files{"chart/big": strings.Repeat("x", 6<<20)}),
 			"list it in the chart's .helmignore", writing("chart/.helmignore", "big\n")),
+		"a large release": guided(released(sized, "").With(fixture.Files{"chart/noise": noise(1_200_000)}),
+			"leave large files out of the chart", writing("chart/.helmignore", "noise\n")),
 		"another Kubernetes": guided(released(sized, ""), "pass --kube-version",
 			passing(func(job *engine.Job) { job.KubeVersion = "1.35.0" })).
 			with(adding("chart/Chart.yaml", "kubeVersion: '>=1.35.0'\n")),
@@ -135,7 +145,7 @@ func TestHintsNameTheValueThatATemplateFailsOn(t *testing.T) {
 			"set db.login.user in the release's values", replacing("values: {}", "values: {db: {login: {user: me}}}")),
 		"missing in a subchart's helper": guided(withSubchart(web(`a: {{ include "user" . }} `), "values: {}").
 			With(fixture.Files{"chart/charts/db/templates/_user.tpl": helper}),
-			"under the key of the subchart", replacing("values: {}", "values: {db: {user: me}}")),
+			"set db.user in the release's values", replacing("values: {}", "values: {db: {user: me}}")),
 		"mistyped in a subchart": guided(withSubchart(web("a: '{{ b64enc .Values.user }}'"), "values: {db: {user: 1}}"),
 			"change db.user in the release's values", replacing("user: 1", "user: '1'")),
 		"misspelt": guided(released(web("a: '{{ toJson .Values.db }}'"), "values: {db: {hots: a}}").With(fixture.Files{

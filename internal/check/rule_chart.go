@@ -36,7 +36,7 @@ func (p *Pass) checkChart(u *engine.Unit) {
 		return
 	}
 	if excuse != nil {
-		d := p.chartError(u, cause).hint("%s", supplyHint(excuse.Unknown))
+		d := p.chartError(u, cause, valueToChange(u, cause)).hint("%s", supplyHint(excuse.Unknown))
 		d.Rule = assumedName
 		d.Message = fmt.Sprintf("%s cannot be checked without a value that only the cluster has: %s", u.ID,
 			cause.Message)
@@ -45,12 +45,16 @@ func (p *Pass) checkChart(u *engine.Unit) {
 		}
 		p.report(u, d)
 	} else if _, isRetyped := retypedValue(u, cause); !isRetyped {
-		p.report(u, p.explainByCheckout(u, p.chartError(u, cause)))
+		at := valueToChange(u, cause)
+		if at == nil && cause == u.Result.Release.Failure {
+			at = u.ValueBehindFailure()
+		}
+		p.report(u, p.explainByCheckout(u, p.chartError(u, cause, at)))
 	}
 }
 
-func (p *Pass) chartError(u *engine.Unit, e *helm.Error) *draft {
-	at := valueToChange(u, e)
+// chartError words a chart's failure. at is the value at fault, or nil.
+func (p *Pass) chartError(u *engine.Unit, e *helm.Error, at object.Path) *draft {
 	spot := p.tracer.Unit(u, trace.Query{Path: e.Field})
 	inChart, local := p.tracer.ChartFile(u, e.File, e.Line, e.InTree)
 	_, isSet := object.Get(u.Result.Values.Merged, at...)
@@ -64,6 +68,7 @@ func (p *Pass) chartError(u *engine.Unit, e *helm.Error) *draft {
 	d.Template, d.Read = templateText(e), e.Secrets
 	d.Unreachable = e.Limit != nil && e.Limit.Flag == "max-archive-size" // Flux may well take it.
 	d.Hint = chartHint(u, e, at)
+	d.refusesValues = e.Stage == helm.Schema
 	switch {
 	case local && spot.Pos != inChart && e.Stage != helm.Schema:
 		d.note(inChart, "the chart fails here")

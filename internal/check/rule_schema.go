@@ -59,6 +59,7 @@ func (p *Pass) refused(u *engine.Unit, r refusal) *draft {
 	if missing := u.ValueToSet(r.object, r.Path); missing != nil {
 		d.hint("set %s in the release's values", missing)
 	}
+	d.isOfRefusedValue = p.isOfRefusedValue(u, r)
 	p.explainUnquotedValue(d, u, r)
 	p.explainBuildMetadata(d, u, r)
 	if u.ID.Kind == flux.ResourceSet && r.WrongType && strings.Contains(d.Spot.Text, "<<") {

@@ -27,7 +27,7 @@ func (p *Pass) retypedFields(u *engine.Unit) {
 	if cause, excuse := p.chartFailure(u); cause != nil && excuse == nil {
 		if remark, isRetyped := retypedValue(u, cause); isRetyped {
 			d := p.substituted(u.Parent, remark).retyped("and the chart's schema refuses that")
-			d.Severity = result.Error
+			d.Severity, d.refusesValues = result.Error, true
 			p.report(u, d.note(result.Pos{}, "%s", cause.Message))
 		}
 	}

@@ -47,6 +47,8 @@ type execution struct {
 	// level of include would repeat the text of all those below.
 	cause   error
 	callers []string // positions, innermost first
+	// causeChart is a template of the chart whose values the failing template was given.
+	causeChart string
 }
 
 // errBelow stands for execution.cause in the templates that led to it.
@@ -111,8 +113,7 @@ func (e *execution) bind(p *parsed) {
 
 // run is what a stub calls.
 func (e *execution) run(scope common.Values) (string, error) {
-	described, _ := scope["Template"].(common.Values)
-	name, _ := described["Name"].(string)
+	name := templateOf(scope)
 	e.steady.enter(name)
 	printed, err := e.call(e.set.Lookup(name), scope)
 	if err == nil && !strings.HasSuffix(name, "NOTES.txt") {
@@ -121,11 +122,23 @@ func (e *execution) run(scope common.Values) (string, error) {
 	return "", err
 }
 
+// templateOf returns the file that Helm last ran with some data, or "" if that is not a chart's whole scope.
+func templateOf(data any) string {
+	scope, isValues := data.(common.Values)
+	if !isValues {
+		scope, _ = data.(map[string]any)
+	}
+	described, _ := scope["Template"].(common.Values)
+	name, _ := described["Name"].(string)
+	return name
+}
+
 func (e *execution) call(t *template.Template, data any) (string, error) {
 	printed, err := e.guard.Execute(t, data)
 	if err == nil {
 		return printed, nil
 	}
+	e.causeChart = cmp.Or(e.causeChart, templateOf(data))
 	if e.cause == nil {
 		e.cause = err
 	} else if position, _, found := strings.Cut(strings.TrimPrefix(err.Error(), "template: "), ": "); found {
@@ -194,7 +207,7 @@ func (e *execution) describe(err error) error {
 		return err
 	}
 	expression, message := strings.ReplaceAll(parts[2], probeFunc+" ", ""), parts[3]
-	failure := &Error{Stage: Template, Values: valuesIn(expression)}
+	failure := &Error{Stage: Template, Values: e.releaseValuesIn(expression, e.causeChart)}
 	if own, ok := errors.AsType[refusal](err); ok {
 		message = string(own)
 	} else if expression != "" && !strings.HasPrefix(message, "error calling ") {

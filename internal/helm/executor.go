@@ -7,6 +7,8 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/preflux/preflux/object"
 )
 
 // An executor runs the templates of a chart and its subcharts. It returns the output
@@ -62,4 +64,21 @@ func (r *render) replaceTemplates(
 	}
 	chart.Templates = replaced
 	return files
+}
+
+// releaseValuesIn returns the values that a part of a template names, as the release has to write them.
+// running is Helm's name for a file of the chart that it ran for, in which a subchart goes by its alias.
+func (r *render) releaseValuesIn(text, running string) []object.Path {
+	var scope object.Path
+	for steps := strings.Split(running, "/")[1:]; len(steps) > 2 && steps[0] == "charts"; steps = steps[2:] {
+		scope = append(scope, steps[1])
+	}
+	paths := valuesIn(text)
+	for i, at := range paths {
+		_, isSetInSubchart := object.Get(r.request.Values, scope.Child(at...)...)
+		if at[0] != common.GlobalKey || isSetInSubchart {
+			paths[i] = scope.Child(at...)
+		}
+	}
+	return paths
 }

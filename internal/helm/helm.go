@@ -154,7 +154,7 @@ const (
 type Error struct {
 	Stage         Stage
 	Message, Hint string
-	Values        []object.Path // the values at fault, if known
+	Values        []object.Path // the values at fault, if known, from the top of the release's
 	// ChartName and ChartVersion are set if the chart has loaded.
 	ChartName, ChartVersion string
 	// Violations are the ways in which the values break the chart's schema.
@@ -175,6 +175,8 @@ type Violation struct {
 	Path object.Path
 	// Lacks says that it is a map to which something has to be added.
 	Lacks bool
+	// Missing are the keys that it lacks, if the schema names them.
+	Missing []string
 }
 
 func (e *Error) Error() string { return e.Message }

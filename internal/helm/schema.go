@@ -29,6 +29,7 @@ type violation struct {
 	at      object.Path
 	message string
 	lacks   bool
+	missing []string
 	// isOtherForm says that the value has another type, or is another constant, than the schema wants.
 	isOtherForm bool
 }
@@ -51,7 +52,7 @@ func (r *render) validate(chart *chartv2.Chart, values map[string]any) error {
 	})
 	failure, texts := &Error{Stage: Schema}, []string{}
 	for _, v := range violations {
-		failure.Violations = append(failure.Violations, Violation{Path: v.at, Lacks: v.lacks})
+		failure.Violations = append(failure.Violations, Violation{Path: v.at, Lacks: v.lacks, Missing: v.missing})
 	}
 	const mostShown = 10
 	for _, v := range violations[:min(len(violations), mostShown)] {
@@ -216,7 +217,8 @@ func (r *render) causes(failure *jsonschema.ValidationError, values map[string]a
 	}
 	problem := failure.ErrorKind
 	return []violation{{
-		at: at, message: describeViolation(problem), lacks: lacksKeys(problem), isOtherForm: wantsOtherForm(problem),
+		at: at, message: describeViolation(problem), lacks: lacksKeys(problem), missing: missingKeys(problem),
+		isOtherForm: wantsOtherForm(problem),
 	}}
 }
 
@@ -272,6 +274,18 @@ func wantsOtherForm(problem jsonschema.ErrorKind) bool {
 		return true
 	}
 	return false
+}
+
+func missingKeys(problem jsonschema.ErrorKind) []string {
+	switch problem := problem.(type) {
+	case *kind.Required:
+		return problem.Missing
+	case *kind.DependentRequired:
+		return problem.Missing
+	case *kind.Dependency:
+		return problem.Missing
+	}
+	return nil
 }
 
 func lacksKeys(problem jsonschema.ErrorKind) bool {

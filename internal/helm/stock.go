@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -53,7 +54,7 @@ func (s stockExecutor) execute(chart *chartv2.Chart, top common.Values) ([]outpu
 	//nolint:staticcheck // the context is only for lookup
 	printed, err := engine.Engine{CustomTemplateFuncs: funcs}.Render(chart, top)
 	if err != nil {
-		return nil, describeStock(err, files)
+		return nil, s.describe(err, files)
 	}
 	s.result.Random = steady.drawn
 	var outputs []output
@@ -79,15 +80,18 @@ func (s stockExecutor) noteReads(files map[string]*templateFile) {
 	}
 }
 
-// describeStock gives an error of Helm's the last position that it names.
-func describeStock(err error, files map[string]*templateFile) error {
-	failure := &Error{Stage: Template, Message: oneLine(err.Error()), Values: valuesIn(err.Error())}
+// describe gives an error of Helm's the last position that it names.
+func (s stockExecutor) describe(err error, files map[string]*templateFile) error {
+	failure := &Error{Stage: Template, Message: oneLine(err.Error())}
+	running := ""
 	for _, position := range regexp.MustCompile(`([^\s(:"]+):(\d+)`).FindAllStringSubmatch(err.Error(), -1) {
 		if file := files[position[1]]; file != nil {
+			running = cmp.Or(running, file.name)
 			failure.File = file.owner.name(file.file)
 			failure.InTree = file.owner.dir != ""
 			failure.Line, _ = strconv.Atoi(position[2]) // One that overflows is no line.
 		}
 	}
+	failure.Values = s.releaseValuesIn(err.Error(), running)
 	return failure
 }

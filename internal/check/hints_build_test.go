@@ -131,3 +131,15 @@ func TestHintsAboutKustomizations(t *testing.T) {
 			"remove it from all but one", deleting("cluster/second.yaml")),
 	})
 }
+
+func TestHintsAboutGeneratedNames(t *testing.T) {
+	const generator = "configMapGenerator: [{name: settings, namespace: default, literals: [a=b]}]\n"
+	ambiguous := kustomized(server("envFrom: [{configMapRef: {name: settings}}]", ""), "").With(fixture.Files{
+		"app/kustomization.yaml": "resources: [all.yaml, ../a, ../b]\n",
+		"a/kustomization.yaml":   "namePrefix: a-\n" + generator,
+		"b/kustomization.yaml":   "namePrefix: b-\n" + generator,
+	})
+	followEach(t, map[string]guide{
+		"two generators": guided(ambiguous, "such as a-settings", replacing("{name: settings}", "{name: a-settings}")),
+	})
+}

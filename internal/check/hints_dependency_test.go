@@ -1,9 +1,14 @@
 package check_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/preflux/preflux/internal/check"
+	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/fixture"
+	"github.com/preflux/preflux/internal/tree"
 	"github.com/preflux/preflux/object"
 )
 
@@ -132,7 +137,21 @@ func TestHintsAboutControllers(t *testing.T) {
 				"kustomize: {patches: [{target: {kind: GitRepository}, patch: '- {op: add, path: /spek/timeout, "+
 				"value: 1m}'}]}"),
 			"fits Flux's own manifests", replacing("spek", "spec")).with(operator),
+		"a path that no Deployment has": guided(replaced(withArgument("--concurrent=8"), "containers", "container"),
+			"fits Flux's own manifests", replacing("container/", "containers/")).with(operator),
 	})
+}
+
+func TestAPatchThatMayFitTheControllersIsAnAssumption(t *testing.T) {
+	s := &scene{t: t, files: replaced(withArgument("a"), "0/args", "0/command")}
+	apiVersions("fluxcd.controlplane.io/v1")(s)
+	verdict := s.verdicts()[0]
+	isStated := slices.ContainsFunc(verdict.Assumptions, func(a check.Assumption) bool {
+		return strings.HasPrefix(a.Message, "spec.kustomize.patches[0] of FluxInstance/flux-system/flux fits")
+	})
+	if !isStated || len(verdict.Findings) > 0 {
+		t.Errorf("the assumption is stated: %t, and the findings are %q", isStated, linesOf(verdict))
+	}
 }
 
 func TestHintsAboutResourceSets(t *testing.T) {
@@ -165,5 +184,43 @@ func TestHintsAboutResourceSets(t *testing.T) {
 				With(fixture.Files{"cluster/provider.yaml": provider}),
 			"including status.exportedInputs", supplying(provider+"status: {exportedInputs: [{id: '1'}]}")).
 			with(operator),
+	})
+}
+
+func TestHintsAboutWhatAControllerMayRead(t *testing.T) {
+	operator := apiVersions("fluxcd.controlplane.io/v1")
+	content := fixture.Files{"app/all.yaml": web("a: b")}
+	source := otherSource("GitRepository", "url: 'https://git.test/other'")
+	tenant := strings.NewReplacer("app, namespace: flux-system", "app, namespace: default",
+		"name: flux-system}", "name: other, namespace: flux-system}").Replace(fixture.Kustomization("app", "./app", ""))
+	inBoth := passing(func(job *engine.Job) {
+		job.Sources = map[object.ID]tree.Tree{
+			{Kind: "GitRepository", Namespace: "flux-system", Name: "other"}: content.Tree(),
+			{Kind: "GitRepository", Namespace: "default", Name: "other"}:     content.Tree(),
+		}
+	})
+	const own = "{alias: own, kind: GitRepository, name: flux-system}"
+	generated := func(sources string) fixture.Files {
+		return replaced(app(web("a: b"), ""), "GitRepository, name: flux-system", "ExternalArtifact, name: made").
+			With(fixture.Files{"cluster/generator.yaml": inFlux("source.extensions.fluxcd.io/v1beta1",
+				"ArtifactGenerator", "made", "spec: {sources: ["+sources+"], "+
+					"artifacts: [{name: made, copy: [{from: '@own/app/**', to: '@artifact/app/'}]}]}")})
+	}
+	gated := replaced(withArgument("--feature-gates=ExternalArtifact=false"), "kustomize: {",
+		"components: [source-controller, kustomize-controller, source-watcher], kustomize: {")
+	followEach(t, map[string]guide{
+		"another namespace": guided(
+			withArgument("--no-cross-namespace-refs=true").With(fixture.Files{"cluster/app.yaml": source + tenant}),
+			"create a copy of the source in the namespace default",
+			together(replacing("GitRepository, name: other, namespace: flux-system", "GitRepository, name: other"),
+				writing("cluster/copy.yaml", strings.Replace(source, "flux-system", "default", 1)))).
+			with(operator, inBoth),
+		"a feature gate": guided(generated(own).With(gated),
+			"--feature-gates=ExternalArtifact=true",
+			replacing("ExternalArtifact=false", "ExternalArtifact=true")).with(operator),
+		"an alias twice": guided(generated(own+", "+own), "give each source an alias of its own",
+			replacing("}, {alias: own", "}, {alias: again")),
+		"an alias that no source has": guided(replaced(generated(own), "@own", "@onw"), "the only alias is own",
+			replacing("@onw", "@own")),
 	})
 }

@@ -96,3 +96,48 @@ func TestHintsAboutChangesThatAreNotApplied(t *testing.T) {
 			replacing(once, "")).with(basedOn(marked("a: b"))),
 	})
 }
+
+func TestHintsAboutTheOrderOfAMerge(t *testing.T) {
+	const uninstalling = "upgrade: {remediation: {retries: 1, strategy: uninstall}}\n  values: {a: "
+	frozen := claim("slow", "1Gi") + web("a: '{{ .Values.a }}'") + "immutable: true\n"
+	data, one := claim("slow", "1Gi"), web("a: b")
+	before := app(one, "").With(fixture.Files{"app/data.yaml": data})
+	moved := replaced(app(one, ""), "./app", "./site").With(fixture.Files{"site/all.yaml": one + data})
+	// A rollback keeps the data, and leaves the refused update to be put right.
+	rollingBack := together(replacing("uninstall", "rollback"), func(s *scene) { s.leaves = "[immutable]" })
+	followEach(t, map[string]guide{
+		"remediation": guided(released(frozen, uninstalling+"c}"), "set upgrade.remediation.strategy: rollback",
+			rollingBack, annotating("data", "helm.sh/resource-policy: keep")).
+			with(basedOn(released(frozen, uninstalling+"b}"))),
+		"an old spec": guided(moved, "remove the files that it no longer reads in a later one",
+			writing("app/data.yaml", data), basedOn(moved.With(fixture.Files{"app/data.yaml": data}))).
+			with(basedOn(before)),
+	})
+}
+
+func TestHintsAboutRecreatingAnObject(t *testing.T) {
+	database := func(service string) string {
+		return strings.NewReplacer("Deployment", "StatefulSet", "spec: {selector", "spec: {serviceName: "+service+
+			", selector").Replace(server("", ""))
+	}
+	frozen := settings("a: '{{ .Values.a }}'") + "{{ if not .Values.gone }}\n" + web("a: '{{ .Values.a }}'") +
+		"immutable: true\n{{ end }}"
+	const force = "fluxcd.controlplane.io/force: enabled"
+	set := func(data string) fixture.Files {
+		return fixture.Files{"cluster/set.yaml": manifest("fluxcd.controlplane.io/v1", "ResourceSet", "set",
+			"spec: {resources: [{apiVersion: v1, kind: ConfigMap, metadata: {name: web, namespace: default}, "+
+				"immutable: true, data: {"+data+"}}]}")}
+	}
+	followEach(t, map[string]guide{
+		// What has been deleted by hand is as if the base had never had it.
+		"a StatefulSet": guided(app(database("new"), ""), "kubectl delete --cascade=orphan",
+			replacing("serviceName: new", "serviceName: old"), basedOn(app("", ""))).
+			with(basedOn(app(database("old"), ""))),
+		"an object of a release": guided(released(frozen, "values: {a: c}"), "so that Helm creates it again",
+			replacing("{a: c}", "{a: b}"), basedOn(released(frozen, "values: {a: b, gone: true}"))).
+			with(basedOn(released(frozen, "values: {a: b}"))),
+		"an object of a ResourceSet": guided(set("a: c"), "annotate it with "+force,
+			replacing("{name: web", "{annotations: {"+force+"}, name: web")).
+			with(basedOn(set("a: b")), apiVersions("fluxcd.controlplane.io/v1")),
+	})
+}

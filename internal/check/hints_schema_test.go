@@ -153,3 +153,31 @@ func TestHintsAboutAdmission(t *testing.T) {
 			"clusterroles,clusterrolebindings", supplying(binding)),
 	})
 }
+
+func TestHintsAboutMutatingPolicies(t *testing.T) {
+	const policy = `apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: sized}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}]
+  mutations:
+  - patchType: JSONPatch
+    jsonPatch: {expression: '[JSONPatch{op: "add", path: "/data/copy", value: object.data.size}]'}
+  # more
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: sized}
+spec: {policyName: sized}
+`
+	followEach(t, map[string]guide{
+		"it fails": guided(app(web("a: b"), "").With(fixture.Files{"cluster/policy.yaml": policy}),
+			"add an entry to matchConditions",
+			replacing("# more", "matchConditions: [{name: sized, expression: 'has(object.data.size)'}]"),
+			replacing("policyName: sized",
+				"policyName: sized, matchResources: {objectSelector: {matchLabels: {a: b}}}")).
+			with(passing(func(job *engine.Job) { job.KubeVersion = "1.36.0" })),
+	})
+}

@@ -26,6 +26,8 @@ type scene struct {
 	base    fixture.Files
 	flags   []func(*engine.Job)
 	network *testserver.Network
+	// leaves ends a finding that the hint is not meant to fix, and that has to remain.
+	leaves string
 }
 
 // An action is something that a user does.
@@ -50,7 +52,7 @@ func (g guide) with(given ...action) guide {
 	return g
 }
 
-// followEach checks that each repository gets its hint, and that each way leaves no finding at all.
+// followEach checks that each repository gets its hint, and that each way leaves no finding, unless it names one.
 func followEach(t *testing.T, guides map[string]guide) {
 	t.Helper()
 	for name, one := range guides {
@@ -61,12 +63,19 @@ func followEach(t *testing.T, guides map[string]guide) {
 				together(one.given, way)(s)
 				for _, verdict := range s.verdicts() {
 					for i, line := range linesOf(verdict) {
+						if s.leaves != "" && strings.HasSuffix(line, s.leaves) {
+							s.leaves = ""
+							continue
+						}
 						findings = append(findings, line+" hint: "+verdict.Findings[i].Hint)
 						isHinted = isHinted || strings.Contains(verdict.Findings[i].Hint, one.hint)
 					}
 					isHinted = isHinted || slices.ContainsFunc(verdict.Assumptions, func(a check.Assumption) bool {
 						return strings.Contains(a.Hint, one.hint)
 					})
+				}
+				if s.leaves != "" {
+					t.Errorf("no finding ends in %q", s.leaves)
 				}
 				return findings, isHinted
 			}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -103,7 +104,7 @@ func (g *generation) run(generator *swapi.ArtifactGenerator, output swapi.Output
 		}
 		if err != nil {
 			return Generated{}, mistake(fmt.Sprintf("%s.copy.%d.from", g.field, i), "artifact %s: copying %s: %w",
-				generated.Name, operation.From, err)
+				generated.Name, operation.From, err).withHint(aliasHint(operation.From, g.sources))
 		}
 	}
 	files := withoutDefaults(g.files) // See Build in source-watcher's internal/builder.
@@ -122,7 +123,8 @@ func (g *generation) run(generator *swapi.ArtifactGenerator, output swapi.Output
 	if output.Revision != "" {
 		from := g.sources[strings.TrimPrefix(output.Revision, "@")]
 		if from == nil {
-			return Generated{}, mistake(g.field+".revision", "no source has the alias %s", output.Revision)
+			return Generated{}, mistake(g.field+".revision", "no source has the alias %s", output.Revision).
+				withHint(aliasHint(output.Revision, g.sources))
 		}
 		artifact.Revision = from.Revision
 	}
@@ -139,6 +141,15 @@ func cutAlias(ref string, sources map[string]*Artifact) (*Artifact, tree.Tree, s
 	}
 	files, err := from.Tree()
 	return from, files, name, err
+}
+
+// aliasHint offers the aliases that there are, if "@alias/path" has none of them.
+func aliasHint(ref string, sources map[string]*Artifact) string {
+	alias, _, _ := strings.Cut(strings.TrimPrefix(ref, "@"), "/")
+	if sources[alias] != nil {
+		return ""
+	}
+	return nearest("alias", alias, slices.Sorted(maps.Keys(sources)))
 }
 
 // captures are what the placeholders of a pathPattern stand for in one
@@ -198,7 +209,7 @@ func matchPaths(pattern string, sources map[string]*Artifact) ([]captures, error
 		return nil, err
 	}
 	if err != nil {
-		return nil, mistake("pathPattern", "%w", err)
+		return nil, mistake("pathPattern", "%w", err).withHint(aliasHint(pattern, sources))
 	}
 	seen := map[string]bool{}
 	expression, err := replacePlaceholders(template, regexp.QuoteMeta, func(name string) (string, error) {

@@ -220,6 +220,8 @@ func TestHintsAboutWhatAControllerMayRead(t *testing.T) {
 			replacing("ExternalArtifact=false", "ExternalArtifact=true")).with(operator),
 		"an alias twice": guided(generated(own+", "+own), "give each source an alias of its own",
 			replacing("}, {alias: own", "}, {alias: again")),
+		"the revision of no source": guided(replaced(generated(own), "made, copy", "made, revision: '@onw', copy"),
+			"the only alias is own", replacing("@onw", "@own")),
 		"an alias that no source has": guided(replaced(generated(own), "@own", "@onw"), "the only alias is own",
 			replacing("@onw", "@own")),
 	})

@@ -63,6 +63,9 @@ func TestHintsAboutGitRepositories(t *testing.T) {
 			replacing(strings.Repeat("a", 40), first)),
 		"a misspelt URL": guided(replaced(at(onMain), "/other", "/ohter"), "check spec.url", replacing("ohter",
 			"other")),
+		"a source that is only waited for": guided(
+			app(otherSource("GitRepository", "url: 'http://git.test/other', ref: {branch: stagign}"), "wait: true"),
+			"the nearest branch is staging", replacing("stagign", "staging")),
 		"no answer": guided(replaced(at(onMain), "git.test", "down.test"),
 			"--source GitRepository/flux-system/other=DIR", fromDirectory),
 		"no secretRef": guided(private, "needs a secretRef", together(replacing("ref:", withLogin),

@@ -100,3 +100,29 @@ func TestASchemaErrorShowsTheNearestAlternative(t *testing.T) {
 			"disk: missing property 'size' [chart]",
 	}}})
 }
+
+func TestHintsAboutWhatHasNoEffect(t *testing.T) {
+	const removal = "patches: [{target: {kind: ConfigMap, name: setings}, patch: '- {op: remove, path: /data}'}]"
+	targeted := released(web("size: '{{ .Values.size }}'"),
+		"valuesFrom: [{kind: ConfigMap, name: settings, valuesKey: size, targetPath: size}]\n  values: {size: a}").
+		With(fixture.Files{"cluster/settings.yaml": settings("size: large")})
+	followEach(t, map[string]guide{
+		"a misspelt target": guided(kustomized(settings("a: b"), removal), "did you mean settings?",
+			replacing("setings", "settings")),
+		"a target like no other": guided(replaced(kustomized(web("a: b"), removal), "setings", "other"),
+			"shows the objects in the build", replacing("other", "web")),
+		"a value that hides targetPath": guided(targeted, "remove size from spec.values",
+			replacing("values: {size: a}", "")),
+	})
+}
+
+func TestHintsAboutWhatAChangeRemoves(t *testing.T) {
+	reader, blue := reading("settings", "colour"), settings("colour: blue")
+	front, pods := service("web", "storefront", "80"), server("", "")
+	followEach(t, map[string]guide{
+		"a ConfigMap": guided(app(reader, ""), "keep it, or remove the reference too",
+			adding("app/all.yaml", blue), writing("app/all.yaml", pods)).with(basedOn(app(reader+blue, ""))),
+		"a workload": guided(app(front+blue, ""), "keep the workload and its Pod labels",
+			adding("app/all.yaml", pods), writing("app/all.yaml", blue)).with(basedOn(app(front+blue+pods, ""))),
+	})
+}

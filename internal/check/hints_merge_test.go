@@ -43,7 +43,7 @@ func TestHintsAboutUpdates(t *testing.T) {
 	const preserving = "upgrade: {preserveValues: true}\n  "
 	sized := web("size: '{{ .Values.size }}'")
 	followEach(t, map[string]guide{
-		"an immutable field": guided(frozen("a: c"), "if it holds no data, annotate it with "+force,
+		"an immutable field": guided(frozen("a: c"), "if the object holds no data, annotate it with "+force,
 			replacing("a: c", "a: b"), replacing("{name: web", "{annotations: {"+force+"}, name: web")).
 			with(basedOn(frozen("a: b"))),
 		"an immutable field of a claim": guided(app(claim("fast", "1Gi"), ""), "force would delete the data",

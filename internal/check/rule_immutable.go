@@ -102,11 +102,11 @@ func updateHint(u *engine.Unit, o *object.Object, refusal apiserver.Refusal) str
 	case o.Is("apps", "StatefulSet"):
 		return keep + "delete the StatefulSet with kubectl delete --cascade=orphan when you merge"
 	case u.Release != nil:
-		return keep + "if it holds no data, delete it when you merge, so that Helm creates it again"
+		return keep + "if the object holds no data, delete it when you merge, so that Helm creates it again"
 	case u.Kustomization != nil:
-		return keep + "if it holds no data, annotate it with " + flux.Force.String() + recreate
+		return keep + "if the object holds no data, annotate it with " + flux.Force.String() + recreate
 	}
-	return keep + "if it holds no data, annotate it with " + flux.SetForce.String() + recreate
+	return keep + "if the object holds no data, annotate it with " + flux.SetForce.String() + recreate
 }
 
 // checkClaim does the work of the admission plugin PersistentVolumeClaimResize.

@@ -11,7 +11,7 @@ var unusedIgnoreRule = &Rule{
 	Name:     "unused-ignore",
 	Severity: result.Warning,
 	Summary:  "An entry of ignore matches no finding",
-	Doc: "An entry of `ignore` in `.preflux.yaml` matches no finding, so it would only hide a later one. It is\n" +
+	Doc: "An entry of `ignore` in `.preflux.yaml` matches no finding, but would hide a future one. It is\n" +
 		"reported by a `test` of the whole repository, without a base.",
 }
 

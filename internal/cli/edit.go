@@ -48,6 +48,9 @@ nothing else. It does not edit files that are encrypted with SOPS.`,
 		switch {
 		case err != nil:
 			return err
+		case len(edits) == 0 && left.Silenced > 0:
+			a.say("there is nothing to fix automatically; fix leaves silenced findings alone, and there are %d",
+				left.Silenced)
 		case len(edits) == 0:
 			a.say("there is nothing to fix automatically")
 		case dryRun:

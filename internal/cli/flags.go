@@ -147,7 +147,7 @@ func (a *app) format(command string) (string, error) {
 // A size is a number of bytes, written as in 64Mi.
 type size int64
 
-func (s *size) String() string { return strconv.FormatInt(int64(*s), 10) }
+func (s *size) String() string { return resource.NewQuantity(int64(*s), resource.BinarySI).String() }
 func (*size) Type() string     { return "size" }
 
 func (s *size) Set(text string) error {

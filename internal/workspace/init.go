@@ -2,10 +2,13 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/preflux/preflux/internal/config"
+	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/tree"
 	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/option"
 	"github.com/preflux/preflux/result"
@@ -52,9 +55,42 @@ func (w *Workspace) Init(ctx context.Context) (result.Edit, error) {
 	existing, err := config.ReadFile(c.head.files, config.FileName)
 	if isAbsent(err) {
 		edit.After = string(config.Template(clusters))
-		return edit, nil
+		return edit, w.checkNotApplied(ctx, edit.After)
 	}
 	extended, err := config.Extend(existing, clusters)
 	edit.Before, edit.After = string(existing), string(extended)
 	return edit, err
+}
+
+// checkNotApplied refuses a new configuration file that Flux would take for a manifest.
+func (w *Workspace) checkNotApplied(ctx context.Context, content string) error {
+	overlay := map[string][]byte{config.FileName: []byte(content)}
+	c, err := w.begin(ctx, option.Call{Overlay: overlay}, purpose{predicts: true, isWhole: true})
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	jobs, err := c.jobs(c.head)
+	if err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		job.Resume = anyUnit
+		cluster, err := c.run.Converge(job)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(cluster.Units, readsConfiguration); i >= 0 {
+			return fmt.Errorf("%s was not written, because %s would apply it as a manifest and fail: first add a "+
+				"kustomization.yaml that lists your manifests to the top of the repository", config.FileName,
+				newExit(cluster).id(cluster.Units[i].ID))
+		}
+	}
+	return nil
+}
+
+func readsConfiguration(u *engine.Unit) bool {
+	files := u.Result.Files
+	return u.Kustomization != nil && files != nil && files.Own && tree.Clean(files.Top) == "." &&
+		slices.Contains(u.Result.Read(), config.FileName)
 }

@@ -17,10 +17,15 @@ var (
 	entryPattern = regexp.MustCompile(`^(\s*(?:-\s+)*)["']?([\w./-]+)["']?\s*:(?:\s+|$)`)
 	plainKind    = regexp.MustCompile(`^["']?(\w+)["']?\s*,?\s*(?:#.*)?$`)
 	secretKind   = regexp.MustCompile(`kind["']?\s*:\s*(?:[&!]\S*\s+)?["']?Secret\b`)
-	inlineData   = regexp.MustCompile(`[{,]\s*["']?(?:stringData|data|literals)["']?\s*:\s*`)
+	inlineData   = regexp.MustCompile(`[{,]\s*["']?(?:stringData|data|` + literalsKey + `)["']?\s*:\s*`)
+	literals     = regexp.MustCompile(`^` + literalsKey + `$`)
+	generator    = regexp.MustCompile(`(?i)secrets?[_-]?gen`)
 	inlineValue  = regexp.MustCompile(`\bvalue["']?\s*:\s*`)
 	dataPointer  = regexp.MustCompile(`path["']?\s*:\s*["']?/(stringData|data)\b`)
 )
+
+// literalsKey matches the key of a generator's literals, also if it is misspelt. An error then points at it.
+const literalsKey = `[Ll]it\w*`
 
 // Sensitive returns a function that reports whether the document of a file's line, counted from 0,
 // may hold a secret. The whole document counts, since a value may be indented wrongly.
@@ -47,6 +52,10 @@ func isSensitive(document []string) bool {
 func holdsSecret(document string) bool {
 	if !mayHoldSecret(document, false) {
 		return false
+	}
+	// A generator's NAME=VALUE may have lost its key, or be under the wrong one.
+	if generator.MatchString(document) && strings.Contains(document, "=") && !strings.Contains(document, "files") {
+		return true
 	}
 	return slices.Max(readDocument(strings.Split(document, "\n"), false)) >= 0
 }
@@ -174,7 +183,7 @@ func readDocument(lines []string, patchesSecret bool) []int {
 	text := strings.Join(lines, "\n")
 	reader := documentReader{
 		aboutSecret: patchesSecret || secretKind.MatchString(text) || strings.Contains(text, "stringData"),
-		generates:   strings.Contains(text, "ecretGenerator"),
+		generates:   generator.MatchString(text),
 	}
 	// A patch that does not say what it is for may be for a Secret.
 	reader.patchesData = dataPointer.MatchString(text) && (reader.aboutSecret || !strings.Contains(text, "kind"))
@@ -218,8 +227,6 @@ func (r documentReader) holdsSecret(e *entry) bool {
 		return true
 	case LastApplied:
 		return r.aboutSecret
-	case "literals":
-		return r.generates
 	case "value":
 		return r.patchesData
 	case "data":
@@ -227,7 +234,7 @@ func (r documentReader) holdsSecret(e *entry) bool {
 	case "apiVersion", "kind", "metadata", "type", "immutable", "spec":
 		return false
 	}
-	return e.in.isSecret && e.in.hasMetadata
+	return r.generates && literals.MatchString(e.key) || e.in.isSecret && e.in.hasMetadata
 }
 
 // hideBlock marks the lines that belong to an entry, but for the keys of a map,

@@ -26,7 +26,7 @@ var substitutionTypeRule = &Rule{
 func (p *Pass) retypedFields(u *engine.Unit) {
 	if cause, excuse := p.chartFailure(u); cause != nil && excuse == nil {
 		if remark, isRetyped := retypedValue(u, cause); isRetyped {
-			d := p.substituted(u.Parent, remark).retyped("and the chart's schema refuses that")
+			d := p.retyping(u.Parent, remark, "and the chart's schema refuses that")
 			d.Severity, d.refusesValues = result.Error, true
 			p.report(u, d.note(result.Pos{}, "%s", cause.Message))
 		}
@@ -36,14 +36,26 @@ func (p *Pass) retypedFields(u *engine.Unit) {
 	}
 	for _, r := range p.refusals(u) {
 		if r.cause != nil && is(*r.cause, postbuild.Retyped) {
-			p.reportRefusal(u, r, p.substituted(u, *r.cause).retyped(refusedText))
+			p.reportRefusal(u, r, p.retyping(u, *r.cause, refusedText))
 		}
 	}
 	for remark := range p.unrefused(u, postbuild.Retyped) {
 		if consequence := p.harmOfRetyping(u, remark); consequence != "" {
-			p.report(u, p.substituted(u, remark).retyped(consequence))
+			p.report(u, p.retyping(u, remark, consequence))
 		}
 	}
+}
+
+// retyping returns the finding for a field that is no longer a string. If that is for want of a
+// variable, quotes would only make the mistake pass, with an empty value.
+func (p *Pass) retyping(u *engine.Unit, remark engine.Remark, consequence string) *draft {
+	d := p.substituted(u, remark).retyped(consequence)
+	for _, other := range p.remarksAt(u, remark.Object, remark.Path) {
+		if is(other, postbuild.Emptied) {
+			d.Remedy, d.Notes, d.Hint = nil, nil, p.substituted(u, other).undefined().Hint
+		}
+	}
+	return d
 }
 
 // These end the message of a retyping.

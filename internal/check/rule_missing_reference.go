@@ -253,6 +253,9 @@ func (p *Pass) absentTarget(from engine.Placed, ref reference) *draft {
 		}
 		return d
 	}
+	if miss.hint == "" {
+		miss = p.formerTarget(from, ref)
+	}
 	if miss.hint == "" || isDangling(u, ref.To) {
 		return nil
 	}

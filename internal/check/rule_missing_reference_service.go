@@ -140,6 +140,10 @@ func (p *Pass) missedPods(service engine.Placed, selector map[string]string) *dr
 	if p.Base == nil {
 		return nil
 	}
+	if former := p.formerPods(service, selector); former != nil {
+		return begin().hint("before this change it selected the Pods of %s: keep the selector, or give them the "+
+			"new labels", former.ID())
+	}
 	for _, one := range p.pods(p.Base).selected(service, selector) {
 		if one.Owner == nil || p.Unit(one.Owner.ID) != nil && isUnrendered(p.Unit(one.Owner.ID)) {
 			continue

@@ -140,6 +140,29 @@ func TestAChangeTakesATargetAway(t *testing.T) {
 	})
 }
 
+func TestAChangePointsAReferenceAtNothing(t *testing.T) {
+	mounting := func(name string) fixture.Files {
+		return app(server("", "volumes: [{name: files, persistentVolumeClaim: {claimName: "+name+"}}]")+
+			claim("slow", "1Gi"), "")
+	}
+	selecting := func(label, more string) fixture.Files {
+		return app(service("web", label, "80")+server("", "")+more, "")
+	}
+	expectOfMerge(t, map[string]change{
+		"a claim": {mounting("data"), mounting("photos"), []string{
+			"app/all.yaml:5: warning: Deployment/default/web refers to PersistentVolumeClaim/default/photos, which " +
+				"does not exist [missing-reference]",
+		}},
+		"a claim that was never in Git": {mounting("films"), mounting("photos"), nil},
+		"a selector": {selecting("storefront", ""), selecting("shop", ""), []string{
+			"app/all.yaml:5: warning: Service/default/web selects no Pod [missing-reference]",
+		}},
+		"a selector for an operator's Pods": {
+			selecting("storefront", ""), selecting("shop", custom("example.com/v1", "Shop", "shop", "")), nil,
+		},
+	})
+}
+
 func TestAPushedSecretMayBeInAnyNamespace(t *testing.T) {
 	const others = `---
 {apiVersion: v1, kind: Secret, metadata: {name: login, namespace: kube-system}}

@@ -6,6 +6,7 @@ import (
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/ready"
+	"github.com/preflux/preflux/internal/sops"
 	"github.com/preflux/preflux/internal/trace"
 	"github.com/preflux/preflux/object"
 	"github.com/preflux/preflux/result"
@@ -75,10 +76,18 @@ func (p *Pass) refusedObjects(u *engine.Unit) {
 			if !p.ClosedWorld || !slices.ContainsFunc(u.Result.Needs, lacksKeys) {
 				p.report(u, finding(p.fieldOf(u, remark, ""), "%s cannot be decrypted: %s", remark.Object,
 					remark.Detail).
-					hint("pass the decryption Secret with --supply, set SOPS_AGE_KEY_FILE, or leave out --decrypt"))
+					hint("%s", decryptionHint(remark.Detail)))
 			}
 		}
 	}
+}
+
+// decryptionHint tells a document that no key would decrypt from one whose key Preflux lacks.
+func decryptionHint(failure string) string {
+	if sops.BlamesEdit(failure) {
+		return "undo the edit or the patch, and make the change with sops edit, which encrypts it"
+	}
+	return "pass the decryption Secret with --supply, set SOPS_AGE_KEY_FILE, or leave out --decrypt"
 }
 
 func (p *Pass) instances(u *engine.Unit) {

@@ -56,10 +56,10 @@ func (r *valueReader) Decrypt(text string, _ []byte, path string) (plain any, er
 	case text == "":
 		return "", nil
 	case !isCiphertext(text):
-		return nil, fmt.Errorf("%s is plain text, but the sops metadata says that it is encrypted", steps)
+		return nil, fmt.Errorf("%s is plain text, %s", steps, notAsStated)
 	case r.key != nil:
 		if plain, err = aes.NewCipher().Decrypt(text, r.key, path); err != nil {
-			return nil, fmt.Errorf("%s was changed, moved or renamed after it was encrypted", steps)
+			return nil, fmt.Errorf("%s %s", steps, changedSince)
 		}
 		return plain, nil
 	case strings.HasSuffix(text, ",type:comment]"):
@@ -81,7 +81,7 @@ func (r *valueReader) decryptAll(tree sops.Tree) (err error) {
 	case r.failure != nil:
 		return r.failure
 	}
-	return errors.New("a number or boolean is plain, but the sops metadata says that it is encrypted")
+	return errors.New("a number or boolean is plain, " + notAsStated)
 }
 
 // survey returns the paths that a tree's metadata says are encrypted, or an
@@ -92,4 +92,16 @@ func survey(tree sops.Tree) (map[string]bool, error) {
 		return nil, err
 	}
 	return reader.asked, nil
+}
+
+// These end the errors about a document that was edited without sops.
+const (
+	notAsStated  = "but the sops metadata says that it is encrypted"
+	changedSince = "was changed, moved or renamed after it was encrypted"
+)
+
+// BlamesEdit reports whether the text of an error says that a document was edited without sops.
+// Renders are cached, so only the text is left by the time that it is reported.
+func BlamesEdit(failure string) bool {
+	return strings.Contains(failure, notAsStated) || strings.Contains(failure, changedSince)
 }

@@ -283,6 +283,9 @@ func (p *Pass) unprovided(u *engine.Unit, use ready.Use) (d *draft) {
 		if !p.ClosedWorld && !gone {
 			d.asAssumptionOf(assumedGroup(group)).Message = "no CRD in the repository defines the API group " + group +
 				", so its objects are not validated"
+			if p.uncheckedMaker(use.What, u) != nil {
+				d.note(result.Pos{}, "the CRDs may be in a source that Preflux cannot reach, so look at that first")
+			}
 		}
 	} else {
 		var spot trace.Spot

@@ -65,7 +65,10 @@ nothing else. It does not edit files that are encrypted with SOPS.`,
 			}
 		}
 		a.judge(left.Failed, left.Inconclusive)
-		if left.Failed && !left.Inconclusive {
+		switch {
+		case left.Inconclusive:
+			a.say("some units could not be checked, so there may be more to fix; run preflux test to see why")
+		case left.Failed:
 			a.say("some errors have to be fixed by hand; run preflux test to see them")
 		}
 		return nil

@@ -36,6 +36,7 @@ func checkAssumptions(p *Pass) {
 	p.eachUnit(p.foreignUnits)
 	p.eachUnit(p.remoteCopy)
 	p.assumedRoot()
+	p.redirectedOwnSource()
 }
 
 // unknowable reports a unit that an unknown value keeps from being rendered.

@@ -14,7 +14,7 @@ import (
 )
 
 var dependencyRule = &Rule{
-	Name:     "dependency",
+	Name:     dependencyName,
 	Severity: result.Error,
 	Summary:  "A source, dependency or referenced object is missing, or dependencies form a cycle",
 	Doc: "An object named by `sourceRef`, `dependsOn`, `substituteFrom` or `valuesFrom` does not exist, the\n" +
@@ -23,6 +23,8 @@ var dependencyRule = &Rule{
 	Scope: WhenRendering,
 	Run:   checkDependencies,
 }
+
+const dependencyName = "dependency"
 
 func checkDependencies(p *Pass) {
 	p.eachUnit(func(u *engine.Unit) {
@@ -50,6 +52,7 @@ func checkDependencies(p *Pass) {
 	if p.Plain {
 		return
 	}
+	p.prunedOwnSource()
 
 	uses := func(u *engine.Unit) []ready.Use { return p.serving(u).uses }
 	options := ready.Options{RenderOnly: p.RenderOnly, Uses: uses, Makers: s.makers}

@@ -25,6 +25,7 @@ var pruneRule = &Rule{
 }
 
 func checkLosses(p *Pass) {
+	p.lostRoot()
 	// One finding stands for all the objects that move between two units.
 	moves := map[[2]*engine.Unit]*merge.Loss{}
 	var losses []*merge.Loss

@@ -69,6 +69,15 @@ func (c *Cluster) Probe(u *Unit, manifest *object.Object) *Result {
 	return v.result
 }
 
+// ProbeRemote fetches a source even if the working tree stands for it. It returns nil if that works.
+func (c *Cluster) ProbeRemote(u *Unit, manifest *object.Object) *Obstacle {
+	v := c.view(u)
+	if _, err := v.fetch(reference{to: manifest.ID(), of: manifest.ID()}, manifest); err != nil {
+		return v.asObstacle(err, manifest.ID())
+	}
+	return nil
+}
+
 func (v *view) probe(manifest *object.Object) error {
 	ref := reference{to: manifest.ID(), of: manifest.ID()}
 	switch manifest.Kind {

@@ -176,6 +176,13 @@ func (c *Cluster) IsWorkingTree(id object.ID) bool {
 	return id == c.OwnSource() || found && own != "" && c.Run.address(placed.Object) == own
 }
 
+// ReadsElsewhereThan reports whether the working tree stands for another repository or ref than it
+// does in another revision.
+func (c *Cluster) ReadsElsewhereThan(other *Cluster) bool {
+	own, others := c.state.ownAddress, other.state.ownAddress
+	return own != "" && others != "" && own != others
+}
+
 // IsRemoteCopy reports whether a source is the checkout's own repository, and is fetched all the same.
 func (c *Cluster) IsRemoteCopy(source *object.Object) bool {
 	return !c.IsWorkingTree(source.ID()) && c.Sources[source.ID().Ungrouped()] == nil && c.isRemote(source)

@@ -59,7 +59,7 @@ func (out *Outcome) prune(before *engine.Unit) {
 			if step := out.leave(old, result.NoEffect, reason); step != nil {
 				step.isHalted = true
 			}
-		} else if reason := spared(old, u); reason != "" {
+		} else if reason := spared(old, out.pruner(before)); reason != "" {
 			out.leave(old, result.Orphan, reason)
 		} else {
 			out.release(old, out.newLoss(Pruned, old))
@@ -69,7 +69,7 @@ func (out *Outcome) prune(before *engine.Unit) {
 
 // IsSpared reports whether a stored object stays in the cluster if its unit gives it up.
 func (m *Merge) IsSpared(old engine.Placed) bool {
-	if u := counterpart(old.Owner, m.Head); u != nil {
+	if u := m.pruner(old.Owner); u != nil {
 		return spared(old, u) != ""
 	}
 	return !old.Owner.CleansUp() || protection(old) != ""
@@ -259,6 +259,8 @@ func (out *Outcome) isMadeAgain(step *Step) bool {
 		return false
 	}
 	switch {
+	case out.isWithoutRoot():
+		return false
 	case step.isHalted || u.Result.Skipped || isGone(object.ID{Kind: "Namespace", Name: o.Namespace}):
 		return false
 	case u.Result.Action.Kind != engine.NoAction || out.deleted[engine.Location{ID: u.ID}]:
@@ -270,7 +272,7 @@ func (out *Outcome) isMadeAgain(step *Step) bool {
 
 // cascade deletes what a deleted Namespace, CRD or unit takes with it.
 func (out *Outcome) cascade(old engine.Placed, loss *Loss) {
-	if u := out.Base.Unit(old.ID()); u != nil && old.Owner.Target == "" && !u.Root {
+	if u := out.Base.Unit(old.ID()); u != nil && old.Owner.Target == "" && (!u.Root || out.isWithoutRoot()) {
 		out.finalize(u, loss)
 		return
 	}

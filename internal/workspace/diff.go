@@ -110,6 +110,8 @@ func (c *comparer) compare() error {
 	c.hideUnitNames()
 	if c.cluster != nil {
 		c.findings()
+	} else {
+		c.tell(c.merged.review)
 	}
 	return c.run.Err()
 }
@@ -255,7 +257,11 @@ func (c *comparer) findings() {
 		}
 	}
 	c.Clusters, c.Assumptions = []result.Cluster{sum.cluster}, sum.assumptions
-	for _, f := range sum.findings {
+	c.tell(sum.findings)
+}
+
+func (c *comparer) tell(findings []reported) {
+	for _, f := range findings {
 		c.Findings = append(c.Findings, f.shown)
 		c.told = append(c.told, f.Finding)
 	}

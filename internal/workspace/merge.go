@@ -36,6 +36,7 @@ func (sc *scope) merge() (err error) {
 	sc.merged = m
 	if sc.cluster == nil {
 		sc.exit, m.outcome = newExit(nil), merge.New(sc.before, nil).Play(merge.Failures{})
+		sc.reviewOutcome()
 		return sc.run.Err()
 	}
 	if sc.before != nil {

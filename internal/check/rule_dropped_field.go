@@ -20,6 +20,7 @@ var droppedFieldRule = &Rule{
 		"lines end in a bare carriage return.",
 	Run: func(p *Pass) {
 		p.eachUnit(p.droppedFields)
+		p.eachUnit(p.droppedSetting)
 		p.eachUnit(p.droppedDocuments)
 	},
 }
@@ -55,6 +56,18 @@ func (p *Pass) droppedFields(u *engine.Unit) {
 				"Flux silently drops %s, because substitution leaves it without a name", remark.Object).
 				hint("give the variable a value that is a string"))
 		}
+	}
+}
+
+// droppedSetting reports an unknown field in the kustomization.yaml at spec.path. If it was meant to be
+// resources, Flux prunes everything.
+func (p *Pass) droppedSetting(u *engine.Unit) {
+	if u.Kustomization == nil || u.Failed() || !u.Result.Files.Own {
+		return
+	}
+	if field, spot, hint := p.tracer.UnknownSetting(u); field != "" {
+		p.report(u, finding(spot, "Flux silently drops %s, because a kustomization.yaml has no such field", field).
+			hint("%s", hint))
 	}
 }
 

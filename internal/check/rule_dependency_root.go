@@ -2,8 +2,10 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/preflux/preflux/internal/engine"
+	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/merge"
 	"github.com/preflux/preflux/internal/ready"
 	"github.com/preflux/preflux/internal/trace"
@@ -51,6 +53,7 @@ func (p *Pass) lostRoot() {
 		p.removedEntry(root)
 		return
 	}
+	p.deletedInstance()
 	if !p.Outcome.DeletesRoot() {
 		return
 	}
@@ -58,6 +61,21 @@ func (p *Pass) lostRoot() {
 		"merging deletes the root %s, so the cluster stops following this repository", merge.Describe(root.ID))
 	d.Rule, d.OnBase = dependencyName, true
 	p.report(root, d.hint("keep it, with its namespace and Flux's CRDs; to remove Flux, run flux uninstall first"))
+}
+
+// deletedInstance reports a merge that deletes the FluxInstance, for which Flux Operator uninstalls Flux.
+func (p *Pass) deletedInstance() {
+	for _, step := range p.Outcome.Steps {
+		old := step.Old
+		if step.Effect != result.Delete || old.Owner == nil || old.Owner.Target != "" || !flux.IsInstance(old.Object) {
+			continue
+		}
+		d := failure(p.tracer.Field(old.Owner, old.Object, trace.At()),
+			"merging deletes %s, so Flux Operator uninstalls Flux", merge.Describe(old.ID()))
+		d.Rule, d.OnBase = dependencyName, true
+		p.report(old.Owner, d.hint("keep it, or first merge a change that annotates it with %s",
+			old.Owner.Protection()))
+	}
 }
 
 // removedEntry reports a cluster whose directory the change removes or renames. Git does not say
@@ -92,10 +110,15 @@ func (p *Pass) missingBranch(own engine.Placed) *engine.Obstacle {
 		return nil
 	}
 	o := p.ProbeRemote(own.Owner, own.Object)
-	if o == nil || o.Kind != engine.BadSource || !slices.Equal(o.Field, object.Path{"spec", "ref", "branch"}) {
+	if o == nil || o.Kind != engine.BadSource {
 		return nil
 	}
-	return o
+	ref := object.Path{"spec", "ref"}
+	namesBranch := strings.HasPrefix(object.String(own.Fields(), ref.Child("name")...), "refs/heads/")
+	if slices.Equal(o.Field, ref.Child("branch")) || namesBranch && slices.Equal(o.Field, ref.Child("name")) {
+		return o
+	}
+	return nil
 }
 
 // lostBranch reports a merge that points this repository's source at a branch which does not exist.

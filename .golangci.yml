@@ -24,6 +24,11 @@ linters:
   exclusions:
     # Unchecked errors of Close, Remove and Print.
     presets: [std-error-handling]
+    rules:
+      # Preflux finds typos, so its tests are full of them.
+      - path: _test\.go
+        linters: [misspell]
+        source: Alwyas|netwroking|exmaple|Regsitry|persistance|tempalte|resouces
 
 formatters:
   enable: [gofmt]

@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unsafe"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -195,8 +194,8 @@ func (o *Object) Fields() map[string]any { return decodeFields(o.JSON()) }
 func (o *Object) Outline() map[string]any { return decodeFields(o.json) }
 
 func decodeFields(data []byte) map[string]any {
-	// JSON is YAML, and this reads it three times as fast. Nothing modifies data.
-	value, ok := plainyaml.Read(unsafe.String(unsafe.SliceData(data), len(data)), plainyaml.Kubernetes) //nolint:gosec
+	// JSON is YAML, and plainyaml reads it faster than the JSON library does.
+	value, ok := plainyaml.Read(asString(data), plainyaml.Kubernetes)
 	fields, isMap := value.(map[string]any)
 	if ok && isMap {
 		return fields

@@ -93,10 +93,10 @@ func (r *storedReader) bytes() []byte {
 	return part
 }
 
-func (r *storedReader) text() string {
-	part := r.bytes()
-	return unsafe.String(unsafe.SliceData(part), len(part)) //nolint:gosec // Nothing modifies the data.
-}
+func (r *storedReader) text() string { return asString(r.bytes()) }
+
+// asString views bytes that are never modified as a string.
+func asString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 // GobEncode implements [encoding/gob.GobEncoder].
 func (o *Object) GobEncode() ([]byte, error) { return AppendStored(nil, o), nil }

@@ -7,9 +7,9 @@ import (
 	"github.com/preflux/preflux/internal/fixture"
 )
 
-// annotating is a change, merged first, that annotates the object with a name.
-func annotating(name, annotation string) action {
-	return mergingFirst("metadata: {name: "+name+",", "metadata: {annotations: {"+annotation+"}, name: "+name+",")
+// annotatingData is a change, merged first, that annotates the object named data.
+func annotatingData(annotation string) action {
+	return mergingFirst("metadata: {name: data,", "metadata: {annotations: {"+annotation+"}, name: data,")
 }
 
 func TestHintsAboutLosingData(t *testing.T) {
@@ -18,16 +18,16 @@ func TestHintsAboutLosingData(t *testing.T) {
 	data, one := claim("slow", "1Gi"), web("a: b")
 	inDatabase := withDatabase("", "# more").With(fixture.Files{"database/data.yaml": data})
 	followEach(t, map[string]guide{
-		"a claim is pruned": guided(app(one, ""), "annotates it with "+noPruning, annotating("data", noPruning)).
+		"a claim is pruned": guided(app(one, ""), "annotates it with "+noPruning, annotatingData(noPruning)).
 			with(basedOn(app(data+one, ""))),
 		"a Kustomization is pruned": guided(app(one, ""), "sets suspend: true on it",
 			mergingFirst("# more", "suspend: true")).with(basedOn(inDatabase)),
 		"force": guided(app(claim("fast", "1Gi"), "force: true"), "keep the field as it was",
 			replacing("fast", "slow")).with(basedOn(app(data, "force: true"))),
-		"a renamed release": guided(released(data, "releaseName: site"), keep, annotating("data", keep)).
+		"a renamed release": guided(released(data, "releaseName: site"), keep, annotatingData(keep)).
 			with(basedOn(released(data, ""))),
 		"a claim moves": guided(withDatabase("", "").With(fixture.Files{"app/data.yaml": data}),
-			"annotates the objects that move", annotating("data", noPruning), mergingFirst("prune: true",
+			"annotates the objects that move", annotatingData(noPruning), mergingFirst("prune: true",
 				"prune: false")).
 			with(basedOn(inDatabase)),
 	})
@@ -107,7 +107,7 @@ func TestHintsAboutTheOrderOfAMerge(t *testing.T) {
 	rollingBack := together(replacing("uninstall", "rollback"), func(s *scene) { s.leaves = "[immutable]" })
 	followEach(t, map[string]guide{
 		"remediation": guided(released(frozen, uninstalling+"c}"), "set upgrade.remediation.strategy: rollback",
-			rollingBack, annotating("data", "helm.sh/resource-policy: keep")).
+			rollingBack, annotatingData("helm.sh/resource-policy: keep")).
 			with(basedOn(released(frozen, uninstalling+"b}"))),
 		"an old spec": guided(moved, "remove the files that it no longer reads in a later one",
 			writing("app/data.yaml", data), basedOn(moved.With(fixture.Files{"app/data.yaml": data}))).

@@ -19,7 +19,8 @@ var dependencyRule = &Rule{
 	Summary:  "A source, dependency or referenced object is missing, or dependencies form a cycle",
 	Doc: "An object named by `sourceRef`, `dependsOn`, `substituteFrom` or `valuesFrom` does not exist, the\n" +
 		"dependencies form a cycle, no controller reconciles a unit or its source, or a health check can\n" +
-		"never pass.",
+		"never pass. With a base, it also reports a change that removes the root Kustomization, its source or the\n" +
+		"FluxInstance.",
 	Scope: WhenRendering,
 	Run:   checkDependencies,
 }

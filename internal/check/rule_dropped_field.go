@@ -17,7 +17,8 @@ var droppedFieldRule = &Rule{
 	Summary:  "Flux silently drops a field, labels or documents",
 	Doc: "Flux silently drops a misspelt field of a built-in kind. It drops all the labels of an object if one\n" +
 		"of them is not a string. It reads only the first document of a file that is in UTF-16, or whose\n" +
-		"lines end in a bare carriage return.",
+		"lines end in a bare carriage return. It ignores a misspelt field in the `kustomization.yaml` at\n" +
+		"`spec.path`.",
 	Run: func(p *Pass) {
 		p.eachUnit(p.droppedFields)
 		p.eachUnit(p.droppedSetting)

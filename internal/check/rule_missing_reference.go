@@ -32,8 +32,9 @@ For example, a Deployment reads a key that its Secret does not have. Preflux che
 - What a Helm hook needs, if it runs before the chart has created that.
 
 Operators create objects that are not in Git, so Preflux does not report an object just because it is missing. It
-reports it if the change removes it, or if there is one that was probably meant: one with a similar name, one in another
-namespace, one of a related kind, or the only one of its kind in the same Kustomization or HelmRelease.
+reports it if the change removes it, if the change replaces a reference that worked, or if there is one that was
+probably meant: one with a similar name, one in another namespace, one of a related kind, or the only one of its kind
+in the same Kustomization or HelmRelease.
 
 It is an error if a Pod certainly cannot start and Flux waits for it. A HelmRelease waits by default, and a
 Kustomization waits if it has ` + "`wait`" + ` or a health check for the workload.`,

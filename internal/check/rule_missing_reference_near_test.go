@@ -34,9 +34,9 @@ func usingClaim(name string) string {
 	return server("", "volumes: [{name: data, persistentVolumeClaim: {claimName: "+name+"}}]")
 }
 
-func route(parent, backend string) string {
+func route(parent string) string {
 	return custom("gateway.networking.k8s.io/v1", "HTTPRoute", "site",
-		"spec: {parentRefs: [{"+parent+"}], rules: [{backendRefs: [{port: 80, "+backend+"}]}]}")
+		"spec: {parentRefs: [{"+parent+"}], rules: [{backendRefs: [{port: 80, name: web}]}]}")
 }
 
 func gateway(listeners string) string {
@@ -82,8 +82,8 @@ func TestReferencesThatWork(t *testing.T) {
 			custom("example.com/v1", "Database", "db", ""),
 		"a provider's StorageClass":     claim("standard-rwo", "1Gi") + storageClass("standard-rwx"),
 		"a variant of such a class":     claim("longhorn", "1Gi") + storageClass("longhorn-static"),
-		"a listener for all namespaces": route(gatewayThere, "name: web") + elsewhere(gateway(listeners)),
-		"a Gateway in the same one":     route("name: edge", "name: web") + gateway("{name: own}"),
+		"a listener for all namespaces": route(gatewayThere) + elsewhere(gateway(listeners)),
+		"a Gateway in the same one":     route("name: edge") + gateway("{name: own}"),
 		"a certificate that is asked for": elsewhere(secret("site-tls")) +
 			secured(", annotations: {cert-manager.io/cluster-issuer: acme}", "site-tls"),
 	}
@@ -162,16 +162,16 @@ func TestFollowingAReferenceHint(t *testing.T) {
 			"did you mean slack?", "slakc", "slack",
 		},
 		"a Gateway in another namespace": {
-			applying(route("name: edge", "name: web"), elsewhere(gateway(listeners))),
+			applying(route("name: edge"), elsewhere(gateway(listeners))),
 			"set namespace: kube-public in the reference", "edge}", "edge, namespace: kube-public}",
 		},
 		"a backend in another namespace": {
-			applying(route("name: edge", "name: web"), elsewhere(service("web", "db", "80"))),
+			applying(route("name: edge"), elsewhere(service("web", "db", "80"))),
 			"set namespace: kube-public in the reference, and allow it with a ReferenceGrant in that namespace",
 			"name: web}", "name: web, namespace: kube-public}",
 		},
 		"a listener for its own namespace": {
-			applying(route("name: edge, namespace: kube-public, sectionName: own", "name: web"),
+			applying(route("name: edge, namespace: kube-public, sectionName: own"),
 				elsewhere(gateway(listeners))),
 			"set allowedRoutes.namespaces.from to All or Selector on the Gateway's listener",
 			"{name: own}", "{name: own, allowedRoutes: {namespaces: {from: All}}}",

@@ -39,7 +39,7 @@ var dataKey = bytes.Repeat([]byte{7}, 32)
 
 // ageGroup returns a new age key, and a group that holds share for it.
 func ageGroup(share []byte) (identity []byte, _ sops.KeyGroup) {
-	private := must(age.GenerateX25519Identity())
+	private := must(age.GenerateX25519Identity()) //nolint:staticcheck // These are the keys that users have.
 	key := must(sopsage.MasterKeyFromRecipient(private.Recipient().String()))
 	check(key.Encrypt(share))
 	return []byte("# created: today\r\n" + private.String() + "\r\n"), sops.KeyGroup{key}

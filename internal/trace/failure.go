@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/kustomize"
@@ -344,30 +343,15 @@ func (b *build) badBehavior() *fault {
 		f.hint = "set behavior: merge or behavior: replace on the generator, or give it another name"
 	}
 	for _, layer := range b.whole().Layers {
-		field, generators := generatorsOf(layer, kind)
-		for i, generator := range generators {
+		for _, generator := range layer.DataGenerators() {
 			isNew := generator.Behavior != "merge" && generator.Behavior != "replace"
-			if generator.Name == generated && isNew == exists {
-				f.at = b.inLayer(layer, Query{Path: object.Path{field}.Index(i).Child("name")})
+			if generator.Kind == kind && generator.Name == generated && isNew == exists {
+				f.at = b.inLayer(layer, Query{Path: generator.Field.Child("name")})
 				return f
 			}
 		}
 	}
 	return nil
-}
-
-// generatorsOf returns a kustomization's generators of a kind, and the field that lists them.
-func generatorsOf(layer *kustomize.Layer, kind string) (field string, generators []types.GeneratorArgs) {
-	if kind == "Secret" {
-		for _, generator := range layer.SecretGenerator {
-			generators = append(generators, generator.GeneratorArgs)
-		}
-		return "secretGenerator", generators
-	}
-	for _, generator := range layer.ConfigMapGenerator {
-		generators = append(generators, generator.GeneratorArgs)
-	}
-	return "configMapGenerator", generators
 }
 
 // badEdit finds the first edit with which the build fails.

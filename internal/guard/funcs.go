@@ -51,6 +51,13 @@ func (g *Guard) Func(name string, fn any) any {
 		}
 	case func(any) string:
 		return func(a any) string { before(a); return g.text(fn(a)) }
+	case func(string) map[string]any:
+		return func(a string) map[string]any {
+			before(a)
+			made := fn(a)
+			g.result(made)
+			return made
+		}
 	case func(any) any:
 		return func(a any) any { before(a); return g.result(fn(a)) }
 	case func(...any) string:

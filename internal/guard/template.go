@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"io"
 	"slices"
 	"strings"
 	"text/template"
@@ -155,9 +156,15 @@ func walkBranch(branch *parse.BranchNode, depth int, visit func(parse.Node, int)
 // Execute runs a template whose trees were planted, and returns its output.
 // A function of the template may call Execute again.
 func (g *Guard) Execute(t *template.Template, data any) (string, error) {
+	return g.Capture(func(out io.Writer) error { return t.Execute(out, data) })
+}
+
+// Capture is [Guard.Execute] for another way to run a template. That has to pass the text
+// of each text node to Write as it is, even if it is empty.
+func (g *Guard) Capture(execute func(out io.Writer) error) (string, error) {
 	out := output{guard: g}
 	stack := g.stack
-	err := t.Execute(&out, data)
+	err := execute(&out)
 	g.stack = stack
 	if g.err != nil {
 		return "", g.err
@@ -174,11 +181,9 @@ func (o *output) Write(text []byte) (int, error) {
 	g := o.guard
 	switch {
 	case len(text) > 0:
-		if err := g.Fits(float64(o.text.Len() + len(text))); err != nil {
+		if err := o.makeRoom(len(text)); err != nil {
 			return 0, err
 		}
-		g.charge(len(text))
-		o.text.Grow(len(text)) // Grow doubles, where Write would grow a large buffer by a quarter.
 		return o.text.Write(text)
 	case isMark(text, &enterMark):
 		if cap(text) > deepestTree {
@@ -192,4 +197,20 @@ func (o *output) Write(text []byte) (int, error) {
 		g.stack -= cap(text)
 	}
 	return 0, g.Check()
+}
+
+func (o *output) WriteString(text string) (int, error) {
+	if err := o.makeRoom(len(text)); err != nil {
+		return 0, err
+	}
+	return o.text.WriteString(text)
+}
+
+func (o *output) makeRoom(size int) error {
+	if err := o.guard.Fits(float64(o.text.Len() + size)); err != nil {
+		return err
+	}
+	o.guard.charge(size)
+	o.text.Grow(size) // Grow doubles, where Write would grow a large buffer by a quarter.
+	return nil
 }

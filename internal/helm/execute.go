@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -14,6 +15,8 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/preflux/preflux/internal/plaintemplate"
 )
 
 // Helm's engine parses every template of a chart on every render, and offers no
@@ -37,6 +40,7 @@ type templateSet struct {
 // An execution is one run of a chart's templates.
 type execution struct {
 	*render
+	runner   *plaintemplate.Runner // nil if text/template runs the templates
 	files    map[string]*templateFile
 	set      templateSet // which tpl replaces while text with definitions runs
 	includes map[string]int
@@ -60,7 +64,17 @@ type fastExecutor struct{ *render }
 func (f fastExecutor) execute(chart *chartv2.Chart, top common.Values) ([]output, error) {
 	r := f.render
 	e := &execution{render: r, includes: map[string]int{}, steady: newSteady(r.request.Release, r.request.Seed)}
-	e.set = templateSet{template.New(tplName).Option("missingkey=zero").Funcs(r.guard.Funcs(nil)), map[string]bool{}}
+	e.set = templateSet{template.New(tplName).Option("missingkey=zero"), map[string]bool{}}
+	if checked := r.guard.Funcs(nil); r.byLibrary {
+		e.set.Funcs(checked)
+	} else {
+		e.runner = plaintemplate.NewRunner(func(name string) any {
+			if fn := e.function(name); fn != nil {
+				return fn
+			}
+			return checked[name]
+		})
+	}
 	e.files = r.replaceTemplates(chart, stubFor)
 	// Of two definitions the later wins, so the order is Helm's: subcharts first,
 	// and then backwards by name.
@@ -77,7 +91,11 @@ func (f fastExecutor) execute(chart *chartv2.Chart, top common.Values) ([]output
 		}
 	}
 	driver := engine.Engine{CustomTemplateFuncs: template.FuncMap{"run": e.run}}
-	if _, err := driver.Render(chart, top); err != nil { //nolint:staticcheck // the context is only for lookup
+	_, err := driver.Render(chart, top) //nolint:staticcheck // the context is only for lookup
+	if errors.Is(e.cause, plaintemplate.ErrDeclined) {
+		return nil, e.cause
+	}
+	if err != nil {
 		return nil, e.describe(cmp.Or(e.cause, err))
 	}
 	r.result.Random = e.steady.drawn
@@ -101,6 +119,9 @@ func (e *execution) add(p *parsed) error {
 
 func (e *execution) bind(p *parsed) {
 	e.reads.add(&p.reads)
+	if e.runner != nil { // It asks for the functions that it comes to.
+		return
+	}
 	for _, name := range p.funcs {
 		if !e.set.bound[name] {
 			e.set.bound[name] = true
@@ -134,7 +155,12 @@ func templateOf(data any) string {
 }
 
 func (e *execution) call(t *template.Template, data any) (string, error) {
-	printed, err := e.guard.Execute(t, data)
+	printed, err := e.guard.Capture(func(out io.Writer) error {
+		if e.runner != nil {
+			return e.runner.Execute(t, out, data)
+		}
+		return t.Execute(out, data)
+	})
 	if err == nil {
 		return printed, nil
 	}

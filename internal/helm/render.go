@@ -16,6 +16,7 @@ import (
 	"github.com/preflux/preflux/internal/guard"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/internal/plaintemplate"
 	"github.com/preflux/preflux/object"
 )
 
@@ -70,16 +71,25 @@ func (r *Renderer) Render(ctx context.Context, request Request) (*Result, error)
 	if err != nil {
 		return nil, classify(ctx, Load, err)
 	}
-	run := &render{
-		Renderer: r, request: request, action: request.action(), loaded: l, owners: map[*common.File]*loaded{},
+	run, err := r.attempt(ctx, request, l, false)
+	if errors.Is(err, plaintemplate.ErrDeclined) {
+		run, err = r.attempt(ctx, request, l, true)
 	}
-	if err := guard.Run(ctx, r.limits, "chart "+l.chart.Name(), run.all); err != nil {
+	if err != nil {
 		return nil, identified(classify(ctx, Template, err), request.Chart, l)
 	}
 	if run.violation != nil {
 		return run.result, identified(run.violation, request.Chart, l)
 	}
 	return run.result, nil
+}
+
+func (r *Renderer) attempt(ctx context.Context, request Request, l *loaded, byLibrary bool) (*render, error) {
+	run := &render{
+		Renderer: r, request: request, action: request.action(), loaded: l, owners: map[*common.File]*loaded{},
+		byLibrary: byLibrary,
+	}
+	return run, guard.Run(ctx, r.limits, "chart "+l.chart.Name(), run.all)
 }
 
 // identified adds to a failure which chart it is about.
@@ -129,6 +139,8 @@ type render struct {
 	loaded  *loaded
 	guard   *guard.Guard
 	owners  map[*common.File]*loaded
+	// byLibrary says that text/template runs the templates, because package plaintemplate has declined one.
+	byLibrary bool
 
 	crds      []*document // from crds/
 	reads     reads
@@ -171,7 +183,7 @@ func (r *render) all(g *guard.Guard) error {
 	if err == nil {
 		err = r.collect(outputs)
 	}
-	if err != nil && r.violation != nil {
+	if err != nil && r.violation != nil && !errors.Is(err, plaintemplate.ErrDeclined) {
 		return r.violation // Flux stops there, and it is the likely cause.
 	}
 	if err == nil {

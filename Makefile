@@ -35,7 +35,6 @@ test-action: build
 
 race:
 	CGO_ENABLED=1 go test -race -timeout 45m . ./internal/engine ./internal/check ./internal/memo
-	CGO_ENABLED=1 go test -race -run Merging ./internal/kustomize
 
 bench:
 	go test -run '^$$' -bench . -benchmem .

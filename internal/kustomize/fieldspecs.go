@@ -63,7 +63,7 @@ func (s *step) fieldSpecs() []types.FieldSpec {
 	specs, targets := slices.Clip(s.config.FieldSpecs), s.config.Targets
 	if s.config.TargetFilePath != "" {
 		var file struct{ Targets []valueTarget }
-		_ = yaml.Unmarshal(s.loaded, &file) // The plugin has parsed it.
+		_ = yaml.Unmarshal(s.loaded.data, &file) // The plugin has parsed it.
 		targets = slices.Concat(targets, file.Targets)
 	}
 	for _, target := range targets {
@@ -86,15 +86,6 @@ func countPlaces(node *kyaml.Node, path []string, create bool) (places int64) {
 		return places
 	}
 	name := strings.TrimSpace(strings.TrimSuffix(path[0], "[]"))
-	return countPlaces(fieldOf(node, name), path[1:], create)
-}
-
-// fieldOf returns the value of a map's field, or nil.
-func fieldOf(node *kyaml.Node, name string) *kyaml.Node {
-	for i := 0; node.Kind == kyaml.MappingNode && i+1 < len(node.Content); i += 2 {
-		if node.Content[i].Value == name {
-			return node.Content[i+1]
-		}
-	}
-	return nil
+	_, field := entryOf(node, name)
+	return countPlaces(field, path[1:], create)
 }

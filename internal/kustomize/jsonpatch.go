@@ -61,7 +61,7 @@ const (
 // is not a JSON patch.
 func (s *step) jsonPatch() (jsonpatch.Patch, limit.Size) {
 	inline := map[string]string{patchPlugin: strings.TrimSpace(s.config.Patch), json6902Plugin: s.config.JSONOp}
-	text := []byte(cmp.Or(inline[s.plugin], string(s.loaded)))
+	text := []byte(cmp.Or(inline[s.plugin], string(s.loaded.data)))
 	if !bytes.HasPrefix(text, []byte("[")) {
 		text, _ = yaml.YAMLToJSON(text)
 	}

@@ -1,52 +1,73 @@
 package kustomize
 
 import (
-	"cmp"
-	"runtime"
-	"sync"
-	"sync/atomic"
+	"fmt"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 )
 
-// fewestForCores is how many targets make a patch worth more than one core.
-const fewestForCores = 16
+// A mergePatch stands in for kustomize's PatchTransformer if that is given a strategic merge patch
+// without options. It reads the patch once where that reads it three times, and applies it with [mergeObject].
+type mergePatch struct {
+	documents []*resource.Resource
+	target    *types.Selector
+}
 
-// mergeInto is all.ApplySmPatch. A root that patches each of its Kustomizations is built while
-// nothing else can be, so this has kustomize patch each target apart, on every core. It also
-// spares kustomize from comparing every two objects afterwards.
-// That takes a third off such a root's time.
-func mergeInto(
-	all resmap.ResMap, targets []*resource.Resource, selected *resource.IdSet, patch *resource.Resource,
-) error {
-	if len(targets) < fewestForCores {
-		return all.ApplySmPatch(selected, patch)
+// newMergePatch returns nil for a step that is anything else, or has a fault that kustomize should word.
+func (s *step) newMergePatch(factory *resource.Factory) *mergePatch {
+	text := []byte(strings.TrimSpace(s.config.Patch))
+	hasOneSource := (len(text) == 0) != (s.config.Path == "")
+	if s.plugin != patchPlugin || s.configErr != nil || s.config.Options != nil || !hasOneSource {
+		return nil
 	}
-	loadSchema()
-	errs, panics := make([]error, len(targets)), make([]any, len(targets))
-	mergeOne := func(i int) {
-		defer func() { panics[i] = recover() }()
-		one := resmap.New()
-		errs[i] = cmp.Or(one.Append(targets[i]), one.ApplySmPatch(selected, patch))
+	if s.config.Path != "" {
+		text, _ = s.Load(s.config.Path) // The plugin gets the error in its turn.
 	}
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		group.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(targets)); i = next.Add(1) - 1 {
-				mergeOne(int(i))
-			}
-		})
+	documents, err := factory.SliceFromBytes(text)
+	if err != nil || len(documents) == 0 || len(documents) > 1 && s.config.Target != nil {
+		return nil
 	}
-	group.Wait()
+	s.isMerge = true
+	return &mergePatch{documents, s.config.Target}
+}
 
-	for i := range targets {
-		if panics[i] != nil {
-			panic(panics[i]) // The build's guard reports it.
+func (p *mergePatch) Transform(objects resmap.ResMap) error {
+	if p.target != nil {
+		selected, err := objects.Select(*p.target)
+		if err != nil {
+			return fmt.Errorf("unable to find patch target %q in `resources`: %w", p.target, err)
 		}
-		if errs[i] != nil {
-			return errs[i]
+		return objects.ApplySmPatch(resource.MakeIdSet(selected), p.documents[0])
+	}
+	for _, document := range p.documents {
+		target, err := objects.GetById(document.OrgId())
+		if err != nil {
+			return fmt.Errorf("no resource matches strategic merge patch %q: %w", document.OrgId(), err)
+		}
+		if err := mergeObject(target, document); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mergeInto is all.ApplySmPatch. It also spares kustomize from comparing every two objects afterwards.
+func mergeInto(all resmap.ResMap, targets []*resource.Resource, patch *resource.Resource) error {
+	fitted := map[resid.Gvk]*resource.Resource{}
+	for _, target := range targets {
+		gvk := target.GetGvk()
+		if fitted[gvk] == nil {
+			fitted[gvk] = patch.DeepCopy()
+			_ = fitted[gvk].CopyMergeMetaDataFieldsFrom(patch) // kustomize goes on regardless.
+			fitted[gvk].SetGvk(gvk)
+			fitted[gvk].SetKind(patch.GetKind())
+		}
+		if err := mergeObject(target, fitted[gvk].DeepCopy()); err != nil {
+			return err
 		}
 	}
 	all.DropEmpties()
@@ -55,4 +76,19 @@ func mergeInto(
 	}
 	// With no target, this only words the refusal.
 	return all.ApplySmPatch(resource.MakeIdSet(nil), patch)
+}
+
+// mergeObject is target.ApplySmPatch. It uses the patch up.
+func mergeObject(target, patch *resource.Resource) error {
+	mayRename := patch.NameChangeAllowed() || patch.KindChangeAllowed()
+	if mayRename || !isPlainMerge(target.YNode(), patch.YNode(), false) {
+		return target.ApplySmPatch(patch)
+	}
+	name, namespace, kind := target.GetName(), target.GetNamespace(), target.GetKind()
+	mergeMaps(target.YNode(), patch.YNode())
+	target.SetKind(kind)
+	// kustomize goes on if these fail.
+	_ = target.SetName(name)
+	_ = target.SetNamespace(namespace)
+	return nil
 }

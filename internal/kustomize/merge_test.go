@@ -2,44 +2,147 @@ package kustomize
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resmap"
-	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-func TestMergingTargetsApartMatchesKustomize(t *testing.T) {
-	var pods []string
-	for i := range 2 * fewestForCores {
-		pods = append(pods, pod(fmt.Sprint("p", i)))
+// A writer makes up YAML in which an object and its patch often meet.
+type writer struct{ *rand.Rand }
+
+func (w writer) oneOf(choices ...string) string { return choices[w.IntN(len(choices))] }
+
+func (w writer) rarely(text string) string {
+	if w.IntN(40) > 0 {
+		return ""
 	}
-	factory := provider.NewDefaultDepProvider().GetResourceFactory()
-	for _, rest := range []string{
-		"}\nspec: {containers: [{name: a, image: other}, {name: b}]}", "}\n$patch: delete", "}\nspec: {containers: a}",
-		", annotations: {internal.config.kubernetes.io/allowNameChange: enabled}}",
-	} {
-		outcome := func(apply func(resmap.ResMap, []*resource.Resource, *resource.Resource) error) string {
-			all, err := resmap.NewFactory(factory).NewResMapFromBytes([]byte(strings.Join(pods, "---\n")))
-			check(t, err)
-			patch, err := factory.FromBytes([]byte("apiVersion: v1\nkind: Pod\nmetadata: {name: any" + rest))
-			check(t, err)
-			if err := apply(all, all.Resources()[3:], patch); err != nil {
-				return err.Error()
-			}
-			printed, err := all.AsYaml()
-			check(t, err)
-			return string(printed)
+	return text
+}
+
+func (w writer) fields(indent string, depth int) string {
+	var text strings.Builder
+	comment := func() string {
+		return w.oneOf("", "", "", " # note") +
+			w.rarely(` # {"type":"array","x-kubernetes-patch-strategy":"merge","x-kubernetes-patch-merge-key":"name"}`)
+	}
+	keys := []string{"map", "b-map", "list", "text", "'quoted'", "on", "1"}
+	for _, i := range w.Perm(len(keys))[:1+w.IntN(4)] {
+		key, shape := keys[i], keys[i]
+		if w.rarely("another shape") != "" {
+			shape = w.oneOf(keys...)
 		}
-		want := outcome(func(all resmap.ResMap, targets []*resource.Resource, patch *resource.Resource) error {
-			return all.ApplySmPatch(resource.MakeIdSet(targets), patch)
-		})
-		got := outcome(func(all resmap.ResMap, targets []*resource.Resource, patch *resource.Resource) error {
-			return mergeInto(all, targets, resource.MakeIdSet(targets), patch)
-		})
-		if got != want {
-			t.Errorf("%q: got\n%s\nwant\n%s", rest, got, want)
+		text.WriteString(w.rarely(indent+"# above\n") + indent + key + ":")
+		switch isMap := strings.HasSuffix(shape, "map"); {
+		case w.IntN(6) == 0:
+			text.WriteString(w.oneOf("", " null", " ~") + comment() + "\n")
+		case isMap && depth > 0 && w.IntN(4) > 0:
+			text.WriteString(comment() + "\n" + w.fields(indent+"  ", depth-1))
+		case isMap:
+			text.WriteString(w.oneOf(" {}", " {text: yes, list: [], map: }", " {map: null}") + comment() + "\n")
+		case shape == "list":
+			text.WriteString(w.oneOf(" []", " [on]", " [{name: a, b: null}]", " [{name: b}]") + comment() + "\n")
+		default:
+			block := "|\n" + indent + "  two\n" + indent + "  lines\n" + indent
+			text.WriteString(" " + w.oneOf("word", "yes", "'yes'", `"1"`, "1", "1_0", "0o7", "1m", "./a", "${A}", "n",
+				"a b", "2001-01-01", "1:20", "!!str 3", "''", block) + comment() + "\n")
+		}
+	}
+	containers := "spec: {containers: [{name: " + w.oneOf("a", "b") + "}]}\n"
+	return text.String() + w.rarely(indent+"$patch: "+w.oneOf("delete", "replace", "other")+"\n") +
+		w.rarely(indent+"apiVersion: v1\n"+indent+"kind: Pod\n"+indent+containers)
+}
+
+func (w writer) object(name string) string {
+	return "apiVersion: example.com/v1\nkind: Thing\nmetadata:\n  name: " + name + "\n" +
+		w.oneOf("", "", "  labels: {a: 'on', b: c}\n", "  annotations:\n", "  annotations: {a: yes}\n") +
+		w.rarely("  namespace: other\n") + w.fields("", 2)
+}
+
+func TestMergingNodesMatchesKustomize(t *testing.T) {
+	const count = 3000
+	w, plain := writer{rand.New(rand.NewPCG(1, 2))}, 0
+	factory := provider.NewDefaultDepProvider().GetResourceFactory()
+	for range count {
+		objectText, patchText := w.object("a"), w.object("b")
+		target, err := factory.FromBytes([]byte(objectText))
+		check(t, err)
+		patch, err := factory.FromBytes([]byte(patchText))
+		check(t, err)
+		if isPlainMerge(target.YNode(), patch.YNode(), false) {
+			plain++
+		}
+		want := target.DeepCopy()
+		wantErr, gotErr := want.ApplySmPatch(patch.DeepCopy()), mergeObject(target, patch)
+		if fmt.Sprint(gotErr) != fmt.Sprint(wantErr) || describeNode(target.YNode()) != describeNode(want.YNode()) {
+			t.Fatalf("%s\npatched with\n%s\ngives %v, and with kustomize %v:\n%s", objectText, patchText,
+				gotErr, wantErr, cmp.Diff(describeNode(want.YNode()), describeNode(target.YNode())))
+		}
+	}
+	if plain < count/2 {
+		t.Errorf("only %d of %d merges took the shortcut", plain, count)
+	}
+}
+
+func describeNode(node *kyaml.Node) string {
+	if node == nil {
+		return ""
+	}
+	text := fmt.Sprintf("%d %d %q %q %q %d\n", node.Kind, node.Style, node.Tag, node.Value,
+		[]string{node.HeadComment, node.LineComment, node.FootComment}, len(node.Content))
+	for _, child := range node.Content {
+		text += describeNode(child)
+	}
+	return text
+}
+
+func TestBuildsWithMergePatchesMatchKustomize(t *testing.T) {
+	w := writer{rand.New(rand.NewPCG(3, 4))}
+	printed := func(resources resmap.ResMap, err error) string {
+		if err != nil {
+			return strings.ReplaceAll(err.Error(), mountPoint+"/", "")
+		}
+		text, err := resources.AsYaml()
+		return fmt.Sprint(string(text), err)
+	}
+	for range 300 {
+		patch := w.oneOf(w.object("a"), w.object("b"), w.object("a")+"---\n"+w.object("b"), w.object("absent"),
+			pod("p"), "# nothing", "[{op: add, path: /a, value: b}]", "{")
+		entry := w.oneOf("path: patch.yaml", fmt.Sprintf("patch: %q", patch)) +
+			w.rarely(", options: {allowNameChange: true}") +
+			w.oneOf("", ", target: {kind: Thing}", ", target: {name: a}", ", target: {}", ", target: {name: '('}")
+		files := map[string]string{
+			"objects.yaml": w.object("a") + "---\n" + w.object("b") + "---\n" + pod("p"), "patch.yaml": patch,
+			"kustomization.yaml": "{resources: [objects.yaml], sortOptions: {order: fifo}, patches: [{" + entry + "}]}",
+		}
+		stock := filesys.MakeFsInMemory()
+		for name, text := range files {
+			check(t, stock.WriteFile("/source/"+name, []byte(text)))
+		}
+		want := printed(krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(stock, "/source"))
+		out, err := Build(Input{Tree: inMemory(files), Dir: "."})
+		if got := printed(out.Resources, err); got != want {
+			t.Fatalf("%q gives\n%s\nand with kustomize\n%s", files, got, want)
+		}
+	}
+}
+
+func TestPlainlyTextIsText(t *testing.T) {
+	w := writer{rand.New(rand.NewPCG(5, 6))}
+	for range 20_000 {
+		var text string
+		for range 1 + w.IntN(3) {
+			text += w.oneOf("a", "y", "No", "false", "null", "./", "/", "$", "{", "}", ":",
+				"#", "1", "e", ".", "-", " ", "@")
+		}
+		if isPlainlyText(text) && kyaml.IsValueNonString(text) {
+			t.Fatalf("%q is not text", text)
 		}
 	}
 }

@@ -58,6 +58,7 @@ func buildOf(h *resmap.PluginHelpers) *fileSystem {
 
 type transformer struct {
 	plugin resmap.TransformerPlugin
+	merge  *mergePatch // if set, it runs in the plugin's place
 	step   *step
 }
 
@@ -74,12 +75,19 @@ func (t *transformer) Config(h *resmap.PluginHelpers, config []byte) error {
 		t.plugin = varsValidator{f}
 	}
 	f.waiting++
+	t.merge = t.step.newMergePatch(h.ResmapFactory().RF())
+	if t.merge != nil {
+		return nil
+	}
 	return t.plugin.Config(resmap.NewPluginHelpers(t.step, h.Validator(), h.ResmapFactory(), h.GeneralConfig()), config)
 }
 
 func (t *transformer) Transform(objects resmap.ResMap) error {
-	if t.step == nil {
+	switch {
+	case t.step == nil:
 		return t.plugin.Transform(objects)
+	case t.merge != nil:
+		return t.step.transform(t.merge, objects)
 	}
 	return t.step.transform(t.plugin, objects)
 }

@@ -182,7 +182,8 @@ func (r *replacer) countTargets(node *kyaml.Node, path []string) (places int64, 
 	case strings.TrimSpace(path[0]) == "":
 		return r.countTargets(node, path[1:]) // A lookup passes over it.
 	case node.Kind == kyaml.MappingNode:
-		return r.countTargets(fieldOf(node, strings.TrimSpace(path[0])), path[1:])
+		_, field := entryOf(node, strings.TrimSpace(path[0]))
+		return r.countTargets(field, path[1:])
 	case node.Kind == kyaml.ScalarNode:
 		return r.countInText(node.Value, path)
 	}

@@ -27,13 +27,26 @@ type step struct {
 	files  *fileSystem
 	budget *budget
 	config stepConfig
-	loaded []byte // the last file that the plugin read
+	// configErr says that config may lack what did not fit.
+	configErr error
+	loaded    loadedFile // the last that the plugin read
+	isMerge   bool       // it is known to be a strategic merge patch
+	// patched are the objects that a patch has picked, and so all that it can have changed.
+	patched []*resource.Resource
+}
+
+type loadedFile struct {
+	location string
+	data     []byte
+	err      error
 }
 
 // A stepConfig has the fields of the built-in plugins that bear on their cost.
 type stepConfig struct {
 	Metadata struct{ Name string }
 	Target   *types.Selector
+	Path     string
+	Options  any
 
 	// These hold YAML that the plugin parses.
 	Patch, Patches, JSONOp string
@@ -54,16 +67,20 @@ func (f *fileSystem) newStep(plugin any, loader ifc.Loader) *step {
 	return &step{Loader: loader, plugin: reflect.TypeOf(plugin).Elem().Name(), files: f, budget: f.budget}
 }
 
-func (s *step) Load(location string) (data []byte, err error) {
-	s.loaded, err = s.Loader.Load(location)
-	return s.loaded, err
+// Load charges only once for the file of a patch, which may be read to tell what sort it is.
+func (s *step) Load(location string) ([]byte, error) {
+	if s.plugin != patchPlugin || location != s.loaded.location {
+		s.loaded.location = location
+		s.loaded.data, s.loaded.err = s.Loader.Load(location)
+	}
+	return s.loaded.data, s.loaded.err
 }
 
 // admit holds a configuration to the limits, before the plugin parses it. Only
 // here is it final: a kustomization may itself build a transformer's.
 func (s *step) admit(config []byte) error {
 	// The plugin reads it the same way, and reports what does not fit.
-	_ = Unmarshal(config, &s.config)
+	s.configErr = Unmarshal(config, &s.config)
 	c := &s.config
 	cost := tally{size: limit.Size{Bytes: int64(len(config))}, time: float64(stepTime)}
 	for _, inline := range append([]string{c.Patch, c.Patches, c.JSONOp}, c.Paths...) {
@@ -147,7 +164,9 @@ func (s *step) transform(plugin resmap.Transformer, objects resmap.ResMap) error
 	if err == nil {
 		err = plugin.Transform(metered{ResMap: objects, step: s})
 	}
-	if err == nil {
+	if err == nil && s.plugin == patchPlugin {
+		err = s.budget.remeasure(slices.DeleteFunc(s.patched, (*resource.Resource).IsNilOrEmpty)...)
+	} else if err == nil {
 		err = s.budget.remeasure(objects.Resources()...)
 	}
 	return s.refuse(err)
@@ -165,7 +184,8 @@ func (m metered) Select(selector types.Selector) ([]*resource.Resource, error) {
 	if err == nil {
 		err = m.step.files.mayPatch(targets...)
 	}
-	if err != nil || m.step.config.Target == nil {
+	m.step.patched = append(m.step.patched, targets...)
+	if err != nil || m.step.config.Target == nil || m.step.isMerge {
 		return targets, err
 	}
 	return targets, m.step.admitJSONPatch(targets)
@@ -180,6 +200,7 @@ func (m metered) GetById(id resid.ResId) (*resource.Resource, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.step.patched = append(m.step.patched, target)
 	b := m.step.budget
 	return target, b.work(times(m.Size(), selectTime)/2 + float64(editTime) + timeOf(b.sizeOf(target)))
 }
@@ -203,7 +224,7 @@ func (m metered) ApplySmPatch(selected *resource.IdSet, patch *resource.Resource
 	if err := b.work(cost); err != nil {
 		return err
 	}
-	return mergeInto(m.ResMap, targets, selected, patch)
+	return mergeInto(m.ResMap, targets, patch)
 }
 
 func (m metered) ApplyFilter(filter kio.Filter) error {

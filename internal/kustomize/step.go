@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/resid"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/object"
@@ -150,9 +151,15 @@ func (s *step) generated(made resmap.ResMap) error {
 }
 
 func (s *step) transform(plugin resmap.Transformer, objects resmap.ResMap) error {
-	all := objects.Resources()
+	all, metadata := objects.Resources(), s.files.output.root.BuildMetadata
+	isForOrigins := s.files.in.Rewrite != nil && slices.Equal(metadata, []string{types.OriginAnnotations})
 	for _, object := range all {
 		s.budget.sizeOf(object)
+		if isForOrigins {
+			// With origins, kustomize lists every step on every object, and reads and writes that list anew each
+			// time. An explanation asks for origins, and would spend most of its time on the list.
+			_, _ = object.Pipe(kyaml.ClearAnnotation("alpha.config.kubernetes.io/transformations"))
+		}
 	}
 	// A layer's transformers are all configured before the first one runs, so too
 	// many of them are refused at once.

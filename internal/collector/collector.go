@@ -23,6 +23,7 @@ const (
 
 func init() {
 	if os.Getenv("GOGC") == "" {
+		useHugePages()
 		adjust(firstRoom)
 	}
 }

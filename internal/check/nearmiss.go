@@ -96,6 +96,18 @@ func (p *Pass) candidates(id object.ID) (ids []object.ID) {
 // unlisted looks for the object in files that lie beside a kustomization of this
 // cluster, and that it does not list.
 func (p *Pass) unlisted(d *draft, id object.ID) bool {
+	for _, file := range p.unread.Get(p.Cluster, p.findUnlisted) {
+		if line := p.lineDefining(file, id); line > 0 {
+			d.note(result.Pos{File: file, Line: line}, "it is in this file, which no kustomization lists")
+			d.hint("add %s to the resources of %s", path.Base(file), kustomize.FindFile(p.Repository, path.Dir(file)))
+			return true
+		}
+	}
+	return false
+}
+
+// findUnlisted returns the YAML files that no build reads, beside the kustomization files that one does.
+func (p *Pass) findUnlisted() (files []string) {
 	read := map[string]bool{}
 	var dirs []string
 	for _, u := range p.Units {
@@ -111,17 +123,12 @@ func (p *Pass) unlisted(d *draft, id object.ID) bool {
 		entries, _ := p.Repository.ReadDir(dir)
 		for _, entry := range entries {
 			file := path.Join(dir, entry.Name)
-			if read[file] || path.Ext(file) != ".yaml" && path.Ext(file) != ".yml" {
-				continue
-			}
-			if line := p.lineDefining(file, id); line > 0 {
-				d.note(result.Pos{File: file, Line: line}, "it is in this file, which no kustomization lists")
-				d.hint("add %s to the resources of %s", entry.Name, kustomize.FindFile(p.Repository, dir))
-				return true
+			if !read[file] && (path.Ext(file) == ".yaml" || path.Ext(file) == ".yml") {
+				files = append(files, file)
 			}
 		}
 	}
-	return false
+	return files
 }
 
 // lineDefining returns where a raw file appears to define an object, or 0.

@@ -40,6 +40,7 @@ type examination struct {
 	listed      memo.Map[engine.Location, *targetIndex] // by target and kind
 	operated    memo.Map[string, []*object.Object]      // by target
 	podIndexes  memo.Map[*engine.Cluster, podIndex]
+	unread      memo.Map[*engine.Cluster, []string]
 
 	// plan is left by the dependency rule.
 	plan *ready.Plan

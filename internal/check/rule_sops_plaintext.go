@@ -55,7 +55,7 @@ func checkPlaintext(p *Pass) {
 				p.reportPlaintext(u, "the secretGenerator input "+file, p.tracer.GeneratorInput(file, isEnv), rule)
 				continue
 			}
-			for _, secret := range p.tracer.SecretsIn(file) {
+			for _, secret := range p.tracer.SecretsIn(u, file) {
 				p.reportPlaintext(u, "a Secret in "+file, secret, rule)
 			}
 		}

@@ -150,7 +150,12 @@ func (p *Pass) excuse(u *engine.Unit, o, crd *object.Object, problem apiserver.P
 		return other.Path.HasPrefix(problem.Path) || other.WrongType && !problem.WrongType
 	}
 	for alternative, unknown := range u.Alternatives(o, problem.Path) {
-		if !slices.ContainsFunc(p.Server().Validate(alternative, crd), remains) {
+		inputs := cache.KeyOf(p.KubeVersion, engine.Placed{Object: alternative}.Identity(),
+			engine.Placed{Object: crd}.Identity())
+		problems, _ := engine.Remember(p.Run, u, "alternative"+inputs.Part(), func() ([]apiserver.Problem, error) {
+			return p.Server().Validate(alternative, crd), nil
+		})
+		if !slices.ContainsFunc(problems, remains) {
 			return unknown, true
 		}
 	}

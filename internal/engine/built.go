@@ -44,6 +44,8 @@ type Summary struct {
 	// says that one of them may select nothing.
 	NamedPatches  []string
 	TargetMissing bool
+	// IsLenient says that kustomize would refuse the root's file, were it not for Flux.
+	IsLenient bool
 }
 
 // A Var is an entry of a kustomization's vars.
@@ -55,6 +57,7 @@ func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 	renames, moves := false, false
 	for _, layer := range out.Layers {
 		renames = renames || layer.NamePrefix != "" || layer.NameSuffix != "" || len(layer.Transformers) > 0
+		rendering.Build.Summary.IsLenient = rendering.Build.Summary.IsLenient || layer.IsRefusedAsBase
 		moves = moves || layer.Namespace != ""
 		for _, generator := range layer.DataGenerators() {
 			rendering.Build.Summary.Generators = append(rendering.Build.Summary.Generators, generator.Name)

@@ -175,14 +175,18 @@ func unevaluated(before *Result) *Result {
 // settle makes the state from what the units have rendered, and the list of
 // units from the state.
 func (c *Cluster) settle() error {
-	s := &state{supplied: map[object.ID]*object.Object{}, places: map[string]*place{"": newPlace()}}
+	objectCount := 0
+	for _, u := range c.Units {
+		objectCount += len(u.Result.Objects)
+	}
+	s := &state{supplied: map[object.ID]*object.Object{}, places: map[string]*place{"": newPlace(objectCount)}}
 	earlier := c.units
 	c.Units, c.units = []*Unit{c.root}, map[object.ID]*Unit{c.root.ID: c.root}
 	var rootManifest Placed
 	var add func(target string, o *object.Object, owner *Unit)
 	add = func(target string, o *object.Object, owner *Unit) {
 		if s.places[target] == nil {
-			s.places[target] = newPlace()
+			s.places[target] = newPlace(0)
 		}
 		c.Run.put(s.places[target], Placed{o, owner})
 		switch {

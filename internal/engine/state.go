@@ -53,8 +53,9 @@ type Served struct {
 	CRD Placed // zero for what is built in or declared
 }
 
-func newPlace() *place {
-	p := &place{objects: map[object.ID]Placed{}, byKind: map[string][]Placed{}}
+// newPlace makes room for about so many objects.
+func newPlace(size int) *place {
+	p := &place{objects: make(map[object.ID]Placed, size), byKind: map[string][]Placed{}}
 	p.apis = sync.OnceValue(func() map[string][]Served {
 		apis := map[string][]Served{}
 		for i, crd := range p.byKind[crdKind] {

@@ -17,6 +17,7 @@ import (
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/helm"
+	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/memo"
 )
@@ -33,6 +34,7 @@ type Store struct {
 
 	renders      renderMemo
 	builds       renderMemo // kustomize's part of a render, which never goes to the cache
+	patches      kustomize.Patches
 	servers      memo.Map[string, *server]
 	definitions  memo.Map[digest, *flux.Definition]
 	inlineValues memo.Map[digest, *Values] // of the releases that have no others
@@ -73,6 +75,7 @@ func (s *Store) end(r *Run) {
 	}
 	s.renders.forgetUnusedSince(moment)
 	s.builds.forgetUnusedSince(moment)
+	s.patches.ForgetUnusedSince(moment)
 	s.servers.ForgetUnusedSince(moment)
 	s.definitions.ForgetUnusedSince(moment)
 	s.inlineValues.ForgetUnusedSince(moment)
@@ -84,4 +87,5 @@ func (s *Store) end(r *Run) {
 func (s *Store) Shrink() {
 	s.helm.Forget()
 	s.builds.forgetUnusedSince(time.Now())
+	s.patches.ForgetUnusedSince(time.Now())
 }

@@ -43,7 +43,7 @@ func (r *Renderer) Contents(c Chart) *Contents {
 
 // add takes in a chart, and returns its default values.
 func (c *Contents) add(l *loaded, scope object.Path) map[string]any {
-	c.Texts = append(c.Texts, l.chart.Name(), string(l.valuesText), string(l.chart.Schema))
+	c.Texts = append(c.Texts, l.chart.Name(), asString(l.valuesText), asString(l.chart.Schema))
 	for _, file := range l.chart.Templates {
 		c.Templates[l.name(file.Name)] = Source{Text: asString(file.Data), Scope: scope}
 	}

@@ -17,14 +17,14 @@ import (
 // values, and all that was rendered. See encodeRelease in pkg/storage/driver.
 const LargestRecord = 1 << 20
 
-// recordSize returns the size of the release's record, or 0 if it is well below
+// recordSize returns the size of the release's record, or 0 if it is not near
 // the limit. Helm compresses as hard as gzip can, which is slow, so cheaper
 // estimates come first. Each errs on the high side.
 func (r *render) recordSize(defaults map[string]any, outputs []output) int {
 	const (
-		nearLimit = LargestRecord * 9 / 10
-		// A sample comes out about a third too high, and this leaves as much room again.
-		nearLimitBySample = LargestRecord * 3 / 4
+		nearLimit = LargestRecord * 19 / 20
+		// A sample comes out a seventh to a third too high, and this leaves as much room again.
+		nearLimitBySample = LargestRecord * 4 / 5
 	)
 	values, _ := json.Marshal(r.request.Values) // They were decoded from YAML.
 	rest := []recordPart{{text: asString(values)}, {text: asString(r.loaded.valuesText)}}

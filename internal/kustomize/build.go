@@ -47,6 +47,8 @@ type Input struct {
 	// resources. Only [Output.Fields] then gives an object whole.
 	SchemasAside bool
 	Limits       limit.Limits
+	// Patches, if set, is shared with other builds.
+	Patches *Patches
 	// Context, if set, ends the build early.
 	Context context.Context
 

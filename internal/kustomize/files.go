@@ -44,6 +44,9 @@ type fileSystem struct {
 	fault   error                // the first failure other than a file's absence; it ends the build
 	output  Output
 
+	// abbreviated has the text of the root's patches, by the words that kustomize gets in their place.
+	abbreviated map[string]string
+
 	waiting  int // transformers that are configured, and not yet charged for
 	nesting  nesting
 	forecast bool // whether the whole build has been forecast
@@ -61,6 +64,7 @@ type text struct {
 }
 
 func newFileSystem(in Input, needs needs, g *guard.Guard) *fileSystem {
+	in.Patches = cmp.Or(in.Patches, &Patches{})
 	return &fileSystem{
 		in: in, needs: needs, guard: g,
 		budget:  newBudget(in, g),
@@ -71,6 +75,8 @@ func newFileSystem(in Input, needs needs, g *guard.Guard) *fileSystem {
 		secrets: map[string]bool{},
 		uses:    map[string]use{},
 		output:  Output{aside: map[string]asideSchema{}},
+
+		abbreviated: map[string]string{},
 	}
 }
 

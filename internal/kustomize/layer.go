@@ -20,6 +20,8 @@ type Layer struct {
 	File      string
 	Generated bool  // Flux made the file up from a directory's contents
 	Err       error // why the file does not parse
+	// IsRefusedAsBase says that the root's file builds only because Flux reads it leniently.
+	IsRefusedAsBase bool
 
 	fromSpec map[string]object.Path // by field or list item
 }

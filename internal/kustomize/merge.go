@@ -11,28 +11,29 @@ import (
 )
 
 // A mergePatch stands in for kustomize's PatchTransformer if that is given a strategic merge patch
-// without options. It reads the patch once where that reads it three times, and applies it with [mergeObject].
+// without options. It takes the patch from [Patches], and applies it with [mergeObject].
 type mergePatch struct {
-	documents []*resource.Resource
+	documents []*resource.Resource // shared with other builds
 	target    *types.Selector
 }
 
 // newMergePatch returns nil for a step that is anything else, or has a fault that kustomize should word.
-func (s *step) newMergePatch(factory *resource.Factory) *mergePatch {
-	text := []byte(strings.TrimSpace(s.config.Patch))
-	hasOneSource := (len(text) == 0) != (s.config.Path == "")
+func (s *step) newMergePatch() *mergePatch {
+	text := strings.TrimSpace(s.config.Patch)
+	hasOneSource := (text == "") != (s.config.Path == "")
 	if s.plugin != patchPlugin || s.configErr != nil || s.config.Options != nil || !hasOneSource {
 		return nil
 	}
 	if s.config.Path != "" {
-		text, _ = s.Load(s.config.Path) // The plugin gets the error in its turn.
+		loaded, _ := s.Load(s.config.Path) // The plugin gets the error in its turn.
+		text = string(loaded)
 	}
-	documents, err := factory.SliceFromBytes(text)
-	if err != nil || len(documents) == 0 || len(documents) > 1 && s.config.Target != nil {
+	parsed := s.files.in.Patches.parse(text, s.budget.limits)
+	if !parsed.mergesWith(s.config.Target) {
 		return nil
 	}
 	s.isMerge = true
-	return &mergePatch{documents, s.config.Target}
+	return &mergePatch{parsed.documents, s.config.Target}
 }
 
 func (p *mergePatch) Transform(objects resmap.ResMap) error {
@@ -48,7 +49,7 @@ func (p *mergePatch) Transform(objects resmap.ResMap) error {
 		if err != nil {
 			return fmt.Errorf("no resource matches strategic merge patch %q: %w", document.OrgId(), err)
 		}
-		if err := mergeObject(target, document); err != nil {
+		if err := mergeObject(target, document.DeepCopy()); err != nil {
 			return err
 		}
 	}

@@ -75,7 +75,7 @@ func (t *transformer) Config(h *resmap.PluginHelpers, config []byte) error {
 		t.plugin = varsValidator{f}
 	}
 	f.waiting++
-	t.merge = t.step.newMergePatch(h.ResmapFactory().RF())
+	t.merge = t.step.newMergePatch()
 	if t.merge != nil {
 		return nil
 	}

@@ -50,6 +50,7 @@ func (f *fileSystem) prepareRoot() error {
 		return err
 	}
 	f.sorted = k.SortOptions != nil
+	k.Patches = f.abbreviate(k.Patches)
 	data, err := yaml.Marshal(k)
 	if err != nil {
 		return err
@@ -93,6 +94,7 @@ func (f *fileSystem) loadRoot() (*Layer, error) {
 	if err != nil {
 		return nil, &FileError{File: layer.File, Err: err}
 	}
+	layer.IsRefusedAsBase = new(types.Kustomization).Unmarshal(data) != nil
 	if len(layer.Resources) == 0 {
 		layer.BuildMetadata = []string{types.OriginAnnotations}
 	}

@@ -16,7 +16,7 @@ import (
 func (t *Tracer) UnknownSetting(u *engine.Unit) (field string, spot Spot, hint string) {
 	dir := path.Join(u.Result.Files.Top, tree.Clean(u.Kustomization.Spec.Path))
 	file := kustomize.FindFile(t.cluster.Repository, dir)
-	if file == "" {
+	if file == "" || !u.Result.Build.Summary.IsLenient {
 		return "", Spot{}, ""
 	}
 	data, _ := t.cluster.Repository.ReadFile(file) // The build has read it.

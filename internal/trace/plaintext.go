@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/sops"
 	"github.com/preflux/preflux/result"
@@ -28,12 +29,19 @@ type PlainValue struct {
 	Keys, Comments []string
 }
 
-// SecretsIn returns the Secrets in a file of the repository.
-func (t *Tracer) SecretsIn(file string) (found []WrittenSecret) {
+// SecretsIn returns the Secrets in a file of the repository that a unit has read.
+func (t *Tracer) SecretsIn(u *engine.Unit, file string) []WrittenSecret {
 	data, _ := t.cluster.Repository.ReadFile(file) // The build has read it.
 	if !bytes.Contains(data, []byte("Secret")) {
 		return nil
 	}
+	found, _ := engine.Remember(t.cluster.Run, u, "secrets in "+file, func() ([]WrittenSecret, error) {
+		return writtenSecrets(file, data), nil
+	})
+	return found
+}
+
+func writtenSecrets(file string, data []byte) (found []WrittenSecret) {
 	documents, _ := parse(data)
 	for _, document := range documents {
 		objects := []*node{document}

@@ -29,7 +29,8 @@ func SubmoduleOf(t Tree, name string) string {
 	}
 	for end := 1; end <= len(name); end++ {
 		endsStep := end == len(name) || name[end] == '/'
-		if endsStep && StatusOf(t, name[:end]) == Submodule {
+		// The status of a name that Git does not have takes a look at the disk.
+		if endsStep && (end < len(name) || KindOf(t, name) == Directory) && StatusOf(t, name[:end]) == Submodule {
 			return name[:end]
 		}
 	}

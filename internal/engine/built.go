@@ -53,11 +53,11 @@ type Var struct{ Name, File string }
 
 func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 	rendering := &Rendering{built: &built{unquoted: map[string]bool{}}}
+	rendering.Build.Summary.IsLenient = out.Layers[0].IsRefusedAsBase
 	var targets []*types.Selector
 	renames, moves := false, false
 	for _, layer := range out.Layers {
 		renames = renames || layer.NamePrefix != "" || layer.NameSuffix != "" || len(layer.Transformers) > 0
-		rendering.Build.Summary.IsLenient = rendering.Build.Summary.IsLenient || layer.IsRefusedAsBase
 		moves = moves || layer.Namespace != ""
 		for _, generator := range layer.DataGenerators() {
 			rendering.Build.Summary.Generators = append(rendering.Build.Summary.Generators, generator.Name)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
@@ -26,13 +27,15 @@ import (
 )
 
 // kustomize compares each object with every other, several times. So a large kustomization that
-// only lists files, and does the same to each object, is built in parts. A part also gets the
-// objects that its own may refer to, which are then left out of its output. For 2,500 objects
+// does the same to each object, and whose bases only list files, is built in parts. A part also gets
+// the objects that its own may refer to, which are then left out of its output. For 2,500 objects
 // that takes a twentieth of the time. Whatever goes wrong, the whole build is run and has the last word.
 
 const (
 	fewestForParts = 300 // objects
 	partSize       = 60
+	// deepestForParts is far below the depth at which bases are refused.
+	deepestForParts = 8
 )
 
 var errLarge = errors.New("the build is better done in parts")
@@ -52,10 +55,26 @@ func isDivisible(k types.Kustomization) bool {
 	return reflect.DeepEqual(k, divisible) && !hasOwnFields
 }
 
+// onlyLists reports whether a base does nothing to its resources.
+func onlyLists(layer *Layer) bool {
+	k := layer.Kustomization
+	listing := types.Kustomization{TypeMeta: k.TypeMeta, MetaData: k.MetaData, Resources: k.Resources}
+	if layer.Err != nil || len(k.Resources) == 0 || !reflect.DeepEqual(k, listing) {
+		return false
+	}
+	k.FixKustomization()
+	return k.Kind == types.KustomizationKind && len(k.EnforceFields()) == 0
+}
+
 // checkLarge ends a build that turns out to be better done in parts.
 func (f *fileSystem) checkLarge() error {
 	isLarge := f.budget.spent.objects >= fewestForParts
-	if isLarge && len(f.output.Layers) == 1 && !f.needs.inOnePiece && isDivisible(f.output.root) {
+	if !isLarge || f.needs.inOnePiece || f.isWhole {
+		return nil
+	}
+	f.isWhole = true // What has been loaded so far decides.
+	changesObjects := func(layer *Layer) bool { return !onlyLists(layer) }
+	if isDivisible(f.output.root) && !slices.ContainsFunc(f.output.Layers[1:], changesObjects) {
 		return errLarge
 	}
 	return nil
@@ -63,7 +82,7 @@ func (f *fileSystem) checkLarge() error {
 
 // A manifest is one document of a large build.
 type manifest struct {
-	file   string // as the kustomization names it
+	file   string // as the root would name it
 	text   string
 	fields map[string]any
 }
@@ -71,10 +90,12 @@ type manifest struct {
 // A division is a build that is done in parts.
 type division struct {
 	in        Input
-	layer     *Layer
+	layers    []*Layer
 	root      types.Kustomization // as kustomize gets it
 	files     []string
 	manifests []manifest
+	budget    *budget
+	total     tally
 	// byName has the manifests that may be referred to, and inEveryPart those that any part may need.
 	byName      map[string][]int
 	inEveryPart []int
@@ -83,8 +104,10 @@ type division struct {
 // buildInParts takes over a build that has begun. It returns nil if that has to be run whole.
 func buildInParts(in Input, begun *Output) *Output {
 	root := begun.root
-	d := &division{in: in, layer: begun.Layers[0], root: root, byName: map[string][]int{}}
-	if !d.read() {
+	d := &division{
+		in: in, layers: []*Layer{begun.Layers[0]}, root: root, budget: newBudget(in, nil), byName: map[string][]int{},
+	}
+	if !d.read(".", root.Resources, 0) || len(d.manifests) > d.budget.mostObjects() {
 		return nil
 	}
 	if root.Namespace != "" || root.NamePrefix != "" || root.NameSuffix != "" {
@@ -109,28 +132,65 @@ func buildInParts(in Input, begun *Output) *Output {
 		}
 		return nodes, nil
 	}))
-	return &Output{Resources: all, Layers: begun.Layers, Files: d.files}
+	return &Output{Resources: all, Layers: d.layers, Files: d.files}
 }
 
-// read reports whether the resources are all files of plain objects, and within the limits.
-func (d *division) read() bool {
-	budget, total := newBudget(d.in, nil), tally{}
-	for _, ref := range d.root.Resources {
-		file := &text{name: d.layer.Resolve(ref)}
-		if !filepath.IsLocal(ref) || !isLocal(ref) || tree.KindOf(d.in.Tree, file.name) != tree.File {
+// read reports whether the resources of a directory below the root all come to files of plain
+// objects, and are within the limits.
+func (d *division) read(dir string, resources []string, depth int) bool {
+	for _, ref := range resources {
+		mayBeRemote := !isLocal(ref) || strings.ContainsAny(ref, "@:")
+		if mayBeRemote || !filepath.IsLocal(ref) || path.Clean(ref) == "." {
 			return false
 		}
-		var err error
-		if file.data, err = d.in.Tree.ReadFile(file.name); err != nil || file.measure(d.in.Limits) != nil {
+		if dir != "." {
+			ref = path.Join(dir, ref)
+		}
+		name := d.layers[0].Resolve(ref)
+		if tree.KindOf(d.in.Tree, name) == tree.Directory {
+			base := d.readBase(name)
+			if base == nil || depth >= deepestForParts || !d.read(ref, base.Resources, depth+1) {
+				return false
+			}
+			continue
+		}
+		file := d.load(&text{name: name})
+		if file == nil || !d.add(ref, strings.ReplaceAll(string(file.data), "\r\n", "\n")) {
 			return false
 		}
-		total = total.plus(file.cost())
-		if budget.check(total) != nil || !d.add(ref, strings.ReplaceAll(string(file.data), "\r\n", "\n")) {
-			return false
-		}
-		d.files = append(d.files, file.name)
+		d.files = append(d.files, name)
 	}
-	return len(d.manifests) <= budget.mostObjects()
+	return true
+}
+
+// readBase returns nil unless a directory has one kustomization file, which only lists resources.
+func (d *division) readBase(dir string) *Layer {
+	names := slices.DeleteFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
+		return tree.KindOf(d.in.Tree, path.Join(dir, name)) == tree.Missing
+	})
+	if len(names) != 1 || d.in.Rewrite != nil {
+		return nil
+	}
+	layer := &Layer{File: path.Join(dir, names[0])}
+	file := d.load(&text{name: layer.File, layer: layer})
+	if file == nil || layer.Unmarshal(file.data) != nil || !onlyLists(layer) {
+		return nil
+	}
+	d.layers = append(d.layers, layer)
+	return layer
+}
+
+// load fills in a file, or returns nil if that cannot be read or is too much.
+func (d *division) load(file *text) *text {
+	var err error
+	if file.data, err = d.in.Tree.ReadFile(file.name); err != nil || file.measure(d.in.Limits) != nil {
+		return nil
+	}
+	d.total = d.total.plus(file.cost())
+	if d.budget.check(d.total) != nil {
+		return nil
+	}
+	return file
 }
 
 func (d *division) add(file, content string) bool {

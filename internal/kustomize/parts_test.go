@@ -52,15 +52,22 @@ func crossReferring(t *rapid.T, count int) (manifests []string) {
 
 func TestABuildInPartsMatchesTheWhole(t *testing.T) {
 	inParts := 0
-	objecttest.Check(t, 30, func(t *rapid.T) {
+	objecttest.Check(t, 45, func(t *rapid.T) {
 		manifests := crossReferring(t, 2*partSize+5)
 		last := objecttest.Pick(t, "", "", "---\n"+manifests[0], "---\n# nothing\n",
 			"---\napiVersion: v1\nkind: Service\nmetadata: {name: last, namespace: web}\n",
 			"---\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: a\n  annotations:\n    a: |\n      no break")
 		files := inMemory(map[string]string{
 			"a.yaml": "---\n" + strings.Join(manifests[:70], "---\n"),
-			"b.yaml": strings.ReplaceAll(strings.Join(manifests[70:], "---\n")+last, "\n", "\r\n"),
-			"kustomization.yaml": "resources: [b.yaml, ./a.yaml]\n" + objecttest.Pick(t, "", "namespace: web\n") +
+			"base/kustomization.yaml": objecttest.Pick(t, "resources: [inner]\n", "resources: [./inner/a.yaml]\n",
+				"resources: [inner]\nkind: Kustomization\n", "resources: [inner]\nnamePrefix: own-\n",
+				"resources: [inner]\nkind: Component\n"),
+			"base/inner/kustomization.yml": "resources: [a.yaml]\n",
+			"base/inner/a.yaml":            strings.Join(manifests[:70], "---\n"),
+			"b.yaml":                       strings.ReplaceAll(strings.Join(manifests[70:], "---\n")+last, "\n", "\r\n"),
+			"kustomization.yaml": objecttest.Pick(t, "resources: [b.yaml, ./a.yaml]\n",
+				"resources: [b.yaml, base]\n", "resources: [./base/, b.yaml]\n") +
+				objecttest.Pick(t, "", "namespace: web\n") +
 				objecttest.Pick(t, "", "namePrefix: p-\n") + objecttest.Pick(t, "", "commonLabels: {a: b}\n") +
 				objecttest.Pick(t, "", "", "buildMetadata: [originAnnotations]\n") +
 				objecttest.Pick(t, "", "images: [{name: app, newTag: '1'}]\n") +

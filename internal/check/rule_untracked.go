@@ -24,7 +24,7 @@ func (p *Pass) untracked(u *engine.Unit) {
 		return
 	}
 	for _, name := range u.Result.Read() {
-		if tree.StatusOf(checkout, name) == tree.Untracked && tree.KindOf(artifact, name) == tree.File {
+		if tree.KindOf(artifact, name) == tree.File && tree.StatusOf(checkout, name) == tree.Untracked {
 			file := path.Join(u.Result.Files.Top, name)
 			d := finding(trace.Spot{Pos: result.Pos{File: file}}, "%s is used, but Git does not track it yet", file)
 			p.report(u, d.hint("add it with git add, or Flux will not get it"))

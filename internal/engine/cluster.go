@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/object"
@@ -215,7 +217,7 @@ func (c *Cluster) settle() error {
 	for i := 0; i < len(c.Units); i++ {
 		u := c.Units[i]
 		for _, o := range u.Result.Objects {
-			if _, isKept := c.Kept.Objects[LocationOf(u, o)]; !isKept {
+			if !c.Kept.has(u, o) {
 				add(u.Target, o, u)
 			}
 		}
@@ -254,7 +256,7 @@ func (c *Cluster) describeOwnSource(s *state) {
 		s.ownAddress = c.implied.address
 		return
 	}
-	spec := c.Run.gitRepository(c.ownManifest).Spec
+	spec := decoded[sourcev1.GitRepository](c.Run, c.ownManifest).Spec
 	if spec.SecretRef != nil {
 		s.ownSecret.Name = spec.SecretRef.Name
 	}

@@ -109,7 +109,7 @@ func (v *view) read(need Need) Data {
 }
 
 func (r *Run) content(o *object.Object) map[string][]byte {
-	return r.contents.Get(o.Digest(), func() map[string][]byte { return Content(o) })
+	return r.store.contents.Get(o.Digest(), func() map[string][]byte { return Content(o) })
 }
 
 // Content returns the data of a ConfigMap or Secret.

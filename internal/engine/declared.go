@@ -104,7 +104,7 @@ func (c *Cluster) declarations(s *state) map[object.ID]declaration {
 }
 
 func (r *Run) declarationsOf(o *object.Object) []declaration {
-	return r.declares.Get(o, func() []declaration {
+	return r.store.declares.Get(o, func() []declaration {
 		if !mayDeclare(o) {
 			return nil
 		}

@@ -20,7 +20,9 @@ type releaseRun struct {
 	*view
 	chart   *locatedChart
 	request helm.Request
-	apis    map[string]bool // those already asked for
+	// valuesKey identifies the request's values.
+	valuesKey cache.Key
+	apis      map[string]bool // those already asked for
 	// read returns what the chart gets of an object that it looks up, or nil.
 	read func(Placed) *object.Object
 	// isVariant says that the render takes no core, because its caller has one. It
@@ -56,7 +58,7 @@ func (v *view) renderRelease() error {
 // renderChart makes a render the unit's result.
 func (v *view) renderChart(chart *locatedChart, request helm.Request) error {
 	seen := map[Placed]*object.Object{}
-	run := &releaseRun{view: v, chart: chart, request: request, apis: map[string]bool{}}
+	run := &releaseRun{view: v, chart: chart, request: request, valuesKey: v.result.Values.key, apis: map[string]bool{}}
 	run.read = func(placed Placed) *object.Object {
 		seen[placed] = v.readable(placed)
 		return seen[placed]
@@ -80,14 +82,13 @@ func (r *releaseRun) remembered() (*Rendering, error) {
 	spec.DependsOn = nil
 	spec.KubeConfig = nil
 	spec.Suspend = false
-	specText, specErr := json.Marshal(spec)
-	valuesText, valuesErr := object.EncodeJSON(r.request.Values)
-	if err := errors.Join(specErr, valuesErr); err != nil {
+	specText, err := json.Marshal(spec)
+	if err != nil {
 		return nil, err
 	}
 	request := r.request
 	r.result.inputs = cache.KeyOf("release", request.Release.Namespace, request.Release.Name,
-		string(specText), string(valuesText), r.chart.identity(), request.Seed,
+		string(specText), r.valuesKey.Part(), r.chart.identity(), request.Seed,
 		fmt.Sprint(r.isVariant, request.Placeholders, request.KubeVersion, request.Helm3Defaults, request.RemoteSchemas,
 			request.Revision, request.StockEngine, r.cluster.ClosedWorld, r.Limits))
 	return r.do(&r.store.renders, task{
@@ -105,6 +106,10 @@ func (r *releaseRun) variant(request helm.Request, read func(Placed) *object.Obj
 	v := *r.view
 	v.result = &Result{Rendering: &Rendering{}, Private: r.result.Private}
 	run := &releaseRun{view: &v, chart: r.chart, request: request, apis: map[string]bool{}, read: read, isVariant: true}
+	var err error
+	if run.valuesKey, err = keyOfValues(request.Values); err != nil {
+		return &Rendering{}
+	}
 	rendering, err := run.remembered()
 	if err != nil {
 		return &Rendering{}

@@ -7,9 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	sourcev1 "github.com/fluxcd/source-controller/api/v1"
-
-	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/limit"
@@ -50,14 +47,7 @@ type Run struct {
 	// synced keeps the failure of a FluxInstance, which the store does not.
 	synced memo.Map[digest, *resourceset.Instance]
 
-	// These are what has been read out of an object.
-	defines      memo.Map[digest, []apiserver.API]
-	declares     memo.Map[*object.Object, []declaration]
-	contents     memo.Map[digest, map[string][]byte]
-	addresses    memo.Map[digest, string]
-	repositories memo.Map[digest, *sourcev1.GitRepository]
-	registries   memo.Map[digest, *sourcev1.OCIRepository]
-	interned     memo.Map[digest, *object.Object]
+	interned memo.Map[digest, *object.Object]
 }
 
 // Start begins a run, which the caller has to end.

@@ -122,3 +122,11 @@ func (c *Cluster) RenderAs(u *Unit, definition *flux.Definition) *Unit {
 	other.Result = c.evaluate(other)
 	return other
 }
+
+func (k Kept) has(u *Unit, o *object.Object) bool {
+	if len(k.Objects) == 0 { // That is usual, and spares working out the object's location.
+		return false
+	}
+	_, isKept := k.Objects[LocationOf(u, o)]
+	return isKept
+}

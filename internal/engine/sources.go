@@ -135,7 +135,7 @@ func (v *view) localSource(id object.ID) (tree.Tree, bool) {
 // address is equal for sources of one repository and ref, however those are spelt.
 // It is empty for a source without a URL.
 func (r *Run) address(manifest *object.Object) string {
-	return r.addresses.Get(manifest.Digest(), func() string {
+	return r.store.addresses.Get(manifest.Digest(), func() string {
 		spec := object.Map(manifest.Fields(), "spec")
 		if object.String(spec, "url") == "" {
 			return ""
@@ -179,7 +179,7 @@ func refOf(kind string, ref map[string]any) string {
 func (v *view) checkout(ref reference, manifest *object.Object, files tree.Tree, top string) (*Files, error) {
 	spec := &sourcev1.GitRepositorySpec{}
 	if manifest != nil {
-		spec = &v.gitRepository(manifest).Spec // Every kind of source has its ignore field.
+		spec = &decoded[sourcev1.GitRepository](v.Run, manifest).Spec // Every kind of source has its ignore field.
 	}
 	includes, err := v.includes(ref, spec)
 	if err != nil {
@@ -205,12 +205,6 @@ func (v *view) checkout(ref reference, manifest *object.Object, files tree.Tree,
 		return nil, v.asObstacle(err, ref.to)
 	}
 	return result, nil
-}
-
-func (r *Run) gitRepository(manifest *object.Object) *sourcev1.GitRepository {
-	return r.repositories.Get(manifest.Digest(), func() *sourcev1.GitRepository {
-		return flux.Decode[sourcev1.GitRepository](manifest)
-	})
 }
 
 func recipeOf(rules string, inputs []*Files) string {
@@ -285,13 +279,13 @@ func (v *view) fetch(ref reference, manifest *object.Object) (*Files, error) {
 	var err error
 	switch around := v.around(manifest.Namespace); manifest.Kind {
 	case "GitRepository":
-		repository := v.gitRepository(manifest)
+		repository := decoded[sourcev1.GitRepository](v.Run, manifest)
 		includes, err = v.includes(ref, &repository.Spec)
 		if err == nil {
 			artifact, err = v.Fetcher.Git(v.ctx, repository, around, artifactsOf(includes))
 		}
 	case "OCIRepository":
-		artifact, err = v.Fetcher.OCI(v.ctx, v.ociRepository(manifest), around)
+		artifact, err = v.Fetcher.OCI(v.ctx, decoded[sourcev1.OCIRepository](v.Run, manifest), around)
 	case "Bucket":
 		artifact, err = v.Fetcher.Bucket(v.ctx, flux.Decode[sourcev1.Bucket](manifest), around)
 	default:
@@ -302,12 +296,6 @@ func (v *view) fetch(ref reference, manifest *object.Object) (*Files, error) {
 	}
 	v.noteCaveats(artifact.Caveats, manifest.ID())
 	return v.filesOf(artifact, recipeOf(string(manifest.JSON()), includes), false), nil
-}
-
-func (r *Run) ociRepository(manifest *object.Object) *sourcev1.OCIRepository {
-	return r.registries.Get(manifest.Digest(), func() *sourcev1.OCIRepository {
-		return flux.Decode[sourcev1.OCIRepository](manifest)
-	})
 }
 
 // filesOf gives equal artifacts one identity, and one set of answers. One without a

@@ -72,7 +72,7 @@ func (r *Run) defined(crd Placed) []apiserver.API {
 	if crd.Owner != nil && crd.Owner.Result.APIs[crd.Name] != nil {
 		return crd.Owner.Result.APIs[crd.Name]
 	}
-	return r.defines.Get(crd.Digest(), func() []apiserver.API { return apiserver.Defines(crd.Object) })
+	return r.store.defines.Get(crd.Digest(), func() []apiserver.API { return apiserver.Defines(crd.Object) })
 }
 
 func groupKey(group string) string { return group + "/*" }

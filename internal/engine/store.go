@@ -10,16 +10,19 @@ package engine
 
 import (
 	"crypto/sha256"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/helm"
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/object"
 )
 
 type digest = [sha256.Size]byte
@@ -32,14 +35,21 @@ type Store struct {
 	limits limit.Limits
 	helm   *helm.Renderer
 
-	renders      renderMemo
-	builds       renderMemo // kustomize's part of a render, which never goes to the cache
-	patches      kustomize.Patches
-	servers      memo.Map[string, *server]
-	definitions  memo.Map[digest, *flux.Definition]
-	inlineValues memo.Map[digest, *Values] // of the releases that have no others
-	instances    memo.Map[digest, *Instance]
-	derived      memo.Map[cache.Key, any] // what Remember keeps
+	renders     renderMemo
+	builds      renderMemo // kustomize's part of a render, which never goes to the cache
+	patches     kustomize.Patches
+	servers     memo.Map[string, *server]
+	definitions memo.Map[digest, *flux.Definition]
+	values      memo.Map[cache.Key, *mergedValues]
+	instances   memo.Map[digest, *Instance]
+	derived     memo.Map[cache.Key, any] // what Remember keeps
+
+	// These are what has been read out of an object.
+	defines   memo.Map[digest, []apiserver.API]
+	declares  memo.Map[*object.Object, []declaration]
+	contents  memo.Map[digest, map[string][]byte]
+	addresses memo.Map[digest, string]
+	decoded   memo.Map[decodedKey, any]
 
 	mutex  sync.Mutex
 	active []*Run      // in the order that they started
@@ -78,9 +88,14 @@ func (s *Store) end(r *Run) {
 	s.patches.ForgetUnusedSince(moment)
 	s.servers.ForgetUnusedSince(moment)
 	s.definitions.ForgetUnusedSince(moment)
-	s.inlineValues.ForgetUnusedSince(moment)
+	s.values.ForgetUnusedSince(moment)
 	s.instances.ForgetUnusedSince(moment)
 	s.derived.ForgetUnusedSince(moment)
+	s.defines.ForgetUnusedSince(moment)
+	s.declares.ForgetUnusedSince(moment)
+	s.contents.ForgetUnusedSince(moment)
+	s.addresses.ForgetUnusedSince(moment)
+	s.decoded.ForgetUnusedSince(moment)
 }
 
 // Shrink frees what only further rendering would use.
@@ -88,4 +103,15 @@ func (s *Store) Shrink() {
 	s.helm.Forget()
 	s.builds.forgetUnusedSince(time.Now())
 	s.patches.ForgetUnusedSince(time.Now())
+}
+
+type decodedKey struct {
+	object digest
+	as     reflect.Type
+}
+
+// decoded returns an object in its Go type. The result is shared, so it must not be modified.
+func decoded[T any](r *Run, o *object.Object) *T {
+	key := decodedKey{o.Digest(), reflect.TypeFor[T]()}
+	return r.store.decoded.Get(key, func() any { return flux.Decode[T](o) }).(*T)
 }

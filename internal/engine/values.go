@@ -3,11 +3,13 @@ package engine
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 
+	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/helm"
 	"github.com/preflux/preflux/object"
 )
@@ -25,6 +27,14 @@ type Values struct {
 	Unknown []object.ID
 
 	contents map[object.ID]map[string][]byte // what was merged
+	key      cache.Key                       // identifies Merged
+}
+
+// mergedValues are shared by all evaluations of a release with the same sources.
+type mergedValues struct {
+	values   map[string]any
+	shadowed []int
+	key      cache.Key
 }
 
 // A ValuesSource is a ConfigMap or Secret that spec.valuesFrom names.
@@ -42,22 +52,12 @@ const noValues = "{}"
 // values merges a release's values. A required source that is missing is taken
 // as unknown, so that the chart is still rendered as far as it can be.
 func (v *view) values() (*Values, error) {
-	if len(v.definition.Release.Spec.ValuesFrom) > 0 {
-		return v.readValues()
-	}
-	return v.store.inlineValues.Try(v.definition.Manifest.Digest(), func() (*Values, int, error) {
-		values, err := v.readValues()
-		return values, 0, err
-	})
-}
-
-func (v *view) readValues() (*Values, error) {
 	values := &Values{contents: map[object.ID]map[string][]byte{}}
 	for i, from := range v.definition.Release.Spec.ValuesFrom {
 		values.Sources = append(values.Sources, v.valuesSource(values, i, from))
 	}
-	var err error
-	values.Merged, values.Shadowed, err = v.mergeValues(v.definition.Release, values.contents)
+	merged, err := v.mergedOnce(values.contents)
+	values.Merged, values.Shadowed, values.key = merged.values, merged.shadowed, merged.key
 	if failure, ok := errors.AsType[*helm.ValuesError](err); ok {
 		kind := BadRender
 		if failure.Missing {
@@ -101,6 +101,29 @@ func (v *view) valuesSource(values *Values, index int, from helmv2.ValuesReferen
 		values.Placeholders = values.Placeholders.With(source.Placeholders.Within(string(value))...)
 	}
 	return source
+}
+
+func (v *view) mergedOnce(contents map[object.ID]map[string][]byte) (*mergedValues, error) {
+	manifest := v.definition.Manifest.Digest()
+	inputs := []string{string(manifest[:])}
+	for _, from := range v.definition.Release.Spec.ValuesFrom {
+		content, exists := contents[object.ID{Kind: from.Kind, Namespace: v.id.Namespace, Name: from.Name}]
+		value, hasKey := content[cmp.Or(from.ValuesKey, "values.yaml")]
+		inputs = append(inputs, fmt.Sprint(exists, hasKey), string(value))
+	}
+	return v.store.values.Try(cache.KeyOf(inputs...), func() (_ *mergedValues, _ int, err error) {
+		merged := &mergedValues{}
+		merged.values, merged.shadowed, err = v.mergeValues(v.definition.Release, contents)
+		if err == nil {
+			merged.key, err = keyOfValues(merged.values)
+		}
+		return merged, 0, err
+	})
+}
+
+func keyOfValues(values map[string]any) (cache.Key, error) {
+	text, err := object.EncodeJSON(values)
+	return cache.KeyOf(string(text)), err
 }
 
 func (v *view) mergeValues(

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/check"
@@ -63,21 +63,22 @@ func (s *Stream) Run(input string) (string, []result.Finding, error) {
 	slices.Sort(s.names)
 	documents := split(input)
 	outputs, findings := make([]string, len(documents)), make([][]result.Finding, len(documents))
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		group.Go(func() {
-			// A substitution notes what it has issued, so each worker has its own.
-			worker := *s
-			worker.substitution = new(*s.substitution)
-			for i := int(next.Add(1)) - 1; i < len(documents); i = int(next.Add(1)) - 1 {
-				worker.findings = nil
-				outputs[i] = worker.substitute(documents[i])
-				findings[i] = worker.findings
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	const documentsPerTask = 64
+	for first := 0; first < len(documents); first += documentsPerTask {
+		group.Go(func() error {
+			// A substitution notes what it has issued, so each task has its own.
+			task := *s
+			task.substitution = new(*s.substitution)
+			for i := first; i < min(first+documentsPerTask, len(documents)); i++ {
+				outputs[i] = task.substitute(documents[i])
 			}
+			findings[first] = task.findings
+			return nil
 		})
 	}
-	group.Wait()
+	_ = group.Wait() // No task fails.
 	return strings.Join(outputs, ""), slices.Concat(findings...), nil
 }
 

@@ -1,4 +1,4 @@
-// Package collector tunes the garbage collector for the command. Importing it is enough.
+// Package collector tunes the heap and the garbage collector for the command. Importing it is enough.
 //
 // It imports little, so Go initialises it before most libraries. Those would otherwise
 // have the collector run three times while they start.
@@ -16,8 +16,8 @@ import (
 // of its time collecting. The room grows with each collection, so that a short run stays small.
 const (
 	firstRoom    = 64 << 20
-	roomStep     = 16 << 20
-	mostRoom     = 104 << 20
+	usualRoom    = 104 << 20
+	mostRoom     = 160 << 20
 	leastPercent = 50
 )
 
@@ -32,7 +32,15 @@ func adjust(room uint64) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(percentFor(room, live[0].Value.Uint64()))
-	runtime.AddCleanup(new(*int), adjust, min(room+roomStep, mostRoom)) // It runs after the next collection.
+	runtime.AddCleanup(new(*int), adjust, nextRoom(room)) // It runs after the next collection.
+}
+
+// nextRoom grows quickly up to the usual room, and then slowly.
+func nextRoom(room uint64) uint64 {
+	if room < usualRoom {
+		return min(room+16<<20, usualRoom)
+	}
+	return min(room+3<<20, mostRoom)
 }
 
 // percentFor returns the GOGC that gives a live heap so much room.

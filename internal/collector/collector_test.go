@@ -10,3 +10,16 @@ func TestTheRoomIsFixedUntilTheHeapIsLarge(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRoomGrowsUpToItsBound(t *testing.T) {
+	room := uint64(firstRoom)
+	for range 100 {
+		if next := nextRoom(room); next < room {
+			t.Fatalf("it shrinks from %d to %d", room, next)
+		}
+		room = nextRoom(room)
+	}
+	if room != mostRoom {
+		t.Errorf("it ends at %d", room)
+	}
+}

@@ -54,10 +54,15 @@ func holdsSecret(document string) bool {
 		return false
 	}
 	// A generator's NAME=VALUE may have lost its key, or be under the wrong one.
-	if generator.MatchString(document) && strings.Contains(document, "=") && !strings.Contains(document, "files") {
+	if strings.Contains(document, "=") && !strings.Contains(document, "files") && namesGenerator(document) {
 		return true
 	}
 	return slices.Max(readDocument(strings.Split(document, "\n"), false)) >= 0
+}
+
+// namesGenerator looks for a part of the pattern first, since one that ignores case is slow to search for.
+func namesGenerator(text string) bool {
+	return strings.Contains(strings.ToLower(text), "gen") && generator.MatchString(text)
 }
 
 // SensitiveInPatch is [Sensitive] for a patch that selects no Secret, so that its
@@ -183,7 +188,7 @@ func readDocument(lines []string, patchesSecret bool) []int {
 	text := strings.Join(lines, "\n")
 	reader := documentReader{
 		aboutSecret: patchesSecret || secretKind.MatchString(text) || strings.Contains(text, "stringData"),
-		generates:   generator.MatchString(text),
+		generates:   namesGenerator(text),
 	}
 	// A patch that does not say what it is for may be for a Secret.
 	reader.patchesData = dataPointer.MatchString(text) && (reader.aboutSecret || !strings.Contains(text, "kind"))
@@ -208,6 +213,9 @@ func readDocument(lines []string, patchesSecret bool) []int {
 func (r documentReader) secretOn(line string, e *entry) (column, blockColumn int) {
 	if e != nil && r.holdsSecret(e) {
 		return e.valueColumn, e.column
+	}
+	if !r.aboutSecret && !r.generates && !r.patchesData {
+		return -1, 0
 	}
 	if found := inlineData.FindStringIndex(line); found != nil && (r.aboutSecret || r.generates) {
 		if strings.Count(line, "{") > strings.Count(line, "}") {

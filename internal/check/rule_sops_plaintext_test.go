@@ -5,7 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/preflux/preflux/internal/check"
+	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/fixture"
+	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/trace"
 )
 
 func TestSOPSPlaintext(t *testing.T) {
@@ -118,5 +122,21 @@ func TestSOPSPlaintextInAGenerator(t *testing.T) {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		})
+	}
+}
+
+func TestSOPSPlaintextFollowsAFileThatTheArtifactLacks(t *testing.T) {
+	store := engine.NewStore(nil, limit.Default())
+	for _, value := range []string{"", "plain"} {
+		files := kustomized(manifest("v1", "Secret", "login", "stringData: {a: '"+value+"'}"), "").
+			With(fixture.Files{".sops.yaml": "creation_rules: [{}]", ".sourceignore": "app/all.yaml"})
+		cluster, err := fixture.Start(t, store).Converge(files.Job())
+		if err != nil {
+			t.Fatal(err)
+		}
+		lines := linesOf(check.Run(cluster, trace.New(cluster), check.Options{}))
+		if strings.Contains(strings.Join(lines, "\n"), "[sops-plaintext]") != (value != "") {
+			t.Errorf("the value %q gives %q", value, lines)
+		}
 	}
 }

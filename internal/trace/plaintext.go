@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/sops"
@@ -35,7 +36,9 @@ func (t *Tracer) SecretsIn(u *engine.Unit, file string) []WrittenSecret {
 	if !bytes.Contains(data, []byte("Secret")) {
 		return nil
 	}
-	found, _ := engine.Remember(t.cluster.Run, u, "secrets in "+file, func() ([]WrittenSecret, error) {
+	// The unit's key does not cover a file that its artifact leaves out.
+	inputs := cache.KeyOf(file, string(data))
+	found, _ := engine.Remember(t.cluster.Run, u, "secrets"+inputs.Part(), func() ([]WrittenSecret, error) {
 		return writtenSecrets(file, data), nil
 	})
 	return found

@@ -140,23 +140,40 @@ func mergeMaps(into, from *kyaml.Node) {
 			}
 		}
 	}
-	merged := make([]*kyaml.Node, 0, len(into.Content)+2*len(added))
-	for i := 0; i < len(into.Content); i += 2 {
-		key, before := into.Content[i], into.Content[i+1]
-		_, patch := entryOf(from, key.Value)
-		if value := mergeValues(before, patch); value != nil {
-			value.Style = before.Style
-			merged = append(merged, key, value)
-		}
-	}
+	mergeExisting(into, from)
 	slices.SortFunc(added, func(a, b *kyaml.Node) int { return strings.Compare(a.Value, b.Value) })
 	for _, key := range added {
 		_, patch := entryOf(from, key.Value)
 		if value := mergeValues(nil, patch); value != nil {
-			merged = append(merged, &kyaml.Node{Kind: kyaml.ScalarNode, Value: key.Value, Style: key.Style}, value)
+			name := &kyaml.Node{Kind: kyaml.ScalarNode, Value: key.Value, Style: key.Style}
+			into.Content = append(into.Content, name, value)
 		}
 	}
-	into.Content = merged
+}
+
+// mergeExisting merges the fields that a map already has. Like kustomize, it overwrites their nodes, in
+// alphabetical order. That shows, because a label that a base has added is one node in all its places:
+// a patch of the object's own label also changes its selector.
+func mergeExisting(into, from *kyaml.Node) {
+	fields := slices.Clone(into.Content)
+	order := make([]int, 0, 16) // Most maps are small enough for this to stay on the stack.
+	for i := 0; i < len(fields); i += 2 {
+		order = append(order, i)
+	}
+	if from != nil {
+		slices.SortFunc(order, func(a, b int) int { return strings.Compare(fields[a].Value, fields[b].Value) })
+	}
+	for _, i := range order {
+		before := fields[i+1]
+		_, patch := entryOf(from, fields[i].Value)
+		if value := mergeValues(before, patch); value != nil {
+			value.Style = before.Style
+			*before = *value
+		} else {
+			fields[i], fields[i+1] = nil, nil
+		}
+	}
+	into.Content = slices.DeleteFunc(fields, func(node *kyaml.Node) bool { return node == nil })
 }
 
 // takeLooks gives a node the comments of its patch, and the style too if it is an empty map or list.

@@ -258,7 +258,7 @@ func (r *kustomizationRun) kustomize(
 	files = copyWatchedTree{files, &notes.copies}
 	in := kustomize.Input{
 		Tree: files, Dir: tree.Clean(r.spec.Path), Spec: r.spec, Rewrite: rewrite, Limits: r.Limits, Context: r.ctx,
-		SchemasAside: notes.isForFields, Patches: &r.store.patches,
+		SchemasAside: notes.isForFields, Patches: r.store.patches,
 	}
 	if r.cluster.Plain {
 		in.Spec, in.RootOnly = nil, r.cluster.RootOnly

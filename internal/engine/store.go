@@ -37,7 +37,7 @@ type Store struct {
 
 	renders     renderMemo
 	builds      renderMemo // kustomize's part of a render, which never goes to the cache
-	patches     kustomize.Patches
+	patches     *kustomize.Patches
 	servers     memo.Map[string, *server]
 	definitions memo.Map[digest, *flux.Definition]
 	values      memo.Map[cache.Key, *mergedValues]
@@ -62,7 +62,10 @@ const runsKept = 3
 // NewStore returns an empty store. The cache may be nil.
 func NewStore(onDisk *cache.Cache, limits limit.Limits) *Store {
 	limits = limits.OrDefault()
-	return &Store{cache: onDisk, limits: limits, helm: helm.NewRenderer(limits), renders: renderMemo{cache: onDisk}}
+	return &Store{
+		cache: onDisk, limits: limits, helm: helm.NewRenderer(limits), renders: renderMemo{cache: onDisk},
+		patches: kustomize.NewPatches(limits),
+	}
 }
 
 func (s *Store) begin(r *Run) {

@@ -62,10 +62,12 @@ type text struct {
 	exact bool   // size is measured, not estimated
 	layer *Layer // if it is a kustomization
 	loads int
+	// inFull, if set, is the root without abbreviations, for a generator that takes its file as an input.
+	inFull *types.Kustomization
 }
 
 func newFileSystem(in Input, needs needs, g *guard.Guard) *fileSystem {
-	in.Patches = cmp.Or(in.Patches, &Patches{})
+	in.Patches = cmp.Or(in.Patches, NewPatches(in.Limits))
 	return &fileSystem{
 		in: in, needs: needs, guard: g,
 		budget:  newBudget(in, g),
@@ -182,6 +184,10 @@ func isPlaced(err error) bool {
 
 func (f *fileSystem) serve(t tree.Tree, name, full string) (*text, error) {
 	if file, found := f.served[full]; found {
+		if file.inFull != nil && file.loads > 0 {
+			file.data, _ = yaml.Marshal(file.inFull) // Its abbreviation has been printed.
+			file.inFull, file.exact = nil, false
+		}
 		return file, nil
 	}
 	data, err := t.ReadFile(name)

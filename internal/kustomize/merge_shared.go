@@ -16,9 +16,15 @@ import (
 )
 
 // Patches keeps the patches that builds have parsed. A root often gives the same ones to each of its
-// Kustomizations. The zero value is ready to use, by builds with the same limits.
+// Kustomizations.
 type Patches struct {
 	byText memo.Map[string, parsedPatch]
+}
+
+// NewPatches returns a place for the patches of builds that have these limits. It is bounded, because
+// with anchors a short text can take as much memory as a whole build may.
+func NewPatches(limits limit.Limits) *Patches {
+	return &Patches{byText: memo.Map[string, parsedPatch]{Budget: int(limits.RenderMemory / 4)}}
 }
 
 // A parsedPatch must not be modified.
@@ -31,13 +37,16 @@ type parsedPatch struct {
 func (p *Patches) ForgetUnusedSince(moment time.Time) { p.byText.ForgetUnusedSince(moment) }
 
 func (p *Patches) parse(text string, limits limit.Limits) parsedPatch {
-	return p.byText.Get(text, func() (parsed parsedPatch) {
-		var err error
+	patch, _ := p.byText.Try(text, func() (parsed parsedPatch, memory int, err error) { // It returns no error.
 		if parsed.size, err = limits.EstimateYAML("a patch", []byte(text)); err == nil {
 			parsed.documents, _ = resource.NewFactory(nil).SliceFromBytes([]byte(text)) // kustomize words the error.
 		}
-		return parsed
+		if len(parsed.documents) > 0 {
+			memory = int(memoryOf(parsed.size))
+		}
+		return parsed, memory + len(text), nil
 	})
+	return patch
 }
 
 // mergesWith reports whether the patch is one that a [mergePatch] can apply.

@@ -6,12 +6,17 @@ import (
 	"strings"
 	"testing"
 
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/preflux/preflux/internal/limit"
 )
 
 // A writer makes up YAML in which an object and its patch often meet.
@@ -104,13 +109,6 @@ func describeNode(node *kyaml.Node) string {
 
 func TestBuildsWithMergePatchesMatchKustomize(t *testing.T) {
 	w := writer{rand.New(rand.NewPCG(3, 4))}
-	printed := func(resources resmap.ResMap, err error) string {
-		if err != nil {
-			return strings.ReplaceAll(err.Error(), mountPoint+"/", "")
-		}
-		text, err := resources.AsYaml()
-		return fmt.Sprint(string(text), err)
-	}
 	for range 300 {
 		patch := w.oneOf(w.object("a"), w.object("b"), w.object("a")+"---\n"+w.object("b"), w.object("absent"),
 			pod("p"), "# nothing", "[{op: add, path: /a, value: b}]", "{")
@@ -121,15 +119,75 @@ func TestBuildsWithMergePatchesMatchKustomize(t *testing.T) {
 			"objects.yaml": w.object("a") + "---\n" + w.object("b") + "---\n" + pod("p"), "patch.yaml": patch,
 			"kustomization.yaml": "{resources: [objects.yaml], sortOptions: {order: fifo}, patches: [{" + entry + "}]}",
 		}
-		stock := filesys.MakeFsInMemory()
-		for name, text := range files {
-			check(t, stock.WriteFile("/source/"+name, []byte(text)))
+		compareWithKustomize(t, files)
+	}
+}
+
+func compareWithKustomize(t *testing.T, files map[string]string) {
+	t.Helper()
+	printed := func(resources resmap.ResMap, err error) string {
+		if err != nil {
+			return strings.ReplaceAll(err.Error(), mountPoint+"/", "")
 		}
-		want := printed(krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(stock, "/source"))
-		out, err := Build(Input{Tree: inMemory(files), Dir: "."})
-		if got := printed(out.Resources, err); got != want {
-			t.Fatalf("%q gives\n%s\nand with kustomize\n%s", files, got, want)
+		text, err := resources.AsYaml()
+		return fmt.Sprint(string(text), err)
+	}
+	stock := filesys.MakeFsInMemory()
+	for name, text := range files {
+		check(t, stock.WriteFile("/source/"+name, []byte(text)))
+	}
+	want := printed(krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(stock, "/source"))
+	out, err := Build(Input{Tree: inMemory(files), Dir: "."})
+	if got := printed(out.Resources, err); got != want {
+		t.Fatalf("%q gives\n%s\nand with kustomize\n%s", files, got, want)
+	}
+}
+
+func TestPatchesOfAddedLabelsMatchKustomize(t *testing.T) {
+	w := writer{rand.New(rand.NewPCG(7, 8))}
+	const head = "apiVersion: v1, kind: Service, "
+	for range 200 {
+		label := func() string { return w.oneOf("{}", "{app: a}", "{app: b}", "{app: null}", "{app: 'yes', c: d}") }
+		metadata, spec := "metadata: {name: a, labels: "+label()+"}", "spec: {selector: "+label()+"}"
+		patch := "{" + head + w.oneOf(metadata, metadata+", "+spec) + "}"
+		files := map[string]string{
+			"base/service.yaml": "{" + head + w.oneOf("metadata: {name: a}, spec: {}", "spec: {}, metadata: {name: a}") +
+				"}",
+			"base/kustomization.yaml": "{resources: [service.yaml], commonLabels: {app: c}}",
+			"kustomization.yaml": fmt.Sprintf("{resources: [base], patches: [{patch: %q%s}]}", patch,
+				w.oneOf("", ", target: {kind: Service}")),
 		}
+		compareWithKustomize(t, files)
+	}
+}
+
+func TestAGeneratorGetsTheRootWithItsPatches(t *testing.T) {
+	const patch = "{apiVersion: v1, kind: ConfigMap, metadata: {name: own, labels: {a: b}}}"
+	out, err := Build(Input{
+		Tree: inMemory(map[string]string{
+			"kustomization.yaml": "configMapGenerator: [{name: own, files: [kustomization.yaml]}]",
+		}),
+		Dir: ".", Spec: &kustomizev1.KustomizationSpec{Patches: []fluxkustomize.Patch{{Patch: patch}}},
+	})
+	check(t, err)
+	text := out.Resources.Resources()[0].GetDataMap()["kustomization.yaml"]
+	var read types.Kustomization
+	check(t, read.Unmarshal([]byte(text)))
+	if len(read.Patches) != 1 || read.Patches[0].Patch != patch {
+		t.Errorf("the ConfigMap holds\n%s", text)
+	}
+}
+
+func TestSharedPatchesAreBounded(t *testing.T) {
+	patches, limits := NewPatches(limit.Limits{RenderMemory: 16 << 20}), limit.Limits{}.OrDefault()
+	for i := range 50 {
+		text := fmt.Sprintf("{kind: A, metadata: {name: a%d}, list: [%s]}", i, strings.Repeat("a, ", 1000))
+		if len(patches.parse(text, limits).documents) != 1 {
+			t.Fatal("the patch is not parsed")
+		}
+	}
+	if kept := patches.byText.Len(); kept == 0 || kept > 10 {
+		t.Errorf("%d patches of 400 kB or more are kept", kept)
 	}
 }
 

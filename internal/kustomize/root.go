@@ -50,12 +50,13 @@ func (f *fileSystem) prepareRoot() error {
 		return err
 	}
 	f.sorted = k.SortOptions != nil
-	k.Patches = f.abbreviate(k.Patches)
-	data, err := yaml.Marshal(k)
+	brief := k
+	brief.Patches = f.abbreviate(k.Patches)
+	data, err := yaml.Marshal(brief)
 	if err != nil {
 		return err
 	}
-	f.served[layer.File] = &text{name: layer.File, data: data, layer: layer}
+	f.served[layer.File] = &text{name: layer.File, data: data, layer: layer, inFull: &k}
 	return nil
 }
 

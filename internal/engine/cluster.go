@@ -29,7 +29,8 @@ type Cluster struct {
 	state      *state
 	shadows    shadows
 	phase      phase
-	deepest    int // the last generation that was evaluated ahead of the rest
+	turns      map[*Unit]phase // of the releases that there were when the Kustomizations had been built
+	deepest    int             // the last generation that was evaluated ahead of the rest
 	background sync.WaitGroup
 	// ownSource and its manifest are kept even if the root later stops rendering
 	// them, as they would be in a cluster.
@@ -41,16 +42,6 @@ type Cluster struct {
 	// guessedNamespace is the root's targetNamespace, where nothing says how the entry is applied.
 	guessedNamespace string
 }
-
-// A phase decides which units go ahead. Phases only save work: each unit is
-// evaluated again whenever something that it read has changed.
-type phase uint8
-
-const (
-	awaitingVariables phase = iota // Kustomizations wait for variables that may yet appear
-	building                       // they go ahead without; releases wait
-	releasing                      // nothing waits
-)
 
 // Unit returns the unit with the given identity, or nil. A nil cluster has none.
 func (c *Cluster) Unit(id object.ID) *Unit {
@@ -96,8 +87,7 @@ func (c *Cluster) converge() error {
 		case len(stale) > 0:
 			c.round(stale)
 		case c.phase < releasing:
-			c.phase++
-			c.reevaluate(func(u *Unit) bool { return u.Result.waiting })
+			c.advance()
 		case !c.guessOwnSource():
 			return c.Run.Err()
 		}
@@ -121,7 +111,7 @@ func (c *Cluster) staleUnits() []*Unit {
 	unsettled := map[*Unit]bool{}
 	for _, u := range c.Units {
 		switch {
-		case u.Release != nil && c.phase < releasing:
+		case c.waitsForItsTurn(u):
 			c.prefetch(u)
 		case !u.Root && unsettled[u.Parent]: // Its definition is about to change.
 			unsettled[u] = true

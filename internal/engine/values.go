@@ -56,7 +56,7 @@ func (v *view) values() (*Values, error) {
 	for i, from := range v.definition.Release.Spec.ValuesFrom {
 		values.Sources = append(values.Sources, v.valuesSource(values, i, from))
 	}
-	merged, err := v.mergedOnce(values.contents)
+	merged, err := v.mergedOnce(values.Sources, values.contents)
 	values.Merged, values.Shadowed, values.key = merged.values, merged.shadowed, merged.key
 	if failure, ok := errors.AsType[*helm.ValuesError](err); ok {
 		kind := BadRender
@@ -103,12 +103,12 @@ func (v *view) valuesSource(values *Values, index int, from helmv2.ValuesReferen
 	return source
 }
 
-func (v *view) mergedOnce(contents map[object.ID]map[string][]byte) (*mergedValues, error) {
+func (v *view) mergedOnce(sources []ValuesSource, contents map[object.ID]map[string][]byte) (*mergedValues, error) {
 	manifest := v.definition.Manifest.Digest()
 	inputs := []string{string(manifest[:])}
-	for _, from := range v.definition.Release.Spec.ValuesFrom {
-		content, exists := contents[object.ID{Kind: from.Kind, Namespace: v.id.Namespace, Name: from.Name}]
-		value, hasKey := content[cmp.Or(from.ValuesKey, "values.yaml")]
+	for _, source := range sources {
+		content, exists := contents[source.ID]
+		value, hasKey := content[source.Key]
 		inputs = append(inputs, fmt.Sprint(exists, hasKey), string(value))
 	}
 	return v.store.values.Try(cache.KeyOf(inputs...), func() (_ *mergedValues, _ int, err error) {

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/preflux/preflux/internal/apiserver"

@@ -49,7 +49,6 @@ type fileSystem struct {
 
 	waiting  int // transformers that are configured, and not yet charged for
 	nesting  nesting
-	isWhole  bool // it is large, but cannot be built in parts
 	forecast bool // whether the whole build has been forecast
 }
 

@@ -32,7 +32,6 @@ func (s *step) newMergePatch() *mergePatch {
 	if !parsed.mergesWith(s.config.Target) {
 		return nil
 	}
-	s.isMerge = true
 	return &mergePatch{parsed.documents, s.config.Target}
 }
 

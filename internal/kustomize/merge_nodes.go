@@ -23,8 +23,8 @@ func isPlainMerge(into, from *kyaml.Node, hasSchema bool) bool {
 	for _, node := range []*kyaml.Node{into, from} {
 		switch {
 		case node == nil:
-		case isNull(node) && node.Kind == kyaml.ScalarNode:
-		case isNull(node) || kind != 0 && kind != node.Kind:
+		case kyaml.IsYNodeTaggedNull(node) && node.Kind == kyaml.ScalarNode:
+		case kyaml.IsYNodeTaggedNull(node) || kind != 0 && kind != node.Kind:
 			return false
 		default:
 			kind = node.Kind
@@ -89,8 +89,6 @@ func isKindWithSchema(node *kyaml.Node) bool {
 		openapi.SchemaForResourceType(kyaml.TypeMeta{APIVersion: apiVersion.Value, Kind: kind.Value}) != nil
 }
 
-func isNull(node *kyaml.Node) bool { return node.Tag == kyaml.NodeTagNull }
-
 // entryOf returns a field of a map, or nils.
 func entryOf(node *kyaml.Node, name string) (key, value *kyaml.Node) {
 	if node == nil || node.Kind != kyaml.MappingNode {
@@ -108,13 +106,13 @@ func entryOf(node *kyaml.Node, name string) (key, value *kyaml.Node) {
 func mergeValues(into, from *kyaml.Node) *kyaml.Node {
 	value := cmp.Or(from, into)
 	switch {
-	case isNull(value):
+	case kyaml.IsYNodeTaggedNull(value):
 		if from != nil || into.Value == "" {
 			return nil
 		}
 		// A null stays only if it is spelt out, and the patch does not name it.
 		return &kyaml.Node{Kind: kyaml.ScalarNode, Tag: kyaml.NodeTagNull, Value: into.Value}
-	case value.Kind == kyaml.MappingNode && (into == nil || isNull(into)):
+	case value.Kind == kyaml.MappingNode && (into == nil || kyaml.IsYNodeTaggedNull(into)):
 		mergeMaps(from, from) // That drops its nulls.
 	case value.Kind == kyaml.MappingNode:
 		mergeMaps(into, from)

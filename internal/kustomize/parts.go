@@ -69,10 +69,10 @@ func onlyLists(layer *Layer) bool {
 // checkLarge ends a build that turns out to be better done in parts.
 func (f *fileSystem) checkLarge() error {
 	isLarge := f.budget.spent.objects >= fewestForParts
-	if !isLarge || f.needs.inOnePiece || f.isWhole {
+	if !isLarge || f.needs.inOnePiece {
 		return nil
 	}
-	f.isWhole = true // What has been loaded so far decides.
+	f.needs.inOnePiece = true // What has been loaded so far decides.
 	changesObjects := func(layer *Layer) bool { return !onlyLists(layer) }
 	if isDivisible(f.output.root) && !slices.ContainsFunc(f.output.Layers[1:], changesObjects) {
 		return errLarge

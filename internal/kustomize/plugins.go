@@ -58,7 +58,6 @@ func buildOf(h *resmap.PluginHelpers) *fileSystem {
 
 type transformer struct {
 	plugin resmap.TransformerPlugin
-	merge  *mergePatch // if set, it runs in the plugin's place
 	step   *step
 }
 
@@ -75,8 +74,8 @@ func (t *transformer) Config(h *resmap.PluginHelpers, config []byte) error {
 		t.plugin = varsValidator{f}
 	}
 	f.waiting++
-	t.merge = t.step.newMergePatch()
-	if t.merge != nil {
+	t.step.merge = t.step.newMergePatch()
+	if t.step.merge != nil {
 		return nil
 	}
 	return t.plugin.Config(resmap.NewPluginHelpers(t.step, h.Validator(), h.ResmapFactory(), h.GeneralConfig()), config)
@@ -86,8 +85,8 @@ func (t *transformer) Transform(objects resmap.ResMap) error {
 	switch {
 	case t.step == nil:
 		return t.plugin.Transform(objects)
-	case t.merge != nil:
-		return t.step.transform(t.merge, objects)
+	case t.step.merge != nil:
+		return t.step.transform(t.step.merge, objects)
 	}
 	return t.step.transform(t.plugin, objects)
 }

@@ -30,8 +30,8 @@ type step struct {
 	config stepConfig
 	// configErr says that config may lack what did not fit.
 	configErr error
-	loaded    loadedFile // the last that the plugin read
-	isMerge   bool       // it is known to be a strategic merge patch
+	loaded    loadedFile  // the last that the plugin read
+	merge     *mergePatch // if set, it runs in the plugin's place
 	// patched are the objects that a patch has picked, and so all that it can have changed.
 	patched []*resource.Resource
 }
@@ -197,7 +197,7 @@ func (m metered) Select(selector types.Selector) ([]*resource.Resource, error) {
 		err = m.step.files.mayPatch(targets...)
 	}
 	m.step.patched = append(m.step.patched, targets...)
-	if err != nil || m.step.config.Target == nil || m.step.isMerge {
+	if err != nil || m.step.config.Target == nil || m.step.merge != nil {
 		return targets, err
 	}
 	return targets, m.step.admitJSONPatch(targets)

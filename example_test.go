@@ -69,7 +69,7 @@ func ExampleOpen() {
 	}
 	defer workspace.Close()
 
-	// Each call reads the files anew, and renders only what they have changed.
+	// Each call sees the files as they are then, and renders only what they have changed.
 	for _, name := range []string{"web", "cache"} {
 		report, err := workspace.Test(ctx, option.Call{Select: option.Selector{Kind: "Kustomization", Name: name}})
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/klauspost/compress/s2"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/preflux/preflux/internal/plainyaml"
@@ -28,7 +29,30 @@ const (
 
 type deferredSchema struct {
 	version string // the index in spec.versions
-	text    string // an indented block that plainyaml has checked, or JSON
+	// content is the text, or if isPacked what [deferredSchema.packed] made of that.
+	content  string
+	isPacked bool
+}
+
+// text returns an indented block that plainyaml has checked, or JSON.
+func (d deferredSchema) text() string {
+	if !d.isPacked {
+		return d.content
+	}
+	text, _ := s2.Decode(nil, asBytes(d.content)) // What does not unpack does not parse, which Err reports.
+	return asString(text)
+}
+
+// packed returns the text compressed. Reading a cache entry then takes a fifth of the time and memory.
+func (d deferredSchema) packed() []byte {
+	if d.isPacked {
+		return asBytes(d.content)
+	}
+	return s2.Encode(nil, asBytes(d.content))
+}
+
+func (d deferredSchema) hasSameText(other deferredSchema) bool {
+	return d == other || d.version == other.version && d.text() == other.text()
 }
 
 // Schemas are the blocks that [CutSchemas] took out of a document.
@@ -66,7 +90,7 @@ func (s Schemas) Fit(fields map[string]any) bool {
 func (s Schemas) locate(fields map[string]any) (found []deferredSchema) {
 	for i, version := range List(fields, "spec", "versions") {
 		if len(found) < len(s) && String(version, "schema", schemaKey) == placeholder+strconv.Itoa(len(found)) {
-			found = append(found, deferredSchema{version: strconv.Itoa(i), text: s[len(found)]})
+			found = append(found, deferredSchema{version: strconv.Itoa(i), content: s[len(found)]})
 		}
 	}
 	return found
@@ -114,24 +138,26 @@ func (o *Object) expand() (data []byte, err error) {
 // splice returns the outline as YAML, with the schemas' text put back in.
 func (o *Object) splice() ([]byte, error) {
 	fields, size := o.Outline(), 0
-	for _, schema := range o.schemas {
+	texts := make([]string, len(o.schemas))
+	for i, schema := range o.schemas {
 		schema.parent(fields)[schemaKey] = placeholder
-		size += len(schema.text)
+		texts[i] = schema.text()
+		size += len(texts[i])
 	}
 	outline, err := EncodeYAML(fields)
 	if err != nil {
 		return nil, err
 	}
 	parts := bytes.Split(outline, []byte(" "+placeholder+"\n"))
-	if len(parts) != len(o.schemas)+1 || strings.HasPrefix(o.schemas[0].text, "{") {
+	if len(parts) != len(o.schemas)+1 || strings.HasPrefix(texts[0], "{") {
 		if err := o.Err(); err != nil {
 			return nil, err
 		}
 		return EncodeYAML(o.Fields())
 	}
 	out := make([]byte, 0, len(outline)+size)
-	for i, schema := range o.schemas {
-		out = appendIndented(append(append(out, parts[i]...), '\n'), schema.text)
+	for i, text := range texts {
+		out = appendIndented(append(append(out, parts[i]...), '\n'), text)
 	}
 	return append(out, parts[len(o.schemas)]...), nil
 }
@@ -155,12 +181,13 @@ func appendIndented(out []byte, block string) []byte {
 }
 
 func (d deferredSchema) decode() (value any, err error) {
-	if strings.HasPrefix(d.text, "{") {
-		err = kjson.Unmarshal([]byte(d.text), &value)
+	text := d.text()
+	if strings.HasPrefix(text, "{") {
+		err = kjson.Unmarshal(asBytes(text), &value)
 		return value, err
 	}
-	value, ok := plainyaml.Read(d.text, plainyaml.Kubernetes)
-	if !ok {
+	value, ok := plainyaml.Read(text, plainyaml.Kubernetes)
+	if !ok || text == "" {
 		return nil, errors.New("it is not the YAML that was checked")
 	}
 	return value, nil

@@ -100,7 +100,7 @@ func TestGobRoundTrip(t *testing.T) {
 			t.Fatal(err)
 		}
 		if got.ID() != o.ID() || got.APIVersion != o.APIVersion || got.Digest() != o.Digest() ||
-			!bytes.Equal(got.JSON(), o.JSON()) {
+			!bytes.Equal(got.JSON(), o.JSON()) || !got.SameAs(o) || got.Contains("type:") != o.Contains("type:") {
 			t.Errorf("got %s, want %s", got.JSON(), o.JSON())
 		}
 		data, _ := o.GobEncode()

@@ -163,9 +163,12 @@ func (o *Object) YAML() ([]byte, error) {
 // Contains reports whether text occurs in the object, without parsing anything.
 // It is meant for words that neither JSON nor YAML would escape or fold.
 func (o *Object) Contains(text string) bool {
-	return bytes.Contains(o.json, []byte(text)) ||
-		slices.ContainsFunc(o.schemas, func(s deferredSchema) bool { return strings.Contains(s.text, text) })
+	return o.OutlineContains(text) ||
+		slices.ContainsFunc(o.schemas, func(s deferredSchema) bool { return strings.Contains(s.text(), text) })
 }
+
+// OutlineContains is [Object.Contains] for what [Object.Outline] has.
+func (o *Object) OutlineContains(text string) bool { return strings.Contains(asString(o.json), text) }
 
 // SameAs reports whether two objects have the same content. It parses deferred
 // schemas only if nothing else tells the objects apart.
@@ -175,7 +178,7 @@ func (o *Object) SameAs(other *Object) bool {
 	}
 	sameOutline := bytes.Equal(o.json, other.json)
 	switch {
-	case slices.Equal(o.schemas, other.schemas):
+	case slices.EqualFunc(o.schemas, other.schemas, deferredSchema.hasSameText):
 		return sameOutline
 	case !sameOutline && slices.EqualFunc(o.schemas, other.schemas, func(a, b deferredSchema) bool {
 		return a.version == b.version
@@ -226,12 +229,9 @@ func (o *Object) Digest() [sha256.Size]byte {
 			_, _ = fmt.Fprintf(hash, "\x00%s", placeholder)
 		}
 		for _, schema := range o.schemas {
-			_, _ = fmt.Fprintf(hash, "\x00%s %d\x00", schema.version, len(schema.text))
-			for text, chunk := schema.text, make([]byte, 4096); text != ""; {
-				n := copy(chunk, text)
-				hash.Write(chunk[:n])
-				text = text[n:]
-			}
+			text := schema.text()
+			_, _ = fmt.Fprintf(hash, "\x00%s %d\x00", schema.version, len(text))
+			hash.Write(asBytes(text))
 		}
 		hash.Sum(o.digest[:0])
 	})

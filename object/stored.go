@@ -17,9 +17,6 @@ func AppendStored(data []byte, objects ...*Object) []byte {
 	size := 0
 	for _, o := range objects {
 		size += len(o.json) + roomForIdentity
-		for _, schema := range o.schemas {
-			size += len(schema.text)
-		}
 	}
 	data = slices.Grow(data, size)
 	number := func(n int) { data = binary.AppendVarint(data, int64(n)) }
@@ -35,7 +32,7 @@ func AppendStored(data []byte, objects ...*Object) []byte {
 		number(len(o.schemas))
 		for _, schema := range o.schemas {
 			text(schema.version)
-			text(schema.text)
+			text(asString(schema.packed()))
 		}
 		number(len(o.json))
 		data = append(data, o.json...)
@@ -66,7 +63,7 @@ func (r *storedReader) read(o *Object) error {
 	o.Placeholders = o.Placeholders.With(strings.Fields(r.text())...)
 	o.Role = Role(r.number()) //nolint:gosec // It was one.
 	for range r.number() {
-		o.schemas = append(o.schemas, deferredSchema{version: r.text(), text: r.text()})
+		o.schemas = append(o.schemas, deferredSchema{version: r.text(), content: r.text(), isPacked: true})
 	}
 	o.json = r.bytes()
 	if r.isTruncated {
@@ -97,6 +94,9 @@ func (r *storedReader) text() string { return asString(r.bytes()) }
 
 // asString views bytes that are never modified as a string.
 func asString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+// asBytes views a string as bytes, which must not be modified.
+func asBytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
 // GobEncode implements [encoding/gob.GobEncoder].
 func (o *Object) GobEncode() ([]byte, error) { return AppendStored(nil, o), nil }

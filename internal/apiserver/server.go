@@ -97,8 +97,8 @@ func New(kubeVersion string) (*Server, error) {
 // Minor returns the y of Kubernetes 1.y.
 func (s *Server) Minor() int { return s.minor }
 
-// APIs returns the built-in kinds that are served by default, and Flux's.
-func (s *Server) APIs() []API { return slices.Clone(s.apis) }
+// APIs returns the built-in kinds that are served by default, and Flux's. They must not be modified.
+func (s *Server) APIs() []API { return s.apis }
 
 // Optional reports whether a cluster may have turned on an API that is not served
 // by default.

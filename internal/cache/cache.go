@@ -14,9 +14,11 @@ import (
 	"crypto/cipher"
 	"crypto/sha256"
 	"encoding/hex"
+	"io"
 	"os"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -48,8 +50,18 @@ func (c *Cache) Get(shelf Shelf, key Key) ([]byte, bool) {
 		return nil, false
 	}
 	name := c.path(shelf, key)
-	sealed, err := os.ReadFile(name)
+	// Without O_NONBLOCK, Go makes four more system calls for each of a run's thousands of entries.
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
+		return nil, false
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, false
+	}
+	sealed := make([]byte, info.Size())
+	if _, err := io.ReadFull(file, sealed); err != nil {
 		return nil, false
 	}
 	data, err := seal(key).Open(sealed[:0], nil, sealed, nil)
@@ -57,7 +69,7 @@ func (c *Cache) Get(shelf Shelf, key Key) ([]byte, bool) {
 		return nil, false
 	}
 	// Pruning goes by modification time, which need not be exact.
-	if info, err := os.Stat(name); err == nil && time.Since(info.ModTime()) > time.Hour {
+	if time.Since(info.ModTime()) > time.Hour {
 		_ = os.Chtimes(name, time.Time{}, time.Now())
 	}
 	return data, true

@@ -20,9 +20,10 @@ func KeyOf(parts ...string) Key { return Key{}.With(parts...) }
 func (k Key) With(parts ...string) Key {
 	hash := sha256.New()
 	hash.Write(k[:])
+	var length [binary.MaxVarintLen64]byte
 	for _, part := range parts {
-		hash.Write(binary.AppendUvarint(nil, uint64(len(part))))
-		_, _ = io.WriteString(hash, part)
+		hash.Write(binary.AppendUvarint(length[:0], uint64(len(part))))
+		hash.Write([]byte(part)) //nolint:mirror // Unlike io.WriteString, this copies nothing.
 	}
 	return Key(hash.Sum(k[:0]))
 }

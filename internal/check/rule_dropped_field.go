@@ -82,8 +82,8 @@ func (p *Pass) droppedDocuments(u *engine.Unit) {
 		file = path.Join(u.Result.Files.Top, file)
 		data, _ := p.Repository.ReadFile(file)
 		wide := bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
-		if (wide || bytes.IndexByte(data, '\n') < 0) && (path.Ext(file) == ".yaml" || path.Ext(file) == ".yml") &&
-			trace.Documents(data) > 1 {
+		isOneLine := len(data) > 0 && bytes.IndexByte(data, '\n') < 0
+		if (wide || isOneLine) && (path.Ext(file) == ".yaml" || path.Ext(file) == ".yml") && trace.Documents(data) > 1 {
 			p.report(u, finding(trace.Spot{Pos: result.Pos{File: file, Line: 1}, Secret: true},
 				"Flux silently drops all but the first document of %s", file).
 				hint("save the file as UTF-8, with LF or CRLF at the ends of lines"))

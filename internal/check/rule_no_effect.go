@@ -149,7 +149,7 @@ func (p *Pass) idleMarks(u *engine.Unit) {
 		// A search is fastest if it begins with a character that is rare in JSON.
 		entry := "/" + path.Base(mark.Key) + `":"` + mistaken + `"`
 		for _, o := range u.Result.Objects {
-			if !o.Contains(entry) {
+			if !o.OutlineContains(entry) {
 				continue
 			}
 			for _, section := range []string{"labels", "annotations"} {

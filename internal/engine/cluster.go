@@ -77,6 +77,10 @@ func (c *Cluster) converge() error {
 			return err
 		}
 		stale := c.staleUnits()
+		for len(stale) == 0 && c.phase < releasing { // The state stays as it is.
+			c.advance()
+			stale, staleBefore = c.staleUnits(), 0
+		}
 		if len(stale) >= staleBefore {
 			for _, u := range stale {
 				u.repeats++
@@ -86,8 +90,6 @@ func (c *Cluster) converge() error {
 		switch {
 		case len(stale) > 0:
 			c.round(stale)
-		case c.phase < releasing:
-			c.advance()
 		case !c.guessOwnSource():
 			return c.Run.Err()
 		}

@@ -87,6 +87,9 @@ func (c *Cluster) declarations(s *state) map[object.ID]declaration {
 	all := map[object.ID]declaration{}
 	for _, kind := range slices.Sorted(maps.Keys(s.place("").byKind)) {
 		for _, placed := range s.place("").byKind[kind] {
+			if kind != "Secret" && kind != "ConfigMap" && c.IsBuiltIn(placed.Group()) {
+				continue
+			}
 			for _, d := range c.Run.declarationsOf(placed.Object) {
 				if earlier, found := all[d.id]; found { // Several may write to one Secret.
 					d.keys, d.open = earlier.keys+" "+d.keys, earlier.open || d.open

@@ -2,11 +2,13 @@ package engine
 
 import (
 	"cmp"
+	jsonv2 "encoding/json/v2"
 	"fmt"
 	"iter"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -116,9 +118,10 @@ func (p probe) withoutPlaceholders(contents func() *helm.Contents) []probe {
 	replacing := func(with string) func(object.Path, string) any {
 		return func(_ object.Path, text string) any { return replaceAll(text, placeholders, with) }
 	}
+	defaults := sync.OnceValue(func() map[string]any { return p.unit.chartDefaults(contents) })
 	byDefault := func(at object.Path, text string) any {
 		// An empty default would only switch off what the value is there to switch on.
-		if value, _ := object.Get(contents().Defaults, at...); value != nil && value != "" {
+		if value, _ := object.Get(defaults(), at...); value != nil && value != "" {
 			return value
 		}
 		return text
@@ -129,6 +132,16 @@ func (p probe) withoutPlaceholders(contents func() *helm.Contents) []probe {
 		probes = append(probes, p)
 	}
 	return probes
+}
+
+// chartDefaults returns the default values of a release's chart. They are kept in the cache, so that
+// a run that has every render does not unpack the chart for them.
+func (u *Unit) chartDefaults(contents func() *helm.Contents) (defaults map[string]any) {
+	text, _ := Remember(u.cluster.Run, u, "defaults", func() ([]byte, error) {
+		return object.EncodeJSON(contents().Defaults)
+	})
+	_ = jsonv2.Unmarshal(text, &defaults) // Without them, one probe changes nothing.
+	return defaults
 }
 
 func replaceAll(text string, placeholders object.Placeholders, with string) string {
@@ -177,8 +190,14 @@ func (u *Unit) Alternatives(o *object.Object, field object.Path) iter.Seq2[*obje
 				}
 			}
 		}
-		for _, p := range probes {
-			other := pairObjects(u.Result.Objects, p.render().Objects)[o]
+		for i, p := range probes {
+			var rendering *Rendering
+			if p.change != nil { // These are the same for every field.
+				rendering = u.Result.release.guessed.Get(i, p.render)
+			} else {
+				rendering = p.render()
+			}
+			other := pairObjects(u.Result.Objects, rendering.Objects)[o]
 			if other != nil && !other.SameAs(o) && !yield(other, p.unknown()) {
 				return
 			}

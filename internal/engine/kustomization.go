@@ -134,11 +134,16 @@ func (r *kustomizationRun) loadKeys() (err error) {
 func (r *kustomizationRun) buildInputs() cache.Key {
 	s := r.spec
 	fields, _ := object.EncodeJSON([]any{
-		tree.Clean(s.Path), s.TargetNamespace, s.NamePrefix, s.NameSuffix, s.Patches, s.Images, s.Components,
+		tree.Clean(s.Path), s.TargetNamespace, s.NamePrefix, s.NameSuffix, s.Images, s.Components,
 		s.IgnoreMissingComponents, s.BuildMetadata, r.flags.NoRemoteBases, r.withoutCopies,
 	})
 	how := fmt.Sprint(r.Limits, r.cluster.Plain, r.cluster.RootOnly)
-	return cache.KeyOf("kustomization", string(fields), r.result.Files.Digest(), how, r.keysIdentity)
+	inputs := []string{"kustomization", string(fields), r.result.Files.Digest(), how, r.keysIdentity}
+	for _, patch := range s.Patches { // These are long, and encoding them would take most of the time.
+		target, _ := object.EncodeJSON(patch.Target)
+		inputs = append(inputs, patch.Patch, string(target))
+	}
+	return cache.KeyOf(inputs...)
 }
 
 func (r *kustomizationRun) answer(q question) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/helm"
+	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/object"
 )
 
@@ -28,6 +29,8 @@ type releaseRun struct {
 	// isVariant says that the render takes no core, because its caller has one. It
 	// is kept apart in the memo, so that it never waits for a render that needs one.
 	isVariant bool
+	// guessed has the render of each probe that replaces the placeholders.
+	guessed memo.Map[int, *Rendering]
 }
 
 func (v *view) renderRelease() error {

@@ -54,12 +54,8 @@ func (s shadows) secretChart(u *Unit) (name, version bool) {
 	return name, version
 }
 
-// ShownChart returns the name and version of a release's chart, as they may be shown.
+// ShownChart returns the name and version of a rendered release's chart, as they may be shown.
 func (c *Cluster) ShownChart(u *Unit) (name, version string) {
-	if u.Result.Release.Chart == nil {
-		spec := object.Map(c.ViewOf(u.Parent, u.Manifest).Fields, "spec", "chart", "spec")
-		return object.String(spec, "chart"), object.String(spec, "version")
-	}
 	name, version = u.Result.Release.Chart.ChartName, u.Result.Release.Chart.ChartVersion
 	isNameSecret, isVersionSecret := c.shadows.secretChart(u)
 	if isNameSecret {

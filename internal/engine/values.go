@@ -114,7 +114,9 @@ func (v *view) mergedOnce(sources []ValuesSource, contents map[object.ID]map[str
 	return v.store.values.Try(cache.KeyOf(inputs...), func() (_ *mergedValues, _ int, err error) {
 		merged := &mergedValues{}
 		merged.values, merged.shadowed, err = v.mergeValues(v.definition.Release, contents)
-		if err == nil {
+		if inline := v.definition.Release.Spec.Values; inline != nil && len(sources) == 0 {
+			merged.key = cache.KeyOf(string(inline.Raw)) // They are in JSON already.
+		} else if err == nil {
 			merged.key, err = keyOfValues(merged.values)
 		}
 		return merged, 0, err

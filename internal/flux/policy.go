@@ -31,7 +31,7 @@ var (
 
 // IsOn reports whether an object has the mark as a label or an annotation, in either case.
 func (m Mark) IsOn(o *object.Object) bool {
-	if o == nil || !o.Contains(m.Key) {
+	if o == nil || !o.OutlineContains(m.Key) {
 		return false
 	}
 	metadata := object.Map(o.Outline(), "metadata")

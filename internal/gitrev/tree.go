@@ -2,6 +2,7 @@ package gitrev
 
 import (
 	"fmt"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -36,7 +37,8 @@ type entry struct {
 	id   string // of the blob, or of a submodule's commit; "" if Git does not track it
 	// onDisk says that git add would take the content from the working tree.
 	onDisk bool
-	size   int64 // on disk
+	size   int64       // on disk
+	info   fs.FileInfo // of a regular file on disk
 }
 
 type entryKind uint8

@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/tree"
@@ -26,8 +27,11 @@ type workTree struct {
 	snapshot   func() (*snapshot, error)
 	settings   func() (map[string]string, error)
 	attributes func() (map[string]attributes, error)
-	files      memo.Map[string, workFile]
+	files      *memo.Map[string, workFile]
 	statuses   memo.Map[string, tree.Status]
+
+	opened  time.Time
+	earlier *memo.Map[string, workFile] // the files of the last time, or nil
 }
 
 // A workFile is a file that was read from the disk.
@@ -36,10 +40,15 @@ type workFile struct {
 	// indexed says that data is the blob in the index, so that no more need be
 	// asked of Git.
 	indexed bool
+	// from is the entry as it was listed, and isSettled says that any later edit shows in that.
+	from      entry
+	isSettled bool
 }
 
 func newWorkTree(r *Repository) *workTree {
-	w := &workTree{repository: r, disk: tree.Dir(r.root, r.limits)}
+	w := &workTree{
+		repository: r, disk: tree.Dir(r.root, r.limits), files: &memo.Map[string, workFile]{}, opened: time.Now(),
+	}
 	w.snapshot = sync.OnceValues(w.list)
 	w.settings = sync.OnceValues(w.readSettings)
 	w.attributes = sync.OnceValues(w.readAttributes)
@@ -167,7 +176,7 @@ func (w *workTree) inspect(name string, e entry, realDirs map[string]bool) (entr
 			return e, true
 		}
 	}
-	e.kind, e.size = regular, info.Size()
+	e.kind, e.size, e.info = regular, info.Size(), info
 	return e, info.Mode().IsRegular()
 }
 
@@ -202,8 +211,14 @@ func (w *workTree) load(name string, e entry) (workFile, error) {
 		if err := w.repository.limits.CheckFile(name, e.size); err != nil {
 			return workFile{}, err
 		}
+		if file, found := w.readEarlier(name, e); found {
+			return file, nil
+		}
 		data, err := os.ReadFile(w.path(name))
-		return workFile{data: data, indexed: err == nil && hasID(data, e.id)}, err
+		if err != nil {
+			return workFile{}, err
+		}
+		return workFile{data: data, indexed: hasID(data, e.id), from: e, isSettled: isSettled(e.info, w.opened)}, nil
 	})
 }
 

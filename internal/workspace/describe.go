@@ -34,8 +34,11 @@ func (e *exit) unit(u *engine.Unit) result.Unit {
 	case u.Kustomization != nil:
 		unit.Source = e.reference(u, u.SourceID().String())
 		unit.Path = e.references(u).Text(u.Kustomization.Spec.Path)
-	case u.Release != nil:
+	case u.Result.Release.Chart != nil:
 		unit.Chart, unit.Version = e.cluster.ShownChart(u)
+	case u.Release != nil:
+		spec := object.Map(e.view(definitionOf(u)).Fields, "spec", "chart", "spec")
+		unit.Chart, unit.Version = object.String(spec, "chart"), object.String(spec, "version")
 	}
 	return unit
 }

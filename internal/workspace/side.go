@@ -42,6 +42,9 @@ func (c *call) openSides(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if head.git != nil {
+		head.git.Remember(&c.lastFiles)
+	}
 	c.head = &side{checkout: *head, isListed: !c.config.Untrusted, only: c.Clusters}
 	for name := range c.Overlay {
 		if !fs.ValidPath(name) {

@@ -16,12 +16,13 @@ import (
 	"github.com/preflux/preflux/internal/config"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/flux"
+	"github.com/preflux/preflux/internal/gitrev"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/option"
 )
 
-// A Workspace is a repository, and the work that has been done on it. Each call reads
-// the files anew. It is safe for concurrent use.
+// A Workspace is a repository, and the work that has been done on it. Each call sees
+// the files as they are then. It is safe for concurrent use.
 type Workspace struct {
 	config option.Config
 	limits limit.Limits
@@ -31,6 +32,8 @@ type Workspace struct {
 	cache *cache.Cache
 	store *engine.Store
 	calls atomic.Int64
+
+	lastFiles gitrev.Memory
 }
 
 // Open returns the workspace of a directory.

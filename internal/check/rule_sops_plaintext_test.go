@@ -53,6 +53,17 @@ func plaintextIn(t *testing.T, files fixture.Files) []string {
 	})
 }
 
+func TestSOPSPlaintextAfterACRD(t *testing.T) {
+	const crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: a.test}\n"
+	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: login, namespace: default}\nstringData: {a: b}\n"
+	for _, separator := range []string{"---\n", "--- # next\n", "---\r\n"} {
+		got := plaintextIn(t, app(crd+separator+secret, "").With(fixture.Files{".sops.yaml": "creation_rules: [{}]"}))
+		if len(got) != 1 || !strings.HasPrefix(got[0], "app/all.yaml:8: ") {
+			t.Errorf("after %q: got %q", separator, got)
+		}
+	}
+}
+
 func TestSOPSPlaintextInPart(t *testing.T) {
 	const ciphertext = "ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]"
 	secret := func(metadata string) string {

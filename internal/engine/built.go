@@ -21,6 +21,8 @@ type built struct {
 	// unquoted has, for typed substitution, the expressions that were written
 	// without quotes.
 	unquoted map[string]bool
+	// kinds is set if the build can stand for one with decryption, and with patches for other kinds.
+	kinds *kustomize.Kinds
 }
 
 // hashSuffix matches the ten characters that kustomize's hasher appends.
@@ -44,6 +46,8 @@ type Summary struct {
 	// says that one of them may select nothing.
 	NamedPatches  []string
 	TargetMissing bool
+	// PatchFiles are the files that the layers take patches from.
+	PatchFiles []string
 	// IsLenient says that kustomize would refuse the root's file, were it not for Flux.
 	IsLenient bool
 }
@@ -53,26 +57,32 @@ type Var struct{ Name, File string }
 
 func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 	rendering := &Rendering{built: &built{unquoted: map[string]bool{}}}
-	rendering.Build.Summary.IsLenient = out.Layers[0].IsRefusedAsBase
+	summary := &rendering.Build.Summary
+	summary.IsLenient = out.Layers[0].IsRefusedAsBase
 	var targets []*types.Selector
 	renames, moves := false, false
 	for _, layer := range out.Layers {
 		renames = renames || layer.NamePrefix != "" || layer.NameSuffix != "" || len(layer.Transformers) > 0
 		moves = moves || layer.Namespace != ""
 		for _, generator := range layer.DataGenerators() {
-			rendering.Build.Summary.Generators = append(rendering.Build.Summary.Generators, generator.Name)
+			summary.Generators = append(summary.Generators, generator.Name)
+		}
+		for _, ref := range layer.References() {
+			if strings.HasPrefix(ref.Field[0], "patches") {
+				summary.PatchFiles = append(summary.PatchFiles, layer.Resolve(ref.Target))
+			}
 		}
 		for _, variable := range layer.Vars { //nolint:staticcheck // deprecated, but still built
-			rendering.Build.Summary.Vars = append(rendering.Build.Summary.Vars, Var{variable.Name, layer.File})
+			summary.Vars = append(summary.Vars, Var{variable.Name, layer.File})
 		}
 		for _, patch := range slices.Concat(layer.Patches, layer.PatchesJson6902) { //nolint:staticcheck // deprecated, but still built
 			if SelectsByName(patch) {
-				rendering.Build.Summary.NamedPatches = append(rendering.Build.Summary.NamedPatches, PatchKey(patch))
+				summary.NamedPatches = append(summary.NamedPatches, PatchKey(patch))
 				targets = append(targets, patch.Target)
 			}
 		}
 	}
-	generates := len(rendering.Build.Summary.Generators) > 0
+	generates := len(summary.Generators) > 0
 	for _, resource := range out.Resources.Resources() {
 		fields, err := out.Fields(resource)
 		if err != nil {
@@ -84,13 +94,13 @@ func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 		}
 		rendering.built.objects = append(rendering.built.objects, o)
 		if generates && (o.Is("", "ConfigMap") || o.Is("", "Secret")) && hashSuffix.MatchString(o.Name) {
-			rendering.Build.Summary.Generated = append(rendering.Build.Summary.Generated, o.ID())
+			summary.Generated = append(summary.Generated, o.ID())
 		}
 		if typed {
 			NoteUnquoted(resource.YNode(), rendering.built.unquoted)
 		}
 	}
-	rendering.Build.Summary.TargetMissing = slices.ContainsFunc(targets, func(target *types.Selector) bool {
+	summary.TargetMissing = slices.ContainsFunc(targets, func(target *types.Selector) bool {
 		// A patch sees an object as it is before its own layer renames or moves it.
 		return renames || moves && target.Namespace != "" || !surelySelects(target, rendering.built.objects)
 	})

@@ -65,7 +65,7 @@ func (v *view) needCredentials(manifest *object.Object, spec object.Path) {
 	if !manifest.Contains("ecretRef") {
 		return
 	}
-	fields := manifest.Fields()
+	fields := v.sharedFields(manifest)
 	for _, field := range secretFields {
 		at := slices.Concat(spec, field, object.Path{"name"})
 		id := object.ID{Kind: "Secret", Namespace: manifest.Namespace, Name: object.String(fields, at...)}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/preflux/preflux/internal/apiserver"
+	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/flux"
 	"github.com/preflux/preflux/internal/postbuild"
 	"github.com/preflux/preflux/internal/sops"
@@ -27,36 +29,16 @@ var leftAlone = map[string]string{
 // finish takes each built object through the steps of kustomize-controller that
 // follow the build.
 func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rendering) error {
-	// used has the placeholders that may have gone into the object at hand.
-	var used object.Placeholders
-	shared := build.placeholders.With(r.definition.Manifest.Placeholders...)
-	substitution := r.substitution(build, reads, &used)
+	f := r.newFinisher(build, reads)
 	seen := map[object.ID]bool{}
 	for _, raw := range build.objects {
-		var remarks []Remark
-		decryptor := &sops.Decryptor{Keys: r.keys}
-		fields := r.decrypt(decryptor, raw, &remarks)
-		used = shared.With(decryptor.Issued...)
-		if r.spec.PostBuild != nil && (r.spec.Decryption != nil || maySubstitutionChange(raw)) {
-			substitution.Issued = nil
-			fields = r.substitute(substitution, fields, &remarks)
-			used = used.With(substitution.Issued...)
-			rendering.Build.Issued = rendering.Build.Issued.With(substitution.Issued...)
+		done, err := f.finishOnce(raw)
+		if err != nil {
+			return err
 		}
-		current := &unstructured.Unstructured{Object: fields}
-		id := raw.ID()
-		switch {
-		case ssautil.IsKustomization(current):
-			continue
-		case !ssautil.IsKubernetesObject(current):
-			remarks = append(remarks, Remark{Kind: DroppedObject, Path: object.Path{"metadata", "name"}})
-		default:
-			r.prepare(current, &remarks)
-			final, err := object.New(current.Object)
-			if err != nil {
-				return err
-			}
-			final = final.Holding(used)
+		rendering.Build.Issued = rendering.Build.Issued.With(done.issued...)
+		id, remarks := raw.ID(), slices.Clip(done.remarks)
+		if final := done.object; final != nil {
 			id = final.ID()
 			if id != raw.ID() {
 				if rendering.Build.BuiltAs == nil {
@@ -68,7 +50,7 @@ func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rende
 				remarks = append(remarks, Remark{Kind: Duplicate, Path: object.Path{"metadata", "name"}})
 			}
 			seen[id] = true
-			if ssautil.AnyInMetadata(current, leftAlone) {
+			if done.isLeftAlone {
 				rendering.Build.Unsent = append(rendering.Build.Unsent, final)
 			} else {
 				rendering.Objects = append(rendering.Objects, final)
@@ -82,6 +64,71 @@ func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rende
 		}
 	}
 	return nil
+}
+
+// A finisher finishes the objects of one build.
+type finisher struct {
+	*kustomizationRun
+	substitution *postbuild.Substitution
+	// shared has the placeholders that may have gone into any object, and used those for the one at hand.
+	shared, used object.Placeholders
+	// settings stands for all that bears on an object without variables and ciphertext.
+	settings cache.Key
+}
+
+// finished is what becomes of one built object. It must not be modified.
+type finished struct {
+	object      *object.Object // nil if it is dropped
+	isLeftAlone bool
+	remarks     []Remark
+	issued      object.Placeholders // by substitution
+}
+
+func (r *kustomizationRun) newFinisher(build *built, reads *inquiry) *finisher {
+	f := &finisher{kustomizationRun: r, shared: build.placeholders.With(r.definition.Manifest.Placeholders...)}
+	f.substitution = r.substitution(build, reads, &f.used)
+	f.settings = r.finishInputs().With(fmt.Sprint(r.spec.Decryption != nil, f.shared))
+	return f
+}
+
+// finishOnce does the work only once for an object that is the same in many clusters, or after an edit to
+// another one. It is a tenth of a fleet's time, most of that for Flux's own CRDs.
+func (f *finisher) finishOnce(raw *object.Object) (finished, error) {
+	if raw.Contains("${") || raw.Contains(`"sops"`) || raw.Kind == "Secret" {
+		return f.finishObject(raw)
+	}
+	digest := raw.Digest()
+	return f.store.finished.Try(f.settings.With(string(digest[:])), func() (finished, int, error) {
+		done, err := f.finishObject(raw)
+		return done, 0, err
+	})
+}
+
+func (f *finisher) finishObject(raw *object.Object) (done finished, err error) {
+	decryptor := &sops.Decryptor{Keys: f.keys}
+	fields := f.decrypt(decryptor, raw, &done.remarks)
+	f.used = f.shared.With(decryptor.Issued...)
+	if f.spec.PostBuild != nil && (f.spec.Decryption != nil || maySubstitutionChange(raw)) {
+		f.substitution.Issued = nil
+		fields = f.substitute(f.substitution, fields, &done.remarks)
+		done.issued = f.substitution.Issued
+	}
+	current := &unstructured.Unstructured{Object: fields}
+	switch {
+	case ssautil.IsKustomization(current):
+		return finished{issued: done.issued}, nil
+	case !ssautil.IsKubernetesObject(current):
+		done.remarks = append(done.remarks, Remark{Kind: DroppedObject, Path: object.Path{"metadata", "name"}})
+		return done, nil
+	}
+	f.prepare(current, &done.remarks)
+	final, err := object.New(current.Object)
+	if err != nil {
+		return done, err
+	}
+	done.object = final.Holding(f.used.With(done.issued...))
+	done.isLeftAlone = ssautil.AnyInMetadata(current, leftAlone)
+	return done, nil
 }
 
 func (r *kustomizationRun) decrypt(decryptor *sops.Decryptor, raw *object.Object, remarks *[]Remark) map[string]any {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/preflux/preflux/internal/cache"
@@ -22,12 +24,12 @@ import (
 
 // Rebuild runs a Kustomization's build again, with each kustomization file
 // changed by rewrite, which may be nil. Explanations are made this way, so that
-// a clean run pays nothing for them.
+// a clean run pays nothing for them. Only [kustomize.Output.Fields] gives a CRD whole.
 func (u *Unit) Rebuild(rewrite func(file string, k *types.Kustomization)) (*kustomize.Output, error) {
 	if u.Result.kustomization == nil {
 		return &kustomize.Output{}, fmt.Errorf("%s has no build", u.ID)
 	}
-	return u.Result.kustomization.kustomize(&inquiry{}, &buildNotes{}, rewrite)
+	return u.Result.kustomization.kustomize(&inquiry{}, &buildNotes{isForFields: true}, rewrite)
 }
 
 // A kustomizationRun is one evaluation of a Kustomization.
@@ -78,13 +80,9 @@ func (v *view) renderKustomization() (err error) {
 // remembered renders, unless an equal Kustomization has been rendered before.
 func (r *kustomizationRun) remembered() (*Rendering, error) {
 	buildInputs := r.buildInputs()
-	common, _ := object.EncodeJSON(r.spec.CommonMetadata) // It was decoded from JSON.
-	variables := r.result.Variables
-	how := fmt.Sprint(r.spec.PostBuild != nil, r.substitutes, r.flags.Strict, r.Typed,
-		variables != nil && variables.Open)
 	var reads *inquiry
-	return r.do(&r.store.renders, task{
-		inputs: buildInputs.With(r.id.String(), string(common), how, fmt.Sprint(r.definition.Manifest.Placeholders)),
+	rendering, err := r.do(&r.store.renders, task{
+		inputs: buildInputs.With(r.finishInputs().Part()),
 		answer: r.answer,
 		render: func(asked *inquiry) (*Rendering, error) {
 			reads = asked
@@ -95,6 +93,21 @@ func (r *kustomizationRun) remembered() (*Rendering, error) {
 			return r.result.Private
 		},
 	})
+	if err == nil && rendering.Build.Unreachable != nil {
+		obstacle := *rendering.Build.Unreachable
+		obstacle.Of = r.id
+		return nil, &obstacle
+	}
+	return rendering, err
+}
+
+// finishInputs are those of the steps that follow the build.
+func (r *kustomizationRun) finishInputs() cache.Key {
+	common, _ := object.EncodeJSON(r.spec.CommonMetadata) // It was decoded from JSON.
+	variables := r.result.Variables
+	how := fmt.Sprint(r.spec.PostBuild != nil, r.substitutes, r.flags.Strict, r.Typed,
+		variables != nil && variables.Open)
+	return cache.KeyOf(r.id.String(), string(common), how, fmt.Sprint(r.definition.Manifest.Placeholders))
 }
 
 // withoutKeys identifies decryption that leaves placeholders.
@@ -132,18 +145,26 @@ func (r *kustomizationRun) loadKeys() (err error) {
 }
 
 func (r *kustomizationRun) buildInputs() cache.Key {
+	if len(r.spec.Patches) == 0 && r.keysIdentity == "" {
+		return r.plainInputs()
+	}
+	inputs := []string{r.keysIdentity}
+	for _, patch := range r.spec.Patches { // These are long, and encoding them would take most of the time.
+		target, _ := object.EncodeJSON(patch.Target)
+		inputs = append(inputs, patch.Patch, string(target))
+	}
+	return r.plainInputs().With(inputs...)
+}
+
+// plainInputs are those of the build without its patches and decryption.
+func (r *kustomizationRun) plainInputs() cache.Key {
 	s := r.spec
 	fields, _ := object.EncodeJSON([]any{
 		tree.Clean(s.Path), s.TargetNamespace, s.NamePrefix, s.NameSuffix, s.Images, s.Components,
 		s.IgnoreMissingComponents, s.BuildMetadata, r.flags.NoRemoteBases, r.withoutCopies,
 	})
 	how := fmt.Sprint(r.Limits, r.cluster.Plain, r.cluster.RootOnly)
-	inputs := []string{"kustomization", string(fields), r.result.Files.Digest(), how, r.keysIdentity}
-	for _, patch := range s.Patches { // These are long, and encoding them would take most of the time.
-		target, _ := object.EncodeJSON(patch.Target)
-		inputs = append(inputs, patch.Patch, string(target))
-	}
-	return cache.KeyOf(inputs...)
+	return cache.KeyOf("kustomization", string(fields), r.result.Files.Digest(), how)
 }
 
 func (r *kustomizationRun) answer(q question) string {
@@ -167,7 +188,10 @@ func (r *kustomizationRun) answer(q question) string {
 
 func (v *view) answerRemoteFile(url string) string {
 	data, err := v.Fetcher.File(v.ctx, url)
-	return cache.KeyOf(string(data), fmt.Sprint(err)).Part()
+	if err != nil {
+		return err.Error()
+	}
+	return cache.KeyOf(string(data)).Part()
 }
 
 // crd returns the repository's definition of a kind, if it has one.
@@ -193,12 +217,18 @@ func digests(objects []*object.Object) string {
 // render builds, unless another unit or an earlier round already has, and then
 // does what Flux does to each object.
 func (r *kustomizationRun) render(buildInputs cache.Key, reads *inquiry) (rendering *Rendering, err error) {
-	build, err := r.do(&r.store.builds, task{inputs: buildInputs, answer: r.answer, render: r.build})
+	build := r.equalPlainBuild()
+	if build == nil {
+		build, err = r.do(&r.store.builds, task{inputs: buildInputs, answer: r.answer, render: r.build})
+	}
 	if err != nil {
 		return nil, err
 	}
 	for _, q := range build.asked {
 		reads.ask(q.Topic, q.Subject)
+	}
+	if build.Build.Unreachable != nil {
+		return &Rendering{Build: build.Build, transient: build.transient}, nil
 	}
 	rendering = &Rendering{
 		Build: Build{Failure: build.Build.Failure, Summary: build.Build.Summary}, transient: build.transient,
@@ -209,6 +239,19 @@ func (r *kustomizationRun) render(buildInputs cache.Key, reads *inquiry) (render
 		r.Busy(func() { err = r.finish(build.built, reads, rendering) })
 	}
 	return rendering, err
+}
+
+// equalPlainBuild returns a build of the same files without patches and decryption, if that has been
+// done and those would change nothing. Otherwise it returns nil.
+func (r *kustomizationRun) equalPlainBuild() *Rendering {
+	plain := r.done(&r.store.builds, task{inputs: r.plainInputs(), answer: r.answer})
+	// A build's summary tells of the patches that select by name.
+	isNamed := func(patch fluxkustomize.Patch) bool { return patch.Target != nil && patch.Target.Name != "" }
+	if plain == nil || plain.built == nil || slices.ContainsFunc(r.spec.Patches, isNamed) ||
+		!plain.built.kinds.Escape(r.spec.Patches, r.store.patches, r.Limits) {
+		return nil
+	}
+	return plain
 }
 
 func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err error) {
@@ -225,6 +268,9 @@ func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err erro
 			rendering.Build.Summary.Copies = notes.copies.found
 			rendering.built.placeholders = object.Placeholders{}.With(notes.decryptor.Issued...)
 		}
+		if err == nil && !notes.hasCiphertext {
+			rendering.built.kinds = out.Kinds
+		}
 		if err == nil && r.cluster.Plain {
 			rendering.Build.Printed, err = out.Resources.AsYaml()
 		}
@@ -232,10 +278,15 @@ func (r *kustomizationRun) build(reads *inquiry) (rendering *Rendering, err erro
 	failure, fetching := errors.AsType[*source.Error](err)
 	switch {
 	case fetching && failure.Unreachable:
-		return nil, &Obstacle{
-			Kind: Unreachable, Of: r.id, Field: object.Path{"spec", "path"}, Message: err.Error(), Hint: failure.Hint,
+		unreachable := &Obstacle{
+			Kind: Unreachable, Field: object.Path{"spec", "path"}, Message: err.Error(), Hint: failure.Hint,
 			Host: failure.Host,
 		}
+		// If the failure is an answer, it is kept for as long as the host gives that answer.
+		isAnswer := slices.ContainsFunc(reads.questions(), func(q question) bool {
+			return r.answer(q) == failure.Error()
+		})
+		return &Rendering{Build: Build{Unreachable: unreachable}, transient: !isAnswer}, nil
 	case err != nil:
 		// The clock and the heap back up a build's budget, and they depend on the machine's load.
 		_, pastLimit := errors.AsType[*limit.Error](err)
@@ -250,6 +301,14 @@ type buildNotes struct {
 	decryptor sops.Decryptor
 	// isForFields says that the objects are wanted only as fields, and not as YAML.
 	isForFields bool
+	// hasCiphertext says that a build without decryption has read a file that one with it would decrypt.
+	hasCiphertext bool
+}
+
+func (n *buildNotes) leaveEncrypted(name string, data []byte, env bool) ([]byte, error) {
+	plain, err := new(sops.Decryptor).File(name, data, env)
+	n.hasCiphertext = n.hasCiphertext || err != nil || !bytes.Equal(plain, data)
+	return data, nil
 }
 
 func (r *kustomizationRun) kustomize(
@@ -263,7 +322,7 @@ func (r *kustomizationRun) kustomize(
 	files = copyWatchedTree{files, &notes.copies}
 	in := kustomize.Input{
 		Tree: files, Dir: tree.Clean(r.spec.Path), Spec: r.spec, Rewrite: rewrite, Limits: r.Limits, Context: r.ctx,
-		SchemasAside: notes.isForFields, Patches: r.store.patches,
+		SchemasAside: notes.isForFields, Patches: r.store.patches, Decrypt: notes.leaveEncrypted,
 	}
 	if r.cluster.Plain {
 		in.Spec, in.RootOnly = nil, r.cluster.RootOnly

@@ -110,10 +110,8 @@ func (r *Run) do(m *renderMemo, t task) (*Rendering, error) {
 	})
 	lists.mutex.Lock()
 	defer lists.mutex.Unlock()
-	for _, list := range lists.inMemory {
-		if known := r.recall(m, t.key(list), list); known != nil {
-			return known, nil
-		}
+	if known := r.recallAny(m, t, lists); known != nil {
+		return known, nil
 	}
 
 	var reads inquiry
@@ -139,6 +137,26 @@ func (r *Run) do(m *renderMemo, t task) (*Rendering, error) {
 		}
 	}
 	return m.results.Get(made.key, func() *Rendering { return made }), nil
+}
+
+// done returns the result of a task if an equal one has been done in this process, or nil.
+func (r *Run) done(m *renderMemo, t task) *Rendering {
+	lists, found := m.questions.Find(t.inputs)
+	if !found {
+		return nil
+	}
+	lists.mutex.Lock()
+	defer lists.mutex.Unlock()
+	return r.recallAny(m, t, lists)
+}
+
+func (r *Run) recallAny(m *renderMemo, t task, lists *questionLists) *Rendering {
+	for _, list := range lists.inMemory {
+		if known := r.recall(m, t.key(list), list); known != nil {
+			return known
+		}
+	}
+	return nil
 }
 
 // recall returns the render that is kept under a key, or nil.

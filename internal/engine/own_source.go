@@ -154,7 +154,7 @@ func (c *Cluster) isRemote(manifest *object.Object) bool {
 	if manifest.Kind != "GitRepository" || c.Remotes == nil {
 		return false
 	}
-	repository := repositoryAt(object.String(manifest.Fields(), "spec", "url"))
+	repository := repositoryAt(object.String(c.Run.sharedFields(manifest), "spec", "url"))
 	return slices.ContainsFunc(c.Remotes(), func(remote string) bool {
 		return strings.EqualFold(repositoryAt(remote), repository)
 	})

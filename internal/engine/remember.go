@@ -32,6 +32,12 @@ func Remember[T any](r *Run, u *Unit, what string, compute func() (T, error)) (T
 	return value.(T), err
 }
 
+// Share does a piece of work once for all the clusters of a run. The key's type tells one piece of work
+// from another.
+func Share[K comparable, T any](r *Run, key K, compute func() T) T {
+	return r.shared.Get(key, func() any { return compute() }).(T)
+}
+
 // Identity stands for a placed object's content in a key, at less cost than its
 // digest.
 func (p Placed) Identity() string {

@@ -48,6 +48,7 @@ type Run struct {
 	synced memo.Map[digest, *resourceset.Instance]
 
 	interned memo.Map[digest, *object.Object]
+	shared   memo.Map[any, any] // what Share keeps
 }
 
 // Start begins a run, which the caller has to end.

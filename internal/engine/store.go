@@ -37,6 +37,7 @@ type Store struct {
 
 	renders     renderMemo
 	builds      renderMemo // kustomize's part of a render, which never goes to the cache
+	finished    memo.Map[cache.Key, finished]
 	patches     *kustomize.Patches
 	servers     memo.Map[string, *server]
 	definitions memo.Map[digest, *flux.Definition]
@@ -88,6 +89,7 @@ func (s *Store) end(r *Run) {
 	}
 	s.renders.forgetUnusedSince(moment)
 	s.builds.forgetUnusedSince(moment)
+	s.finished.ForgetUnusedSince(moment)
 	s.patches.ForgetUnusedSince(moment)
 	s.servers.ForgetUnusedSince(moment)
 	s.definitions.ForgetUnusedSince(moment)
@@ -105,12 +107,18 @@ func (s *Store) end(r *Run) {
 func (s *Store) Shrink() {
 	s.helm.Forget()
 	s.builds.forgetUnusedSince(time.Now())
+	s.finished.ForgetUnusedSince(time.Now())
 	s.patches.ForgetUnusedSince(time.Now())
 }
 
 type decodedKey struct {
 	object digest
 	as     reflect.Type
+}
+
+// sharedFields is [object.Object.Fields] for an object that many units read. It must not be modified.
+func (r *Run) sharedFields(o *object.Object) map[string]any {
+	return r.store.decoded.Get(decodedKey{object: o.Digest()}, func() any { return o.Fields() }).(map[string]any)
 }
 
 // decoded returns an object in its Go type. The result is shared, so it must not be modified.

@@ -87,6 +87,8 @@ type Rendering struct {
 type Build struct {
 	// Failure says why kustomize built nothing.
 	Failure string
+	// Unreachable is set in the memo only, if a remote base or file was not to be had.
+	Unreachable *Obstacle
 	// Unsent are the objects that were built, but are marked to be left alone.
 	Unsent  []*object.Object
 	Remarks []Remark

@@ -8,7 +8,6 @@ package entry
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -102,10 +101,7 @@ func (s *scan) resolving(top, dir string) (count int) {
 
 func (s *scan) entries() []string {
 	marked := s.unreached(s.marked())
-	reached := map[string]bool{}
-	for _, dir := range marked {
-		maps.Copy(reached, s.reach(dir))
-	}
+	reached := s.follow(s.targetsOnce, marked...)
 	var strays []string // files with Kustomizations that no marked entry leads to
 	for _, p := range s.pointers {
 		if p.kind == fromKustomization && !reached[p.file] {
@@ -172,14 +168,10 @@ func (s *scan) unreached(dirs []string) []string {
 	if len(dirs) < 2 {
 		return dirs
 	}
-	reach := map[string]map[string]bool{}
-	for _, dir := range dirs {
-		reach[dir] = s.reach(dir)
-	}
 	leads := func(from, to string) bool {
 		// A directory without a kustomization file is read file by file.
-		return reach[from][to] || slices.ContainsFunc(s.cover(to).pointers, func(p pointer) bool {
-			return within(p.file, to) && reach[from][p.file]
+		return s.reach(from)[to] || slices.ContainsFunc(s.cover(to).pointers, func(p pointer) bool {
+			return within(p.file, to) && s.reach(from)[p.file]
 		})
 	}
 	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -57,6 +56,7 @@ type scan struct {
 	covers    map[string]*cover
 	layers    memo.Map[string, *kustomize.Layer] // by directory
 	targeted  memo.Map[pointer, []string]
+	reached   memo.Map[string, map[string]bool]
 }
 
 func newScan(files tree.Tree, dir string, limits limit.Limits) (*scan, error) {
@@ -186,7 +186,7 @@ func (s *scan) targets(p pointer) []string {
 	for _, top := range slices.Backward(ancestors(path.Dir(p.file))) {
 		if dirs := Directories(s.files, path.Join(top, pattern)); len(dirs) > 0 {
 			return slices.DeleteFunc(dirs, func(dir string) bool {
-				return p.isRoot() || s.follow(dir, func(p pointer) []string { return []string{s.target(p)} })[p.file]
+				return p.isRoot() || s.follow(func(p pointer) []string { return []string{s.target(p)} }, dir)[p.file]
 			})
 		}
 	}
@@ -281,23 +281,24 @@ func (s *scan) layer(dir string) *kustomize.Layer {
 // those of the Kustomizations in them, as far as raw files show.
 func Reach(files tree.Tree, dirs []string, limits limit.Limits) (map[string]bool, error) {
 	s, err := newScan(files, ".", limits)
-	names := map[string]bool{}
-	for _, dir := range dirs {
-		maps.Copy(names, s.reach(dir))
-	}
-	return names, err
+	return s.follow(s.targetsOnce, dirs...), err
 }
 
-// reach returns all that Flux would come to read, starting from dir.
+// reach returns all that Flux would come to read, starting from dir. It must not be modified.
 func (s *scan) reach(dir string) map[string]bool {
-	return s.follow(dir, func(p pointer) []string {
-		return s.targeted.Get(p, func() []string { return s.targets(p) })
-	})
+	return s.reached.Get(dir, func() map[string]bool { return s.follow(s.targetsOnce, dir) })
 }
 
-func (s *scan) follow(dir string, targetsOf func(pointer) []string) map[string]bool {
-	names, built := map[string]bool{}, map[string]bool{"": true, dir: true}
-	for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
+func (s *scan) targetsOnce(p pointer) []string {
+	return s.targeted.Get(p, func() []string { return s.targets(p) })
+}
+
+func (s *scan) follow(targetsOf func(pointer) []string, dirs ...string) map[string]bool {
+	names, built := map[string]bool{}, map[string]bool{"": true}
+	for _, dir := range dirs {
+		built[dir] = true
+	}
+	for queue := slices.Clone(dirs); len(queue) > 0; queue = queue[1:] {
 		c := s.cover(queue[0])
 		for name := range c.names {
 			names[name] = true

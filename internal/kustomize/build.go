@@ -63,6 +63,8 @@ type Output struct {
 	Layers []*Layer
 	// Files are the other files of the tree that were read, in order.
 	Files []string
+	// Kinds is set for a build without spec.patches, if it shows what such patches would meet.
+	Kinds *Kinds
 
 	allowance float64                // the time that the build got for its size
 	root      types.Kustomization    // the first layer, as kustomize gets it
@@ -216,7 +218,7 @@ func (f *fileSystem) build() error {
 	if err := f.budget.remeasure(resources.Resources()...); err != nil {
 		return err
 	}
-	f.output.Resources = resources
+	f.output.Resources, f.output.Kinds = resources, f.kindsAtSpecPatches(resources.Resources())
 	f.output.allowance = f.budget.allowance(f.budget.spent.objects)
 	return nil
 }

@@ -50,6 +50,8 @@ type fileSystem struct {
 	waiting  int // transformers that are configured, and not yet charged for
 	nesting  nesting
 	forecast bool // whether the whole build has been forecast
+
+	hasLocalConfig bool // whether a file may keep an object out of the output
 }
 
 // A text is a file as kustomize gets it.
@@ -194,6 +196,7 @@ func (f *fileSystem) serve(t tree.Tree, name, full string) (*text, error) {
 		return nil, err
 	}
 	file := &text{name: full, data: data}
+	f.hasLocalConfig = f.hasLocalConfig || bytes.Contains(data, []byte(localConfig))
 	file.size, err = f.in.Limits.EstimateYAML(name, data)
 	if err != nil {
 		return nil, err

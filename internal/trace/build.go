@@ -167,7 +167,7 @@ func (b *build) run(without []edit) *outcome {
 			m.generated = origin.ConfiguredIn != ""
 			m.origin = path.Join(root, origin.Path+origin.ConfiguredIn)
 		}
-		m.fields, result.err = kustomize.Fields(&resource.RNode)
+		m.fields, result.err = out.Fields(resource)
 		if result.err != nil {
 			break
 		}

@@ -36,7 +36,7 @@ func read(files *engine.Files, name string) []byte {
 }
 
 func (b *build) file(name string) *file {
-	return b.artifactFiles.Get(fileKey{b.unit.Result.Files, name}, func() *file {
+	return engine.Share(b.cluster.Run, fileKey{b.unit.Result.Files, name}, func() *file {
 		data := read(b.unit.Result.Files, name)
 		f := &file{lines: lines(data), named: map[kindAndName][]*node{}}
 		documents, _ := parse(data)

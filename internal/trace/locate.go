@@ -66,10 +66,15 @@ func scalarText(value any, found bool) (string, bool) {
 func (b *build) obvious(o *object.Object, q Query) (found place, ok bool) {
 	id, guide := b.builtID(o), b.Outline(o)
 	final, isScalar := scalarText(object.Get(guide, q.Path...))
-	for _, name := range b.filesWith()[kindAndName{id.Kind, id.Name}] {
+	files := b.filesWith()[kindAndName{id.Kind, id.Name}]
+	for _, name := range files {
+		// A patch says which object it is for, and does not set that.
+		if isIdentity(q.Path) && len(files) > 1 && slices.Contains(b.unit.Result.Build.Summary.PatchFiles, name) {
+			continue
+		}
 		for _, document := range b.file(name).named[kindAndName{id.Kind, id.Name}] {
 			h := b.walk(document, q.Path, guide)
-			if !h.exact || !strings.Contains(h.value.Value, q.Needle) {
+			if !h.exact || b.isOfNamesake(document, id) || !strings.Contains(h.value.Value, q.Needle) {
 				continue
 			}
 			mayBecomeFinal := h.value.Value == final || strings.Contains(h.value.Value, "${") || id.Kind == "Secret"
@@ -84,6 +89,17 @@ func (b *build) obvious(o *object.Object, q Query) (found place, ok bool) {
 		}
 	}
 	return found, ok
+}
+
+func isIdentity(field object.Path) bool {
+	return slices.Contains([]string{"apiVersion", "kind", "metadata.name"}, field.String())
+}
+
+// isOfNamesake reports whether a document is that of another object of the build, in another namespace.
+func (b *build) isOfNamesake(document *node, id object.ID) bool {
+	namesake := id
+	namesake.Namespace = text(document, "metadata", "namespace")
+	return namesake != id && namesake.Namespace != "" && b.unit.Result.Object(namesake) != nil
 }
 
 // indexFiles returns the files that have a document of each kind and name.

@@ -38,14 +38,33 @@ func (t *Tracer) SecretsIn(u *engine.Unit, file string) []WrittenSecret {
 	}
 	// The unit's key does not cover a file that its artifact leaves out.
 	inputs := cache.KeyOf(file, string(data))
-	found, _ := engine.Remember(t.cluster.Run, u, "secrets"+inputs.Part(), func() ([]WrittenSecret, error) {
-		return writtenSecrets(file, data), nil
+	return engine.Share(t.cluster.Run, secretsKey(inputs), func() []WrittenSecret {
+		found, _ := engine.Remember(t.cluster.Run, u, "secrets"+inputs.Part(), func() ([]WrittenSecret, error) {
+			return writtenSecrets(file, data), nil
+		})
+		return found
 	})
-	return found
+}
+
+type secretsKey cache.Key
+
+// withoutCRDs returns a file with empty lines in place of its CustomResourceDefinitions, which take long to parse.
+func withoutCRDs(data []byte) []byte {
+	const separator = "\n---\n"
+	documents := bytes.Split(data, []byte(separator))
+	for i, document := range documents {
+		has := func(text string) bool { return bytes.Contains(document, []byte(text)) }
+		// YAML also takes these for the start of a document, or the end of a line.
+		isPlain := !slices.ContainsFunc([]string{"\n---", "\r", "\u0085", "\u2028", "\u2029"}, has)
+		if has("\nkind: CustomResourceDefinition\n") && isPlain {
+			documents[i] = bytes.Repeat([]byte("\n"), bytes.Count(document, []byte("\n")))
+		}
+	}
+	return bytes.Join(documents, []byte(separator))
 }
 
 func writtenSecrets(file string, data []byte) (found []WrittenSecret) {
-	documents, _ := parse(data)
+	documents, _ := parse(withoutCRDs(data))
 	for _, document := range documents {
 		objects := []*node{document}
 		if _, items := child(document, "items"); items != nil && strings.HasSuffix(text(document, "kind"), "List") {

@@ -25,7 +25,6 @@ type Tracer struct {
 	cluster *engine.Cluster
 	builds  memo.Map[*engine.Unit, *build]
 	// These keep the work for a finding from growing with the number of findings.
-	artifactFiles   memo.Map[fileKey, *file]
 	repositoryLines memo.Map[string, []string]
 	outlines        memo.Map[*object.Object, map[string]any]
 	texts           memo.Map[string, []*node]

@@ -65,10 +65,16 @@ func TestField(t *testing.T) {
 		"chart/Chart.yaml":         "apiVersion: v2\nname: web\nversion: 1.0.0\n",
 		"chart/templates/all.yaml": fixture.ConfigMap("default", "web", "size: '{{ .Values.size }}'"),
 	}
+	namesakes := fixture.Files{"base/web.yaml": deployment + "---\n" + strings.Replace(deployment, "default", "b", 1)}
 	for name, one := range map[string]struct {
 		files       fixture.Files
 		field, want string
 	}{
+		"the name of a patched object": {
+			overlay("patches: [{path: patch.yaml}]", "").With(patchFile), "metadata name", "base/web.yaml:3",
+		},
+		"beside a namesake": {overlay("", "").With(namesakes), "kind", "base/web.yaml:2"},
+
 		"in the base":         {overlay("", ""), image, "base/web.yaml:10"},
 		"with a BOM and CRLF": {overlay("", "").With(windows), image, "base/web.yaml:10"},
 		"of a renamed object": {overlay("namePrefix: eu-", ""), image, "base/web.yaml:10"},

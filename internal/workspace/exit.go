@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/memo"
@@ -38,6 +39,12 @@ type exit struct {
 
 type readFile struct {
 	name    string
+	isPatch bool
+}
+
+// A readText is a readFile by its content, which many clusters may have.
+type readText struct {
+	lines   cache.Key
 	isPatch bool
 }
 
@@ -211,10 +218,13 @@ func (e *exit) snippet(f check.Finding) string {
 		return ""
 	}
 	sensitive := e.sensitive.Get(readFile{f.File, f.Spot.InPatch}, func() func(int) bool {
-		if f.Spot.InPatch {
-			return secrecy.SensitiveInPatch(e.tracer.Lines(f.File))
-		}
-		return secrecy.Sensitive(e.tracer.Lines(f.File))
+		lines := e.tracer.Lines(f.File)
+		return engine.Share(e.cluster.Run, readText{cache.KeyOf(lines...), f.Spot.InPatch}, func() func(int) bool {
+			if f.Spot.InPatch {
+				return secrecy.SensitiveInPatch(lines)
+			}
+			return secrecy.Sensitive(lines)
+		})
 	})
 	if sensitive(f.Line - 1) {
 		return ""

@@ -15,7 +15,8 @@ import (
 // large. A run that renders holds little and allocates much, and by default would spend a third
 // of its time collecting. The room grows with each collection, so that a short run stays small.
 const (
-	firstRoom    = 104 << 20
+	firstRoom    = 80 << 20
+	usualRoom    = 104 << 20
 	mostRoom     = 160 << 20
 	leastPercent = 50
 )
@@ -34,7 +35,13 @@ func adjust(room uint64) {
 	runtime.AddCleanup(new(*int), adjust, nextRoom(room)) // It runs after the next collection.
 }
 
-func nextRoom(room uint64) uint64 { return min(room+3<<20, mostRoom) }
+// nextRoom grows quickly up to the usual room, and then slowly.
+func nextRoom(room uint64) uint64 {
+	if room < usualRoom {
+		return min(room+16<<20, usualRoom)
+	}
+	return min(room+3<<20, mostRoom)
+}
 
 // percentFor returns the GOGC that gives a live heap so much room.
 func percentFor(room, live uint64) int {

@@ -81,8 +81,15 @@ func (f fastExecutor) execute(chart *chartv2.Chart, top common.Values) ([]output
 	order := slices.SortedFunc(maps.Keys(e.files), func(a, b string) int {
 		return cmp.Or(cmp.Compare(strings.Count(b, "/"), strings.Count(a, "/")), strings.Compare(b, a))
 	})
-	for _, name := range order {
-		p, err := r.parse(e.files[name].source)
+	sources := make([]source, len(order))
+	for i, name := range order {
+		sources[i] = e.files[name].source
+	}
+	if err := r.parseAhead(sources); err != nil {
+		return nil, e.describe(err)
+	}
+	for _, src := range sources {
+		p, err := r.parse(src)
 		if err == nil {
 			err = e.add(p)
 		}

@@ -2,8 +2,11 @@ package helm
 
 import (
 	"maps"
+	"runtime"
 	"slices"
 	"text/template/parse"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/preflux/preflux/internal/guard"
 )
@@ -24,30 +27,56 @@ func (r *render) parse(src source) (*parsed, error) {
 		if err := r.guard.CheckSource(src.text); err != nil {
 			return nil, 0, err
 		}
-		trees, err := parse.Parse(src.name, src.text, "", "", funcNames())
-		if err != nil {
-			return nil, 0, err
-		}
-		p, funcs, nodes := &parsed{main: trees[src.name]}, map[string]bool{}, 0
-		for _, name := range slices.Sorted(maps.Keys(trees)) {
-			tree := trees[name]
-			guard.Walk(tree.Root, func(node parse.Node, _ int) {
-				nodes++
-				switch node := node.(type) {
-				case *parse.IdentifierNode:
-					funcs[node.Ident] = true
-				case *parse.CommandNode:
-					p.reads.scan(node)
-					for i, arg := range node.Args {
-						node.Args[i] = narrowHas(arg)
-					}
-				}
-			})
-			guard.Plant(tree)
-			p.trees = append(p.trees, tree)
-		}
-		p.funcs = slices.Collect(maps.Keys(funcs))
-		const bytesPerNode = 96
-		return p, 2*len(src.text) + nodes*bytesPerNode, nil
+		return parseSource(src)
 	})
+}
+
+// parseAhead parses a chart's files on all cores, since a small repository waits for its one large chart.
+// It leaves their errors to [render.parse].
+func (r *render) parseAhead(sources []source) error {
+	var group errgroup.Group
+	defer group.Wait() //nolint:errcheck // No work returns one.
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, src := range sources {
+		if _, isParsed := r.templates.Find(src); isParsed {
+			continue
+		}
+		if err := r.guard.CheckSource(src.text); err != nil {
+			return err
+		}
+		group.Go(func() error {
+			_, _ = r.templates.Try(src, func() (*parsed, int, error) { return parseSource(src) })
+			return nil
+		})
+	}
+	return nil
+}
+
+// parseSource also returns the bytes that its result takes.
+func parseSource(src source) (*parsed, int, error) {
+	trees, err := parse.Parse(src.name, src.text, "", "", funcNames())
+	if err != nil {
+		return nil, 0, err
+	}
+	p, funcs, nodes := &parsed{main: trees[src.name]}, map[string]bool{}, 0
+	for _, name := range slices.Sorted(maps.Keys(trees)) {
+		tree := trees[name]
+		guard.Walk(tree.Root, func(node parse.Node, _ int) {
+			nodes++
+			switch node := node.(type) {
+			case *parse.IdentifierNode:
+				funcs[node.Ident] = true
+			case *parse.CommandNode:
+				p.reads.scan(node)
+				for i, arg := range node.Args {
+					node.Args[i] = narrowHas(arg)
+				}
+			}
+		})
+		guard.Plant(tree)
+		p.trees = append(p.trees, tree)
+	}
+	p.funcs = slices.Collect(maps.Keys(funcs))
+	const bytesPerNode = 96
+	return p, 2*len(src.text) + nodes*bytesPerNode, nil
 }

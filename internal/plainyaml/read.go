@@ -36,9 +36,7 @@ const deepest = 100
 // strings in the result share the document's memory.
 func Read(document string, dialect Dialect) (value any, ok bool) {
 	r := &reader{text: document, dialect: dialect}
-	if strings.HasPrefix(document, "---\n") {
-		r.at = len("---\n")
-	}
+	r.skipDocumentStart()
 	if !isPrintable(document) || !r.findContent() {
 		return nil, false
 	}
@@ -113,6 +111,16 @@ func IndentOf(text string) (n int) {
 		n++
 	}
 	return n
+}
+
+// skipDocumentStart goes past the marker with which a text may begin, and the comments above that.
+func (r *reader) skipDocumentStart() {
+	for r.next() == '#' {
+		r.at = r.endOfLine() + 1
+	}
+	if r.at < len(r.text) && strings.HasPrefix(r.text[r.at:], "---\n") {
+		r.at += len("---\n")
+	}
 }
 
 // findContent goes from the start of a line to the next thing that is not a comment.

@@ -188,13 +188,14 @@ func (r *reader) escape(parent int) bool {
 		r.addBreaks(r.skipBreaks() - 1)
 		return r.at-r.lineStart > max(parent, 0)
 	}
-	if r.next() != 'u' || r.at+5 > len(r.text) {
+	digits := map[byte]int{'u': 4, 'U': 8}[r.next()]
+	if digits == 0 || r.at+1+digits > len(r.text) {
 		return false
 	}
-	code, err := strconv.ParseUint(r.text[r.at+1:r.at+5], 16, 16)
-	r.at += 5
+	code, err := strconv.ParseUint(r.text[r.at+1:r.at+1+digits], 16, 31)
+	r.at += 1 + digits
 	r.folded = utf8.AppendRune(r.folded, rune(code))
-	return err == nil && Survives(string(rune(code))) // Half of a surrogate pair does not.
+	return err == nil && Survives(string(rune(code))) // What is no character, such as half of a pair, does not.
 }
 
 // A blockHeader is the line that begins a block scalar.

@@ -19,8 +19,7 @@ func WithoutCopies(data []byte) (_ []byte, changed bool) {
 	if !mayCopy(data) {
 		return data, false
 	}
-	var rewritten bytes.Buffer
-	encoder := yaml.NewEncoder(&rewritten)
+	var documents []any
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document any
 		err := decoder.Decode(&document)
@@ -32,11 +31,16 @@ func WithoutCopies(data []byte) (_ []byte, changed bool) {
 		}
 		changed = blankCopies(document) || changed
 		if document != nil {
-			_ = encoder.Encode(document) // What was just decoded encodes.
+			documents = append(documents, document)
 		}
 	}
 	if !changed {
 		return data, false
+	}
+	var rewritten bytes.Buffer
+	encoder := yaml.NewEncoder(&rewritten)
+	for _, document := range documents {
+		_ = encoder.Encode(document) // What was just decoded encodes.
 	}
 	return rewritten.Bytes(), true
 }
@@ -44,8 +48,24 @@ func WithoutCopies(data []byte) (_ []byte, changed bool) {
 // mayCopy is true for UTF-16 too, which hides the words.
 func mayCopy(data []byte) bool {
 	lower := bytes.ToLower(data)
-	isReplacement := bytes.Contains(lower, []byte("targets")) && bytes.Contains(lower, []byte("source"))
+	isReplacement := hasKey(lower, "targets") && hasKey(lower, "source")
 	return isReplacement || bytes.Contains(lower, []byte("objref")) || bytes.IndexByte(data, 0) >= 0
+}
+
+// hasKey reports whether a word may be a key, and is not only the start of a longer one or the end of
+// the two that most files have.
+func hasKey(text []byte, word string) bool {
+	for {
+		before, after, found := bytes.Cut(text, []byte(word))
+		if !found {
+			return false
+		}
+		isStart := len(after) > 0 && 'a' <= after[0] && after[0] <= 'z'
+		if !isStart && !bytes.HasSuffix(before, []byte("data")) && !bytes.HasSuffix(before, []byte("re")) {
+			return true
+		}
+		text = after
+	}
 }
 
 // blankCopies changes a document in place.

@@ -100,7 +100,8 @@ func yamlValue(t *rapid.T, indent string, depth int) string {
 	case 0:
 		return " " + word(t) + Pick(t, "\n", "\n", " # note\n", "\n\n", "\n"+inner+"more\n", "\n"+indent+"# note\n")
 	case 1:
-		return " " + Pick(t, strconv.Quote(Text(t)), "'"+word(t)+"'", "'a\n\n"+inner+"b'", `"\u00e9\ud83d"`) + "\n"
+		return " " + Pick(t, strconv.Quote(Text(t)), "'"+word(t)+"'", "'a\n\n"+inner+"b'", `"\u00e9\ud83d"`,
+			`"\U0001F600"`, `"\U00110000"`, `"\U0000D83D"`) + "\n"
 	case 2:
 		return " " + Pick(t, "|", "|-", ">", ">-", "|+", ">+", "|2") + "\n" +
 			Join(t, 4, inner+"a\n", "\n", inner+" b\n", inner+"c \n", inner+"\td\n", inner+"\n", inner+"  \n",

@@ -98,7 +98,7 @@ func TestWriteMatchesTheLibrary(t *testing.T) {
 var usualDocuments = []string{
 	"---\n# note\na:\n  b: 1 # one\n  c:\n  - d: 100m\n    e: 0.5\n  -\n    - --flag=x\n  - ''\nf: {}\n",
 	"a: |\n  b\n\n   c\nd: >-\n  e\n  f\n\n  g\nh: |2-\n   i\n  j\n",
-	"# above\n#\n---\n# below\na: \"\\U0001F600 \\U000000e9\"\n",
+	"# above\n#\n---\n# below\na: \"\\U000020ac \\U000000e9\"\n",
 	"a: one\n  two\n\n  three\nb: \"x\\n\\u00e9\\\n  \\ y\n  z\"\n'c': 'it''s\n  so'\n",
 	"a: [b, 'c', {d: 1, \"e\":[]}]\nf: {\n  g: h i,\n  }\nurl: http://example.com/#top\n",
 	"- a10: " + strings.Repeat("long text ", 12) + "end\n  b: 'x: " + strings.Repeat("é quoted ", 12) + "'\n- 0644\n",

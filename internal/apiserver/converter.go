@@ -18,6 +18,10 @@ var builtinConverter = sync.OnceValue(func() managedfields.TypeConverter {
 	return applyconfigurations.NewTypeConverter(scheme.Scheme)
 })
 
+// PrepareUpdates does now what the first update of a built-in kind would: it parses the schemas of them all,
+// which takes a tenth of a second.
+func PrepareUpdates() { builtinConverter() }
+
 // TypeConverter returns what tells server-side apply how the lists and maps of an object's
 // kind merge. crd is as for [Server.Validate].
 func TypeConverter(o, crd *object.Object) managedfields.TypeConverter {

@@ -114,6 +114,7 @@ func (r *Run) do(m *renderMemo, t task) (*Rendering, error) {
 		return known, nil
 	}
 
+	r.noteRender()
 	var reads inquiry
 	made, err := t.render(&reads)
 	if err != nil {

@@ -28,6 +28,9 @@ type Options struct {
 	// Progress, if set, is told of work that is found and finished. It is called
 	// from many goroutines.
 	Progress func(found, finished int)
+	// Meanwhile, if set, is started when the first render is not in the cache. Few can run at that
+	// time, so it gets a core that would be idle. Nothing waits for it.
+	Meanwhile func()
 }
 
 // A Run is one look at some clusters. It owns the context, and all that holds only
@@ -40,6 +43,8 @@ type Run struct {
 	store   *Store
 	started time.Time
 	slots   chan struct{} // one for each render under way, which bounds memory
+
+	firstRender sync.Once
 
 	// transient has the renders that may come out otherwise next time.
 	transient memo.Map[cache.Key, *Rendering]
@@ -89,6 +94,14 @@ func (r *Run) InParallel(count int, work func(i int)) {
 		})
 	}
 	group.Wait()
+}
+
+func (r *Run) noteRender() {
+	r.firstRender.Do(func() {
+		if r.Meanwhile != nil && cap(r.slots) > 1 {
+			go r.Meanwhile()
+		}
+	})
 }
 
 func (r *Run) define(manifest *object.Object) *flux.Definition {

@@ -118,7 +118,8 @@ var errOwnSchema = errors.New("the build needs an OpenAPI schema of its own")
 // on first use, but then writes maps that other builds read without a lock.
 var loadSchema = sync.OnceFunc(func() { openapi.Schema() })
 
-var builtBefore atomic.Bool
+// hasOwnSchema says that the one build under way has replaced the schema.
+var builtBefore, hasOwnSchema atomic.Bool
 
 // lockSchema takes the schema lock, and returns the function that releases it.
 func lockSchema(alone bool) (unlock func()) {
@@ -126,7 +127,9 @@ func lockSchema(alone bool) (unlock func()) {
 	case alone:
 		schemaLock.Lock()
 		loadSchema()
+		hasOwnSchema.Store(true)
 		return func() {
+			hasOwnSchema.Store(false)
 			openapi.ResetOpenAPI()
 			openapi.Schema()
 			schemaLock.Unlock()

@@ -7,6 +7,8 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/preflux/preflux/object"
 )
 
 // For a strategic merge, kustomize visits every field of the object, looks for a schema in its comments,
@@ -85,8 +87,14 @@ func mayCommentOnSchema(node *kyaml.Node) bool {
 func isKindWithSchema(node *kyaml.Node) bool {
 	_, apiVersion := entryOf(node, kyaml.APIVersionField)
 	_, kind := entryOf(node, kyaml.KindField)
-	return apiVersion != nil && kind != nil &&
+	return apiVersion != nil && kind != nil && mayHaveSchema(apiVersion.Value) &&
 		openapi.SchemaForResourceType(kyaml.TypeMeta{APIVersion: apiVersion.Value, Kind: kind.Value}) != nil
+}
+
+// mayHaveSchema spares a build that patches only custom resources from parsing kustomize's built-in schema.
+func mayHaveSchema(apiVersion string) bool {
+	group := object.GroupOf(apiVersion)
+	return !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io") || hasOwnSchema.Load()
 }
 
 // entryOf returns a field of a map, or nils.

@@ -14,9 +14,11 @@ import (
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/object"
 )
 
 // A writer makes up YAML in which an object and its patch often meet.
@@ -202,5 +204,40 @@ func TestPlainlyTextIsText(t *testing.T) {
 		if isPlainlyText(text) && kyaml.IsValueNonString(text) {
 			t.Fatalf("%q is not text", text)
 		}
+	}
+}
+
+func TestEveryBuiltInKindMayHaveASchema(t *testing.T) {
+	defer lockSchema(false)()
+	kinds := 0
+	for _, definition := range openapi.Schema().Definitions {
+		for _, kind := range object.List(definition.Extensions["x-kubernetes-group-version-kind"]) {
+			kinds++
+			if apiVersion := object.String(kind, "group") + "/v1"; !mayHaveSchema(apiVersion) {
+				t.Errorf("%s has one", apiVersion)
+			}
+		}
+	}
+	if kinds < 100 {
+		t.Errorf("only %d kinds were found", kinds)
+	}
+}
+
+func TestABuildsOwnSchemaMergesTheListsOfACustomResource(t *testing.T) {
+	const thing = "{apiVersion: example.com/v1, kind: Thing, metadata: {name: a}, items: [{name: %s}]}"
+	out, err := Build(Input{Dir: ".", Tree: inMemory(map[string]string{
+		"thing.yaml": fmt.Sprintf(thing, "first"),
+		"kustomization.yaml": "resources: [thing.yaml]\nopenapi: {path: schema.json}\n" +
+			"patches: [{patch: '" + fmt.Sprintf(thing, "second") + "'}]",
+		"schema.json": `{"definitions": {"Thing": {"type": "object",
+			"x-kubernetes-group-version-kind": [{"group": "example.com", "version": "v1", "kind": "Thing"}],
+			"properties": {"items": {"type": "array", "items": {"type": "object"},
+				"x-kubernetes-patch-merge-key": "name", "x-kubernetes-patch-strategy": "merge"}}}}}`,
+	})})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if fields, _ := out.Fields(out.Resources.Resources()[0]); len(object.List(fields, "items")) != 2 {
+		t.Errorf("the list is replaced: %v", fields)
 	}
 }

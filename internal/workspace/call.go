@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/preflux/preflux/internal/apiserver"
 	"github.com/preflux/preflux/internal/check"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/source"
@@ -73,6 +74,10 @@ func (c *call) open(ctx context.Context) (err error) {
 	mirrors := source.Mirrors{}
 	maps.Copy(mirrors, file.Mirrors)
 	maps.Copy(mirrors, c.config.Mirrors)
+	var meanwhile func()
+	if c.merges() {
+		meanwhile = apiserver.PrepareUpdates
+	}
 	c.run = c.store.Start(ctx, engine.Options{
 		Fetcher: source.New(source.Options{
 			Cache: c.cache, Limits: c.limits, Offline: c.config.Offline, Dial: c.config.Dial,
@@ -84,6 +89,7 @@ func (c *call) open(ctx context.Context) (err error) {
 		Typed:       substitution == "typed",
 		StockHelm:   c.config.StockHelm,
 		Progress:    c.config.Progress,
+		Meanwhile:   meanwhile,
 	})
 	if !c.config.Untrusted {
 		return nil

@@ -85,15 +85,13 @@ func (p *Pass) releaseRecord(u *engine.Unit) {
 	if u.Result.Release.Chart == nil {
 		return
 	}
-	// The estimate leaves out times and notes, and compresses its parts in another order.
-	const margin = helm.LargestRecord / 20
 	size := u.Result.Release.Chart.RecordSize
-	if size < helm.LargestRecord-margin {
+	if size < helm.LargestRecord-helm.RecordMargin {
 		return
 	}
 	d := finding(p.tracer.Unit(u, trace.At()),
 		"Helm stores %s in one Secret of about %s, but a Secret holds at most 1 MiB", u.ID, limit.Bytes(int64(size)))
-	if size < helm.LargestRecord+margin {
+	if size < helm.LargestRecord+helm.RecordMargin {
 		d.Severity = result.Warning
 	}
 	p.report(u,

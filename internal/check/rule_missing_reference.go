@@ -222,17 +222,14 @@ func (p *Pass) shownParts(offered offer) []string {
 
 // choiceHint names what there is in place of a wanted key, port or listener.
 func choiceHint(noun, wanted string, there []string) string {
-	const mostShown = 10
-	there = slices.Compact(slices.Sorted(slices.Values(there)))
+	there = slices.Sorted(slices.Values(there))
 	switch meant := near.Typo(wanted, there); {
 	case meant != "":
 		return "did you mean " + meant + "?"
 	case len(there) == 0:
 		return "add the " + noun + " there"
-	case len(there) > mostShown:
-		there = append(there[:mostShown], "and more")
 	}
-	return "add the " + noun + " there, or use one that it has: " + strings.Join(there, ", ")
+	return "add the " + noun + " there, or use one that it has: " + near.List(there)
 }
 
 // absentTarget returns the finding for an object that is not there, or nil if nothing says that this is a mistake.

@@ -3,15 +3,9 @@ package guard
 import (
 	"errors"
 	"reflect"
-	"strings"
-	"sync"
-	"text/template"
-)
 
-// builtinEq calls text/template's own eq, which is not exported.
-var builtinEq = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Parse("{{ if eq .A .B }}equal{{ end }}"))
-})
+	"github.com/preflux/preflux/internal/plaintemplate"
+)
 
 // equal is the built-in eq, with a check. That prints the values that it cannot
 // compare, and printing a map that holds itself overflows the stack.
@@ -37,12 +31,7 @@ func (g *Guard) same(a, b any) (bool, error) {
 	if a != nil && b != nil {
 		must(g.Weigh([]any{a, b}))
 	}
-	var printed strings.Builder
-	err := builtinEq().Execute(&printed, struct{ A, B any }{a, b})
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err) // The position is not one in the caller's template.
-	}
-	return printed.Len() > 0, err
+	return plaintemplate.Compare("eq", a, b)
 }
 
 func (g *Guard) unequal(a, b any) (bool, error) {

@@ -17,15 +17,16 @@ import (
 // values, and all that was rendered. See encodeRelease in pkg/storage/driver.
 const LargestRecord = 1 << 20
 
+// RecordMargin is how far the estimate of a record may be off. It leaves out times and notes, and
+// compresses its parts in another order.
+const RecordMargin = LargestRecord / 20
+
 // recordSize returns the size of the release's record, or 0 if it is not near
 // the limit. Helm compresses as hard as gzip can, which is slow, so cheaper
 // estimates come first. Each errs on the high side.
 func (r *render) recordSize(defaults map[string]any, outputs []output) int {
-	const (
-		nearLimit = LargestRecord * 19 / 20
-		// A sample comes out a seventh to a third too high, and this leaves as much room again.
-		nearLimitBySample = LargestRecord * 4 / 5
-	)
+	// A sample comes out a seventh to a third too high, and this leaves as much room again.
+	const nearLimit, nearLimitBySample = LargestRecord - RecordMargin, LargestRecord * 4 / 5
 	values, _ := json.Marshal(r.request.Values) // They were decoded from YAML.
 	rest := []recordPart{{text: asString(values)}, {text: asString(r.loaded.valuesText)}}
 	var printed []string

@@ -44,9 +44,6 @@ type fileSystem struct {
 	fault   error                // the first failure other than a file's absence; it ends the build
 	output  Output
 
-	// abbreviated has the text of the root's patches, by the words that kustomize gets in their place.
-	abbreviated map[string]string
-
 	waiting  int // transformers that are configured, and not yet charged for
 	nesting  nesting
 	forecast bool // whether the whole build has been forecast
@@ -63,8 +60,6 @@ type text struct {
 	exact bool   // size is measured, not estimated
 	layer *Layer // if it is a kustomization
 	loads int
-	// inFull, if set, is the root without abbreviations, for a generator that takes its file as an input.
-	inFull *types.Kustomization
 }
 
 func newFileSystem(in Input, needs needs, g *guard.Guard) *fileSystem {
@@ -79,8 +74,6 @@ func newFileSystem(in Input, needs needs, g *guard.Guard) *fileSystem {
 		secrets: map[string]bool{},
 		uses:    map[string]use{},
 		output:  Output{aside: map[string]asideSchema{}},
-
-		abbreviated: map[string]string{},
 	}
 }
 
@@ -185,10 +178,6 @@ func isPlaced(err error) bool {
 
 func (f *fileSystem) serve(t tree.Tree, name, full string) (*text, error) {
 	if file, found := f.served[full]; found {
-		if file.inFull != nil && file.loads > 0 {
-			file.data, _ = yaml.Marshal(file.inFull) // Its abbreviation has been printed.
-			file.inFull, file.exact = nil, false
-		}
 		return file, nil
 	}
 	data, err := t.ReadFile(name)

@@ -1,10 +1,6 @@
 package kustomize
 
 import (
-	"crypto/rand"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"sigs.k8s.io/kustomize/api/resource"
@@ -12,7 +8,6 @@ import (
 
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/memo"
-	"github.com/preflux/preflux/internal/plainyaml"
 )
 
 // Patches keeps the patches that builds have parsed. A root often gives the same ones to each of its
@@ -30,19 +25,19 @@ func NewPatches(limits limit.Limits) *Patches {
 // A parsedPatch must not be modified.
 type parsedPatch struct {
 	documents []*resource.Resource // none unless it is a strategic merge patch within the limits
-	size      limit.Size
 }
 
 // ForgetUnusedSince drops the patches that no build has had since a moment.
 func (p *Patches) ForgetUnusedSince(moment time.Time) { p.byText.ForgetUnusedSince(moment) }
 
 func (p *Patches) parse(text string, limits limit.Limits) parsedPatch {
-	patch, _ := p.byText.Try(text, func() (parsed parsedPatch, memory int, err error) { // It returns no error.
-		if parsed.size, err = limits.EstimateYAML("a patch", []byte(text)); err == nil {
+	patch, _ := p.byText.Try(text, func() (parsed parsedPatch, memory int, _ error) {
+		size, tooMuch := limits.EstimateYAML("a patch", []byte(text))
+		if tooMuch == nil {
 			parsed.documents, _ = resource.NewFactory(nil).SliceFromBytes([]byte(text)) // kustomize words the error.
 		}
 		if len(parsed.documents) > 0 {
-			memory = int(memoryOf(parsed.size))
+			memory = int(memoryOf(size))
 		}
 		return parsed, memory + len(text), nil
 	})
@@ -52,27 +47,4 @@ func (p *Patches) parse(text string, limits limit.Limits) parsedPatch {
 // mergesWith reports whether the patch is one that a [mergePatch] can apply.
 func (p parsedPatch) mergesWith(target *types.Selector) bool {
 	return len(p.documents) == 1 || len(p.documents) > 1 && target == nil
-}
-
-// abbreviate returns patches in which a word stands for the text of each that a [mergePatch] will apply.
-// kustomize would otherwise print and parse that text three times on its way to the plugin.
-func (f *fileSystem) abbreviate(patches []types.Patch) []types.Patch {
-	patches, prefix := slices.Clone(patches), rand.Text()
-	var parsedSoFar limit.Size
-	for i, patch := range patches {
-		// The budget is charged only when a patch has its turn.
-		if memoryOf(parsedSoFar) > f.in.Limits.RenderMemory/16 {
-			break
-		}
-		if patch.Path != "" || patch.Options != nil || !plainyaml.Survives(patch.Patch) {
-			continue
-		}
-		parsed := f.in.Patches.parse(strings.TrimSpace(patch.Patch), f.in.Limits)
-		parsedSoFar = parsedSoFar.Plus(parsed.size)
-		if parsed.mergesWith(patch.Target) {
-			patches[i].Patch = "patch-" + prefix + strconv.Itoa(i)
-			f.abbreviated[patches[i].Patch] = patch.Patch
-		}
-	}
-	return patches
 }

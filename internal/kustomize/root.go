@@ -50,13 +50,11 @@ func (f *fileSystem) prepareRoot() error {
 		return err
 	}
 	f.sorted = k.SortOptions != nil
-	brief := k
-	brief.Patches = f.abbreviate(k.Patches)
-	data, err := yaml.Marshal(brief)
+	data, err := yaml.Marshal(k)
 	if err != nil {
 		return err
 	}
-	f.served[layer.File] = &text{name: layer.File, data: data, layer: layer, inFull: &k}
+	f.served[layer.File] = &text{name: layer.File, data: data, layer: layer}
 	return nil
 }
 

@@ -84,12 +84,7 @@ func (s *step) admit(config []byte) error {
 	s.configErr = Unmarshal(config, &s.config)
 	c := &s.config
 	cost := tally{size: limit.Size{Bytes: int64(len(config))}, time: float64(stepTime)}
-	inlines := append([]string{c.Patch, c.Patches, c.JSONOp}, c.Paths...)
-	if text, isAbbreviated := s.files.abbreviated[c.Patch]; isAbbreviated {
-		c.Patch, inlines = text, nil
-		cost.size = cost.size.Plus(s.files.in.Patches.parse(strings.TrimSpace(text), s.budget.limits).size)
-	}
-	for _, inline := range inlines {
+	for _, inline := range append([]string{c.Patch, c.Patches, c.JSONOp}, c.Paths...) {
 		size, err := s.measurePatch(inline)
 		if err != nil {
 			return s.refuse(err)

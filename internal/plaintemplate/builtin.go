@@ -1,6 +1,7 @@
 package plaintemplate
 
 import (
+	"errors"
 	"reflect"
 	"strings"
 	"sync"
@@ -66,8 +67,18 @@ var comparisons = sync.OnceValue(func() *template.Template {
 	return all
 })
 
-func compare(name string, a, b any) bool {
+// Compare calls one of text/template's comparisons, such as eq.
+func Compare(name string, a, b any) (bool, error) {
 	var printed strings.Builder
-	declineUnless(comparisons().ExecuteTemplate(&printed, name, map[string]any{"A": plain(a), "B": plain(b)}) == nil)
-	return printed.Len() > 0
+	err := comparisons().ExecuteTemplate(&printed, name, struct{ A, B any }{a, b})
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err) // The position is not one in the caller's template.
+	}
+	return printed.Len() > 0, err
+}
+
+func compare(name string, a, b any) bool {
+	holds, err := Compare(name, plain(a), plain(b))
+	declineUnless(err == nil)
+	return holds
 }

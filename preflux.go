@@ -32,7 +32,7 @@ import (
 	"github.com/preflux/preflux/result"
 )
 
-// A Workspace is an open repository. Each call reads the files again, and renders only the
+// A Workspace is an open repository. Each call sees the files as they are then, and renders only the
 // units whose inputs have changed. A workspace keeps only what its last few calls used, so
 // it can stay open indefinitely without growing.
 type Workspace struct{ inner *workspace.Workspace }

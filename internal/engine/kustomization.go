@@ -248,7 +248,7 @@ func (r *kustomizationRun) equalPlainBuild() *Rendering {
 	// A build's summary tells of the patches that select by name.
 	isNamed := func(patch fluxkustomize.Patch) bool { return patch.Target != nil && patch.Target.Name != "" }
 	if plain == nil || plain.built == nil || slices.ContainsFunc(r.spec.Patches, isNamed) ||
-		!plain.built.kinds.Escape(r.spec.Patches, r.store.patches, r.Limits) {
+		!plain.built.kinds.AreUntouchedBy(r.spec.Patches, r.store.patches, r.Limits) {
 		return nil
 	}
 	return plain

@@ -32,7 +32,7 @@ func (r *render) parse(src source) (*parsed, error) {
 }
 
 // parseAhead parses a chart's files on all cores, since a small repository waits for its one large chart.
-// It leaves their errors to [render.parse].
+// It fails only past a limit. [render.parse] reports a file that does not parse.
 func (r *render) parseAhead(sources []source) error {
 	var group errgroup.Group
 	defer group.Wait() //nolint:errcheck // No work returns one.

@@ -14,9 +14,9 @@ import (
 	"github.com/preflux/preflux/internal/plainyaml"
 )
 
-// A cluster's root is built before its own definition is known, and then with each form that this takes.
-// If its patches are for kinds that the build does not have, the first build stands for the others. That
-// saves a sixth of the CPU time of a fleet whose roots share their patches with the other Kustomizations.
+// A build without spec.patches can stand for one whose patches are all for kinds that it does not have. That
+// matters for a cluster's root, which is built before its own definition is known, and then with each form that
+// this takes. It saves a sixth of the CPU time of a fleet whose roots have the patches of all Kustomizations.
 
 // localConfig is in the annotation for which kustomize leaves an object out of its output.
 const localConfig = "local-config"
@@ -28,7 +28,8 @@ type Kinds struct{ all []resid.Gvk }
 func (f *fileSystem) kindsAtSpecPatches(output []*resource.Resource) *Kinds {
 	root := f.output.root
 	// These steps come after the patches, and can change a kind or remove an object.
-	later := len(root.PatchesJson6902) + len(root.Replacements) + len(root.Transformers) //nolint:staticcheck // deprecated, but still built
+	later := len(root.Replacements) + len(root.Transformers)
+	later += len(root.PatchesJson6902) //nolint:staticcheck // deprecated, but still built
 	hasOwnFields := slices.ContainsFunc(f.output.Layers, func(l *Layer) bool {
 		return len(l.Configurations) > 0 || slices.ContainsFunc(l.Labels, func(l types.Label) bool {
 			return len(l.FieldSpecs) > 0
@@ -48,9 +49,9 @@ func (f *fileSystem) kindsAtSpecPatches(output []*resource.Resource) *Kinds {
 	return &Kinds{slices.Collect(maps.Keys(kinds))}
 }
 
-// Escape reports whether kustomize would accept some patches, and apply none of them to an object of
+// AreUntouchedBy reports whether kustomize would accept some patches, and apply none of them to an object of
 // these kinds.
-func (k *Kinds) Escape(patches []fluxkustomize.Patch, parsed *Patches, limits limit.Limits) bool {
+func (k *Kinds) AreUntouchedBy(patches []fluxkustomize.Patch, parsed *Patches, limits limit.Limits) bool {
 	return k != nil && !slices.ContainsFunc(patches, func(written fluxkustomize.Patch) bool {
 		patch := toPatch(written)
 		if patch.Target == nil {

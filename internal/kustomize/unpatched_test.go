@@ -47,7 +47,7 @@ func TestPatchesThatABuildEscapesChangeNothing(t *testing.T) {
 				&fluxkustomize.Selector{Kind: "Pod", Namespace: "("}),
 		}}
 		plain, err := Build(Input{Tree: files, Dir: ".", Spec: &kustomizev1.KustomizationSpec{}})
-		if err != nil || !plain.Kinds.Escape(patches, NewPatches(limit.Default()), limit.Default()) {
+		if err != nil || !plain.Kinds.AreUntouchedBy(patches, NewPatches(limit.Default()), limit.Default()) {
 			return
 		}
 		escaped++

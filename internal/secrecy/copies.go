@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v2"
@@ -45,15 +47,23 @@ func WithoutCopies(data []byte) (_ []byte, changed bool) {
 	return rewritten.Bytes(), true
 }
 
-// mayCopy is true for UTF-16 too, which hides the words.
+// mayCopy is true for a file in which the keys of a replacement or a var may stand, however they are spelt.
 func mayCopy(data []byte) bool {
 	lower := bytes.ToLower(data)
+	has := func(text string) bool { return bytes.Contains(lower, []byte(text)) }
 	isReplacement := hasKey(lower, "targets") && hasKey(lower, "source")
-	return isReplacement || bytes.Contains(lower, []byte("objref")) || bytes.IndexByte(data, 0) >= 0
+	return isReplacement || has("objref") || slices.ContainsFunc(disguises, has) || wordEscape.Match(lower)
 }
 
-// hasKey reports whether a word may be a key, and is not only the start of a longer one or the end of
-// the two that most files have.
+// disguises can hide a key: UTF-16, a tag such as !!binary, and a letter that kustomize takes for an s.
+var disguises = []string{"\x00", "!!", "!<", "%tag", "ſ"}
+
+// wordEscape matches an escape that can spell a letter, or join two lines into one word. It may be in
+// a document that is itself in quotes. A line that goes on with an escaped space begins a new word.
+var wordEscape = regexp.MustCompile(`\\(?:[xu\r[:^ascii:]]|\\[nrlp]|\n\s*(?:[^\s\\]|\\[^ ]))`)
+
+// hasKey reports whether a text has a word, other than at the start of a longer one or at the end of
+// "resource" or "datasource".
 func hasKey(text []byte, word string) bool {
 	for {
 		before, after, found := bytes.Cut(text, []byte(word))

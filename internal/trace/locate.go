@@ -67,14 +67,19 @@ func (b *build) obvious(o *object.Object, q Query) (found place, ok bool) {
 	id, guide := b.builtID(o), b.Outline(o)
 	final, isScalar := scalarText(object.Get(guide, q.Path...))
 	files := b.filesWith()[kindAndName{id.Kind, id.Name}]
+	hasNamesake, namespace := false, ""
 	for _, name := range files {
 		// A patch says which object it is for, and does not set that.
 		if isIdentity(q.Path) && len(files) > 1 && slices.Contains(b.unit.Result.Build.Summary.PatchFiles, name) {
 			continue
 		}
 		for _, document := range b.file(name).named[kindAndName{id.Kind, id.Name}] {
+			if b.isOfNamesake(document, id) {
+				hasNamesake = true
+				continue
+			}
 			h := b.walk(document, q.Path, guide)
-			if !h.exact || b.isOfNamesake(document, id) || !strings.Contains(h.value.Value, q.Needle) {
+			if !h.exact || !strings.Contains(h.value.Value, q.Needle) {
 				continue
 			}
 			mayBecomeFinal := h.value.Value == final || strings.Contains(h.value.Value, "${") || id.Kind == "Secret"
@@ -85,17 +90,18 @@ func (b *build) obvious(o *object.Object, q Query) (found place, ok bool) {
 				return place{}, false
 			}
 			found, ok = h.place(b.file(name).lines, q), true
-			found.File = name
+			found.File, namespace = name, text(document, "metadata", "namespace")
 		}
 	}
-	return found, ok
+	// A layer may have moved what seems to be a namesake, unless this document says where the object is.
+	return found, ok && (!hasNamesake || namespace == id.Namespace)
 }
 
 func isIdentity(field object.Path) bool {
 	return slices.Contains([]string{"apiVersion", "kind", "metadata.name"}, field.String())
 }
 
-// isOfNamesake reports whether a document is that of another object of the build, in another namespace.
+// isOfNamesake reports whether a document names another object of the build, in another namespace.
 func (b *build) isOfNamesake(document *node, id object.ID) bool {
 	namesake := id
 	namesake.Namespace = text(document, "metadata", "namespace")

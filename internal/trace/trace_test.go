@@ -65,6 +65,12 @@ func TestField(t *testing.T) {
 		"chart/Chart.yaml":         "apiVersion: v2\nname: web\nversion: 1.0.0\n",
 		"chart/templates/all.yaml": fixture.ConfigMap("default", "web", "size: '{{ .Values.size }}'"),
 	}
+	moved := fixture.Files{
+		"app/kustomization.yaml":   "resources: [../base, ../other]\n",
+		"base/kustomization.yaml":  "resources: [web.yaml]\nnamespace: staging\n",
+		"other/kustomization.yaml": "resources: [web.yaml]\nnamespace: default\n",
+		"other/web.yaml":           strings.Replace(deployment, ", namespace: default", "", 1),
+	}
 	namesakes := fixture.Files{"base/web.yaml": deployment + "---\n" + strings.Replace(deployment, "default", "b", 1)}
 	for name, one := range map[string]struct {
 		files       fixture.Files
@@ -73,7 +79,8 @@ func TestField(t *testing.T) {
 		"the name of a patched object": {
 			overlay("patches: [{path: patch.yaml}]", "").With(patchFile), "metadata name", "base/web.yaml:3",
 		},
-		"beside a namesake": {overlay("", "").With(namesakes), "kind", "base/web.yaml:2"},
+		"beside a namesake":            {overlay("", "").With(namesakes), "kind", "base/web.yaml:2"},
+		"moved away from its namesake": {overlay("", "").With(moved), image, "base/web.yaml:10"},
 
 		"in the base":         {overlay("", ""), image, "base/web.yaml:10"},
 		"with a BOM and CRLF": {overlay("", "").With(windows), image, "base/web.yaml:10"},

@@ -17,7 +17,7 @@ import (
 const (
 	firstRoom    = 80 << 20
 	usualRoom    = 104 << 20
-	mostRoom     = 160 << 20
+	mostRoom     = 224 << 20
 	leastPercent = 50
 )
 
@@ -40,7 +40,7 @@ func nextRoom(room uint64) uint64 {
 	if room < usualRoom {
 		return min(room+16<<20, usualRoom)
 	}
-	return min(room+3<<20, mostRoom)
+	return min(room+8<<20, mostRoom)
 }
 
 // percentFor returns the GOGC that gives a live heap so much room.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/preflux/preflux/internal/plainyaml"
@@ -29,7 +29,7 @@ const (
 
 type deferredSchema struct {
 	version string // the index in spec.versions
-	// content is the text, or if isPacked what [deferredSchema.packed] made of that.
+	// content is the text, which isPacked says is compressed.
 	content  string
 	isPacked bool
 }
@@ -39,16 +39,21 @@ func (d deferredSchema) text() string {
 	if !d.isPacked {
 		return d.content
 	}
-	text, _ := s2.Decode(nil, asBytes(d.content)) // What does not unpack does not parse, which Err reports.
+	text, _ := minlz.Decode(nil, asBytes(d.content)) // What does not unpack does not parse, which Err reports.
 	return asString(text)
 }
 
-// packed returns the text compressed. Reading a cache entry then takes a fifth of the time and memory.
-func (d deferredSchema) packed() []byte {
+// packed returns the schema compressed, so that a cache entry is quick to read. One that is too large
+// for the compressor stays as it is.
+func (d deferredSchema) packed() deferredSchema {
 	if d.isPacked {
-		return asBytes(d.content)
+		return d
 	}
-	return s2.Encode(nil, asBytes(d.content))
+	content, err := minlz.Encode(nil, asBytes(d.content), minlz.LevelFastest)
+	if err != nil {
+		return d
+	}
+	return deferredSchema{version: d.version, content: asString(content), isPacked: true}
 }
 
 func (d deferredSchema) hasSameText(other deferredSchema) bool {

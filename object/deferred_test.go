@@ -8,6 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/minio/minlz"
+
 	"github.com/preflux/preflux/internal/objecttest"
 )
 
@@ -109,5 +111,13 @@ func TestGobRoundTrip(t *testing.T) {
 				t.Errorf("%s: the first %d bytes decode", o.ID(), size)
 			}
 		}
+	}
+}
+
+func TestASchemaTooLargeToCompressIsStored(t *testing.T) {
+	schema := deferredSchema{version: "0", content: strings.Repeat("x", minlz.MaxBlockSize+1)}
+	read, err := ReadStored(AppendStored(nil, &Object{json: []byte("{}"), schemas: []deferredSchema{schema}}))
+	if err != nil || read[0].schemas[0].text() != schema.content {
+		t.Errorf("it is not read back: %v", err)
 	}
 }

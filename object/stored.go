@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"unsafe"
 )
@@ -31,8 +32,10 @@ func AppendStored(data []byte, objects ...*Object) []byte {
 		number(int(o.Role))
 		number(len(o.schemas))
 		for _, schema := range o.schemas {
+			schema = schema.packed()
 			text(schema.version)
-			text(asString(schema.packed()))
+			text(schema.content)
+			text(strconv.FormatBool(schema.isPacked))
 		}
 		number(len(o.json))
 		data = append(data, o.json...)
@@ -63,7 +66,8 @@ func (r *storedReader) read(o *Object) error {
 	o.Placeholders = o.Placeholders.With(strings.Fields(r.text())...)
 	o.Role = Role(r.number()) //nolint:gosec // It was one.
 	for range r.number() {
-		o.schemas = append(o.schemas, deferredSchema{version: r.text(), content: r.text(), isPacked: true})
+		schema := deferredSchema{version: r.text(), content: r.text(), isPacked: r.text() == "true"}
+		o.schemas = append(o.schemas, schema)
 	}
 	o.json = r.bytes()
 	if r.isTruncated {

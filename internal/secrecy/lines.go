@@ -19,7 +19,7 @@ var (
 	secretKind   = regexp.MustCompile(`kind["']?\s*:\s*(?:[&!]\S*\s+)?["']?Secret\b`)
 	inlineData   = regexp.MustCompile(`[{,]\s*["']?(?:stringData|data|` + literalsKey + `)["']?\s*:\s*`)
 	literals     = regexp.MustCompile(`^` + literalsKey + `$`)
-	generator    = regexp.MustCompile(`secrets?[_-]?gen`)
+	generator    = regexp.MustCompile(`(?i)secrets?[_-]?gen`)
 	inlineValue  = regexp.MustCompile(`\bvalue["']?\s*:\s*`)
 	dataPointer  = regexp.MustCompile(`path["']?\s*:\s*["']?/(stringData|data)\b`)
 )
@@ -60,8 +60,10 @@ func holdsSecret(document string) bool {
 	return slices.Max(readDocument(strings.Split(document, "\n"), false)) >= 0
 }
 
-// namesGenerator lowers the text, since a pattern that ignores case is slow to search for.
-func namesGenerator(text string) bool { return generator.MatchString(strings.ToLower(text)) }
+// namesGenerator looks for a part of the pattern first, since one that ignores case is slow to search for.
+func namesGenerator(text string) bool {
+	return strings.Contains(strings.ToLower(text), "gen") && generator.MatchString(text)
+}
 
 // SensitiveInPatch is [Sensitive] for a patch that selects no Secret, so that its
 // pointers into data say nothing.

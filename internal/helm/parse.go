@@ -45,6 +45,8 @@ func (r *render) parseAhead(sources []source) error {
 			return err
 		}
 		group.Go(func() error {
+			// A panic leaves no result, so the render meets it again, where its guard reports it.
+			defer func() { _ = recover() }()
 			_, _ = r.templates.Try(src, func() (*parsed, int, error) { return parseSource(src) })
 			return nil
 		})

@@ -76,7 +76,7 @@ func summarize(out *kustomize.Output, typed bool) (*Rendering, error) {
 			summary.Vars = append(summary.Vars, Var{variable.Name, layer.File})
 		}
 		for _, patch := range slices.Concat(layer.Patches, layer.PatchesJson6902) { //nolint:staticcheck // deprecated, but still built
-			if SelectsByName(patch) {
+			if kustomize.SelectsByName(patch) {
 				summary.NamedPatches = append(summary.NamedPatches, PatchKey(patch))
 				targets = append(targets, patch.Target)
 			}
@@ -122,12 +122,6 @@ func NoteUnquoted(node *kyaml.Node, unquoted map[string]bool) {
 	for _, child := range node.Content {
 		NoteUnquoted(child, unquoted)
 	}
-}
-
-// SelectsByName reports whether a patch is for particular objects, and not a
-// blanket one that may well select nothing.
-func SelectsByName(patch types.Patch) bool {
-	return patch.Target != nil && patch.Target.Name != "" && !strings.ContainsAny(patch.Target.Name, "*+|")
 }
 
 // surelySelects reports whether a patch's target is among some objects. It does not

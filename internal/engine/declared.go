@@ -87,6 +87,7 @@ func (c *Cluster) declarations(s *state) map[object.ID]declaration {
 	all := map[object.ID]declaration{}
 	for _, kind := range slices.Sorted(maps.Keys(s.place("").byKind)) {
 		for _, placed := range s.place("").byKind[kind] {
+			// Most objects are of the other built-in kinds, which declare nothing and so need no entry in the store.
 			if kind != "Secret" && kind != "ConfigMap" && c.IsBuiltIn(placed.Group()) {
 				continue
 			}

@@ -92,7 +92,7 @@ func (r *kustomizationRun) newFinisher(build *built, reads *inquiry) *finisher {
 }
 
 // finishOnce does the work only once for an object that is the same in many clusters, or after an edit to
-// another one. It is a tenth of a fleet's time, most of that for Flux's own CRDs.
+// another one. In a fleet, most of what that saves is for Flux's own CRDs.
 func (f *finisher) finishOnce(raw *object.Object) (finished, error) {
 	if raw.Contains("${") || raw.Contains(`"sops"`) || raw.Kind == "Secret" {
 		return f.finishObject(raw)

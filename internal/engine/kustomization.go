@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	fluxkustomize "github.com/fluxcd/pkg/apis/kustomize"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/preflux/preflux/internal/cache"
@@ -144,8 +143,11 @@ func (r *kustomizationRun) loadKeys() (err error) {
 	return nil
 }
 
+// isPlain reports whether the build has neither patches nor decryption.
+func (r *kustomizationRun) isPlain() bool { return len(r.spec.Patches) == 0 && r.keysIdentity == "" }
+
 func (r *kustomizationRun) buildInputs() cache.Key {
-	if len(r.spec.Patches) == 0 && r.keysIdentity == "" {
+	if r.isPlain() {
 		return r.plainInputs()
 	}
 	inputs := []string{r.keysIdentity}
@@ -244,10 +246,11 @@ func (r *kustomizationRun) render(buildInputs cache.Key, reads *inquiry) (render
 // equalPlainBuild returns a build of the same files without patches and decryption, if that has been
 // done and those would change nothing. Otherwise it returns nil.
 func (r *kustomizationRun) equalPlainBuild() *Rendering {
+	if r.isPlain() {
+		return nil
+	}
 	plain := r.done(&r.store.builds, task{inputs: r.plainInputs(), answer: r.answer})
-	// A build's summary tells of the patches that select by name.
-	isNamed := func(patch fluxkustomize.Patch) bool { return patch.Target != nil && patch.Target.Name != "" }
-	if plain == nil || plain.built == nil || slices.ContainsFunc(r.spec.Patches, isNamed) ||
+	if plain == nil || plain.built == nil ||
 		!plain.built.kinds.AreUntouchedBy(r.spec.Patches, r.store.patches, r.Limits) {
 		return nil
 	}

@@ -4,6 +4,8 @@ import (
 	"path"
 
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+
+	"github.com/preflux/preflux/internal/flux"
 )
 
 // A phase decides which units go ahead. Phases only save work: each unit is
@@ -58,7 +60,7 @@ func (c *Cluster) turnsOfReleases() map[*Unit]phase {
 	turns := map[*Unit]phase{}
 	for u, chart := range charts {
 		switch {
-		case chart == "flux-instance":
+		case chart == flux.InstanceChart:
 			turns[u] = configuring
 		case releases[chart] < fewestForShared:
 			turns[u] = installing

@@ -36,5 +36,8 @@ func IsUnit(o *object.Object) bool {
 	return o.Is(KustomizeGroup, Kustomization) || o.Is(HelmGroup, HelmRelease) || o.Is(OperatorGroup, ResourceSet)
 }
 
+// InstanceChart is the name of the chart that Flux Operator offers for installing a FluxInstance.
+const InstanceChart = "flux-instance"
+
 // IsInstance reports whether an object is Flux Operator's FluxInstance.
 func IsInstance(o *object.Object) bool { return o.Is(OperatorGroup, "FluxInstance") }

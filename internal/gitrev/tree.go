@@ -37,7 +37,6 @@ type entry struct {
 	id   string // of the blob, or of a submodule's commit; "" if Git does not track it
 	// onDisk says that git add would take the content from the working tree.
 	onDisk bool
-	size   int64       // on disk
 	info   fs.FileInfo // of a regular file on disk
 }
 

@@ -176,7 +176,7 @@ func (w *workTree) inspect(name string, e entry, realDirs map[string]bool) (entr
 			return e, true
 		}
 	}
-	e.kind, e.size, e.info = regular, info.Size(), info
+	e.kind, e.info = regular, info
 	return e, info.Mode().IsRegular()
 }
 
@@ -208,8 +208,10 @@ func (w *workTree) read(name string, e entry) ([]byte, error) {
 
 func (w *workTree) load(name string, e entry) (workFile, error) {
 	return w.files.Do(name, func() (workFile, error) {
-		if err := w.repository.limits.CheckFile(name, e.size); err != nil {
-			return workFile{}, err
+		if e.info != nil {
+			if err := w.repository.limits.CheckFile(name, e.info.Size()); err != nil {
+				return workFile{}, err
+			}
 		}
 		if file, found := w.readEarlier(name, e); found {
 			return file, nil

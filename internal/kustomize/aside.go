@@ -38,19 +38,13 @@ func (f *fileSystem) setSchemasAside(file *text) []byte {
 	if !strings.Contains(whole, schemaKey) || strings.Contains(whole, standInPrefix) {
 		return file.data
 	}
-	const separator = "\n---"
-	documents := strings.SplitAfter(whole, separator)
-	for i, document := range documents {
-		if !strings.Contains("\n"+document, "\nkind: CustomResourceDefinition\n") {
-			continue
-		}
-		documents[i] = plainyaml.CutBlocks(document, schemaKey, plainyaml.RoundTrip, func(block string) string {
+	return []byte(plainyaml.ReplaceCRDs(whole, func(document string) string {
+		return plainyaml.CutBlocks(document, schemaKey, plainyaml.RoundTrip, func(block string) string {
 			word := standInPrefix + strconv.Itoa(len(f.output.aside))
 			f.output.aside[word] = asideSchema{block, file}
 			return word
 		})
-	}
-	return []byte(strings.Join(documents, ""))
+	}))
 }
 
 // standInsOf returns the words that are where a CRD's schemas belong.

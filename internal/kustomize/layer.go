@@ -163,3 +163,9 @@ func Unmarshal[T any](data []byte, into *T) error {
 	}
 	return yaml.Unmarshal(data, into)
 }
+
+// SelectsByName reports whether a patch is for particular objects, and not a
+// blanket one that may well select nothing.
+func SelectsByName(patch types.Patch) bool {
+	return patch.Target != nil && patch.Target.Name != "" && !strings.ContainsAny(patch.Target.Name, "*+|")
+}

@@ -32,7 +32,7 @@ func (s *step) newMergePatch() *mergePatch {
 	if !parsed.mergesWith(s.config.Target) {
 		return nil
 	}
-	return &mergePatch{parsed.documents, s.config.Target}
+	return &mergePatch{parsed, s.config.Target}
 }
 
 func (p *mergePatch) Transform(objects resmap.ResMap) error {

@@ -22,10 +22,9 @@ func NewPatches(limits limit.Limits) *Patches {
 	return &Patches{byText: memo.Map[string, parsedPatch]{Budget: int(limits.RenderMemory / 4)}}
 }
 
-// A parsedPatch must not be modified.
-type parsedPatch struct {
-	documents []*resource.Resource // none unless it is a strategic merge patch within the limits
-}
+// A parsedPatch has the documents of a strategic merge patch that is within the limits, and none for any
+// other text. It must not be modified.
+type parsedPatch []*resource.Resource
 
 // ForgetUnusedSince drops the patches that no build has had since a moment.
 func (p *Patches) ForgetUnusedSince(moment time.Time) { p.byText.ForgetUnusedSince(moment) }
@@ -34,9 +33,9 @@ func (p *Patches) parse(text string, limits limit.Limits) parsedPatch {
 	patch, _ := p.byText.Try(text, func() (parsed parsedPatch, memory int, _ error) {
 		size, tooMuch := limits.EstimateYAML("a patch", []byte(text))
 		if tooMuch == nil {
-			parsed.documents, _ = resource.NewFactory(nil).SliceFromBytes([]byte(text)) // kustomize words the error.
+			parsed, _ = resource.NewFactory(nil).SliceFromBytes([]byte(text)) // kustomize words the error.
 		}
-		if len(parsed.documents) > 0 {
+		if len(parsed) > 0 {
 			memory = int(memoryOf(size))
 		}
 		return parsed, memory + len(text), nil
@@ -46,5 +45,5 @@ func (p *Patches) parse(text string, limits limit.Limits) parsedPatch {
 
 // mergesWith reports whether the patch is one that a [mergePatch] can apply.
 func (p parsedPatch) mergesWith(target *types.Selector) bool {
-	return len(p.documents) == 1 || len(p.documents) > 1 && target == nil
+	return len(p) == 1 || len(p) > 1 && target == nil
 }

@@ -184,7 +184,7 @@ func TestSharedPatchesAreBounded(t *testing.T) {
 	patches, limits := NewPatches(limit.Limits{RenderMemory: 16 << 20}), limit.Limits{}.OrDefault()
 	for i := range 50 {
 		text := fmt.Sprintf("{kind: A, metadata: {name: a%d}, list: [%s]}", i, strings.Repeat("a, ", 1000))
-		if len(patches.parse(text, limits).documents) != 1 {
+		if len(patches.parse(text, limits)) != 1 {
 			t.Fatal("the patch is not parsed")
 		}
 	}

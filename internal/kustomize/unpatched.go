@@ -16,7 +16,7 @@ import (
 
 // A build without spec.patches can stand for one whose patches are all for kinds that it does not have. That
 // matters for a cluster's root, which is built before its own definition is known, and then with each form that
-// this takes. It saves a sixth of the CPU time of a fleet whose roots have the patches of all Kustomizations.
+// this takes. Those builds were a sixth of the profile of a fleet whose roots patch all Kustomizations.
 
 // localConfig is in the annotation for which kustomize leaves an object out of its output.
 const localConfig = "local-config"
@@ -50,11 +50,11 @@ func (f *fileSystem) kindsAtSpecPatches(output []*resource.Resource) *Kinds {
 }
 
 // AreUntouchedBy reports whether kustomize would accept some patches, and apply none of them to an object of
-// these kinds.
+// these kinds. A patch that selects by name does not pass, since its build has to tell whether it found that name.
 func (k *Kinds) AreUntouchedBy(patches []fluxkustomize.Patch, parsed *Patches, limits limit.Limits) bool {
 	return k != nil && !slices.ContainsFunc(patches, func(written fluxkustomize.Patch) bool {
 		patch := toPatch(written)
-		if patch.Target == nil {
+		if patch.Target == nil || SelectsByName(patch) {
 			return true
 		}
 		target, err := types.NewSelectorRegex(patch.Target)

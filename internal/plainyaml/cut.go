@@ -56,3 +56,25 @@ func onlyBreaksAtNewlines(text string) bool {
 	return !strings.Contains(text, "\r") && !strings.Contains(text, "\u0085") &&
 		!strings.Contains(text, "\u2028") && !strings.Contains(text, "\u2029")
 }
+
+// ReplaceCRDs returns a file's text with each document that is plainly a CustomResourceDefinition replaced
+// by what replace gives. Such a document has no line breaks but newlines.
+func ReplaceCRDs(text string, replace func(document string) string) string {
+	const marker = "---\n"
+	var replaced strings.Builder
+	for part := range strings.SplitAfterSeq(text, "\n"+marker) {
+		document := part
+		if strings.HasSuffix(part, "\n"+marker) {
+			document = strings.TrimSuffix(part, marker)
+		}
+		const kind = "kind: CustomResourceDefinition\n"
+		isCRD := strings.HasPrefix(document, kind) || strings.Contains(document, "\n"+kind)
+		// A marker with more on its line also starts a document.
+		if isCRD && !strings.Contains(document, "\n---") && onlyBreaksAtNewlines(document) {
+			replaced.WriteString(replace(document) + part[len(document):])
+		} else {
+			replaced.WriteString(part)
+		}
+	}
+	return replaced.String()
+}

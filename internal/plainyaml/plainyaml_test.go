@@ -136,3 +136,19 @@ func FuzzReadAndWrite(f *testing.F) {
 		writesAsTheLibrary(t, map[string]any{text: 1, "a-b": 2})
 	})
 }
+
+func TestReplaceCRDsLeavesOtherDocuments(t *testing.T) {
+	const crd, secret = "kind: CustomResourceDefinition\n", "kind: Secret\n"
+	for text, want := range map[string]string{
+		crd:                                  "CRD\n",
+		secret + "---\n" + crd + "---\n":     secret + "---\nCRD\n---\n",
+		"a: b\n" + crd + "---\n" + secret:    "CRD\n---\n" + secret,
+		crd + "--- # next\n" + secret:        crd + "--- # next\n" + secret,
+		crd + "a: b\r---\r" + secret:         crd + "a: b\r---\r" + secret,
+		secret + "spec:\n  " + crd + "---\n": secret + "spec:\n  " + crd + "---\n",
+	} {
+		if got := plainyaml.ReplaceCRDs(text, func(string) string { return "CRD\n" }); got != want {
+			t.Errorf("ReplaceCRDs(%q) = %q, want %q", text, got, want)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/preflux/preflux/internal/cache"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/kustomize"
+	"github.com/preflux/preflux/internal/plainyaml"
 	"github.com/preflux/preflux/internal/sops"
 	"github.com/preflux/preflux/result"
 )
@@ -50,17 +51,9 @@ type secretsKey cache.Key
 
 // withoutCRDs returns a file with empty lines in place of its CustomResourceDefinitions, which take long to parse.
 func withoutCRDs(data []byte) []byte {
-	const separator = "\n---\n"
-	documents := bytes.Split(data, []byte(separator))
-	for i, document := range documents {
-		has := func(text string) bool { return bytes.Contains(document, []byte(text)) }
-		// YAML also takes these for the start of a document, or the end of a line.
-		isPlain := !slices.ContainsFunc([]string{"\n---", "\r", "\u0085", "\u2028", "\u2029"}, has)
-		if has("\nkind: CustomResourceDefinition\n") && isPlain {
-			documents[i] = bytes.Repeat([]byte("\n"), bytes.Count(document, []byte("\n")))
-		}
-	}
-	return bytes.Join(documents, []byte(separator))
+	return []byte(plainyaml.ReplaceCRDs(string(data), func(document string) string {
+		return strings.Repeat("\n", strings.Count(document, "\n"))
+	}))
 }
 
 func writtenSecrets(file string, data []byte) (found []WrittenSecret) {

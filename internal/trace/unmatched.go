@@ -48,7 +48,7 @@ func (b *build) unmatched() (all []Unmatched, err error) {
 		for _, patches := range []*[]types.Patch{&k.Patches, &k.PatchesJson6902} { //nolint:staticcheck // deprecated, but still built
 			var marking []types.Patch
 			for _, patch := range *patches {
-				if engine.SelectsByName(patch) {
+				if kustomize.SelectsByName(patch) {
 					marking = append(marking, types.Patch{
 						Target: patch.Target, Patch: `[{"op": "add", "path": "/` + marker(patch) + `", "value": true}]`,
 					})
@@ -75,7 +75,7 @@ func (b *build) unmatched() (all []Unmatched, err error) {
 	whole := &outcome{Output: out}
 	whole.order(out.Layers[0], map[*kustomize.Layer]bool{})
 	for _, e := range whole.edits {
-		if patch, _, _ := e.patch(); engine.SelectsByName(patch) && !slices.Contains(marks, marker(patch)) {
+		if patch, _, _ := e.patch(); kustomize.SelectsByName(patch) && !slices.Contains(marks, marker(patch)) {
 			at := b.inLayer(e.layer, Query{Path: e.path().Child("target", "name")})
 			all = append(all, Unmatched{
 				Key: engine.PatchKey(patch), Kind: patch.Target.Kind, Name: patch.Target.Name, Place: at,

@@ -217,6 +217,7 @@ func (e *exit) snippet(f check.Finding) string {
 	if line == "" || len(line) > longest || f.Spot.Secret || path.Ext(f.File) == ".env" {
 		return ""
 	}
+	// A file is hashed once for each cluster, and searched once for all the clusters that have its text.
 	sensitive := e.sensitive.Get(readFile{f.File, f.Spot.InPatch}, func() func(int) bool {
 		lines := e.tracer.Lines(f.File)
 		return engine.Share(e.cluster.Run, readText{cache.KeyOf(lines...), f.Spot.InPatch}, func() func(int) bool {

@@ -33,7 +33,7 @@ func TestRenderingLibrariesAreFluxs(t *testing.T) {
 // layers has the packages from the top down. Each may import only those after it.
 var layers = strings.Fields(`cmd cli . workspace recorder testserver fixture report config fix envsubst check merge
 	ready trace engine entry diff resourceset helm kustomize postbuild admission apiserver flux sops source gitrev guard
-	secrecy cache tree near objecttest result object plaintemplate plainyaml limit option memo collector`)
+	secrecy cache tree near objecttest result object plaintemplate plainyaml limit option memo parallel collector`)
 
 func TestImportsPointDown(t *testing.T) {
 	layerOf := func(dir string) int {

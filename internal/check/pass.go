@@ -8,6 +8,7 @@ import (
 	"github.com/preflux/preflux/internal/admission"
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/internal/parallel"
 	"github.com/preflux/preflux/internal/postbuild"
 	"github.com/preflux/preflux/internal/ready"
 	"github.com/preflux/preflux/internal/trace"
@@ -182,4 +183,17 @@ func (p *Pass) fieldOf(u *engine.Unit, remark engine.Remark, needle string) trac
 		return p.tracer.Unit(u, trace.At("spec", "path"))
 	}
 	return p.tracer.Field(u, o, trace.Query{Path: remark.Path, Needle: needle})
+}
+
+// perObject returns what find has for each of a unit's objects, by index, where that is anything.
+func perObject[T any](u *engine.Unit, find func(i int) []T) map[int][]T {
+	lists := make([][]T, len(u.Result.Objects))
+	parallel.Each(len(lists), func(i int) { lists[i] = find(i) })
+	found := map[int][]T{}
+	for i, list := range lists {
+		if len(list) > 0 {
+			found[i] = list
+		}
+	}
+	return found
 }

@@ -37,13 +37,7 @@ type objections struct {
 
 func (p *Pass) admit(u *engine.Unit) {
 	review := func() (objections, error) {
-		found := objections{map[int][]admission.Objection{}}
-		for i := range u.Result.Objects {
-			if against := p.review(u, p.request(u, i)); len(against) > 0 {
-				found.ByObject[i] = against
-			}
-		}
-		return found, nil
+		return objections{perObject(u, func(i int) []admission.Objection { return p.review(u, p.request(u, i)) })}, nil
 	}
 	var found objections
 	if inputs := p.admissionInputs(u); inputs != "" {

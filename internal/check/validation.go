@@ -60,17 +60,13 @@ func (p *Pass) validate(u *engine.Unit) validation {
 		against = append(against, p.admissionInputs(u))
 	}
 	found, _ := engine.Remember(p.Run, u, "validation"+cache.KeyOf(against...).Part(), func() (validation, error) {
-		v := validation{Problems: map[int][]apiserver.Problem{}}
-		for i := range u.Result.Objects {
+		return validation{perObject(u, func(i int) []apiserver.Problem {
 			if !objects[i].validated {
-				continue
+				return nil
 			}
 			mutated, _ := p.chain(u).Mutate(p.request(u, i))
-			if problems := p.Server().Validate(mutated, objects[i].crd.Object); len(problems) > 0 {
-				v.Problems[i] = problems
-			}
-		}
-		return v, nil
+			return p.Server().Validate(mutated, objects[i].crd.Object)
+		})}, nil
 	})
 	return found
 }

@@ -71,6 +71,9 @@ func (p probe) render() *Rendering {
 	run := p.unit.Result.release
 	request := withoutSchema(run.request)
 	request.Values, request.Placeholders = p.values(), request.Placeholders.With(guess)
+	if p.unit.Result.Release.Failure == nil && reflect.DeepEqual(request.Values, run.request.Values) {
+		return p.unit.Result.Rendering
+	}
 	return run.variant(request, run.readable)
 }
 

@@ -106,6 +106,7 @@ func (r *releaseRun) remembered() (*Rendering, error) {
 // objects that it looks up. One that Preflux cannot render has neither objects nor
 // a failure.
 func (r *releaseRun) variant(request helm.Request, read func(Placed) *object.Object) *Rendering {
+	request.ObjectsOnly = true
 	v := *r.view
 	v.result = &Result{Rendering: &Rendering{}, Private: r.result.Private}
 	run := &releaseRun{view: &v, chart: r.chart, request: request, apis: map[string]bool{}, read: read, isVariant: true}

@@ -93,6 +93,8 @@ type Request struct {
 	Revision int
 	// StockEngine runs the templates with Helm's own engine, which is slower and has no limits.
 	StockEngine bool
+	// ObjectsOnly leaves out the result's UnusedValues, PrintedValues and RecordSize.
+	ObjectsOnly bool
 
 	// Seed, if it is not empty, makes the random and certificate functions give
 	// other results.

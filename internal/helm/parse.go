@@ -2,13 +2,11 @@ package helm
 
 import (
 	"maps"
-	"runtime"
 	"slices"
 	"text/template/parse"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/preflux/preflux/internal/guard"
+	"github.com/preflux/preflux/internal/parallel"
 )
 
 // A source is the text of a template, under the name that Helm gives it.
@@ -34,9 +32,7 @@ func (r *render) parse(src source) (*parsed, error) {
 // parseAhead parses a chart's files on all cores, since a small repository waits for its one large chart.
 // It fails only past a limit. [render.parse] reports a file that does not parse.
 func (r *render) parseAhead(sources []source) error {
-	var group errgroup.Group
-	defer group.Wait() //nolint:errcheck // No work returns one.
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	var unparsed []source
 	for _, src := range sources {
 		if _, isParsed := r.templates.Find(src); isParsed {
 			continue
@@ -44,13 +40,11 @@ func (r *render) parseAhead(sources []source) error {
 		if err := r.guard.CheckSource(src.text); err != nil {
 			return err
 		}
-		group.Go(func() error {
-			// A panic leaves no result, so the render meets it again, where its guard reports it.
-			defer func() { _ = recover() }()
-			_, _ = r.templates.Try(src, func() (*parsed, int, error) { return parseSource(src) })
-			return nil
-		})
+		unparsed = append(unparsed, src)
 	}
+	parallel.Each(len(unparsed), func(i int) {
+		_, _ = r.templates.Try(unparsed[i], func() (*parsed, int, error) { return parseSource(unparsed[i]) })
+	})
 	return nil
 }
 

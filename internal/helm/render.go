@@ -186,7 +186,7 @@ func (r *render) all(g *guard.Guard) error {
 	if err != nil && r.violation != nil && !errors.Is(err, plaintemplate.ErrDeclined) {
 		return r.violation // Flux stops there, and it is the likely cause.
 	}
-	if err == nil {
+	if err == nil && !r.request.ObjectsOnly {
 		r.result.UnusedValues = r.unusedValues(chart, defaults)
 		values, _ := top["Values"].(common.Values)
 		r.result.PrintedValues = r.printedValues(values, defaults)

@@ -55,6 +55,7 @@ func (c *Cluster) Unit(id object.ID) *Unit {
 // context ends, or the cluster has too many units or generations of them. A unit's
 // own failure is in its result.
 func (r *Run) Converge(job Job) (*Cluster, error) {
+	r.clusters.Add(1)
 	server, err := r.store.server(job.KubeVersion)
 	if err != nil {
 		return nil, err

@@ -29,10 +29,10 @@ var leftAlone = map[string]string{
 // finish takes each built object through the steps of kustomize-controller that
 // follow the build.
 func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rendering) error {
-	f := r.newFinisher(build, reads)
+	f := r.newFinisher(build)
 	seen := map[object.ID]bool{}
 	for _, raw := range build.objects {
-		done, err := f.finishOnce(raw)
+		done, err := f.finishOnce(raw, reads)
 		if err != nil {
 			return err
 		}
@@ -69,10 +69,10 @@ func (r *kustomizationRun) finish(build *built, reads *inquiry, rendering *Rende
 // A finisher finishes the objects of one build.
 type finisher struct {
 	*kustomizationRun
-	substitution *postbuild.Substitution
-	// shared has the placeholders that may have gone into any object, and used those for the one at hand.
-	shared, used object.Placeholders
-	// settings stands for all that bears on an object without variables and ciphertext.
+	built *built
+	// shared has the placeholders that may have gone into any object.
+	shared object.Placeholders
+	// settings stands for all that bears on an object without ciphertext, apart from its variables.
 	settings cache.Key
 }
 
@@ -84,34 +84,44 @@ type finished struct {
 	issued      object.Placeholders // by substitution
 }
 
-func (r *kustomizationRun) newFinisher(build *built, reads *inquiry) *finisher {
-	f := &finisher{kustomizationRun: r, shared: build.placeholders.With(r.definition.Manifest.Placeholders...)}
-	f.substitution = r.substitution(build, reads, &f.used)
+func (r *kustomizationRun) newFinisher(build *built) *finisher {
+	f := &finisher{kustomizationRun: r, built: build}
+	f.shared = build.placeholders.With(r.definition.Manifest.Placeholders...)
 	f.settings = r.finishInputs().With(fmt.Sprint(r.spec.Decryption != nil, f.shared))
 	return f
 }
 
-// finishOnce does the work only once for an object that is the same in many clusters, or after an edit to
-// another one. In a fleet, most of what that saves is for Flux's own CRDs.
-func (f *finisher) finishOnce(raw *object.Object) (finished, error) {
-	if raw.Contains("${") || raw.Contains(`"sops"`) || raw.Kind == "Secret" {
-		return f.finishObject(raw)
+// finishOnce does the work only once for an object that is the same, and has the same variables, in many
+// clusters or after an edit to another one.
+func (f *finisher) finishOnce(raw *object.Object, reads *inquiry) (finished, error) {
+	// These also depend on the keys, and on how the whole build has written its expressions.
+	if raw.Contains(`"sops":`) || raw.Kind == "Secret" || f.Typed && raw.Contains("${") {
+		return f.finishObject(raw, reads)
 	}
 	digest := raw.Digest()
-	return f.store.finished.Try(f.settings.With(string(digest[:])), func() (finished, int, error) {
-		done, err := f.finishObject(raw)
-		return done, 0, err
+	one, err := f.do(&f.store.finished, task{
+		inputs: f.settings.With(string(digest[:])),
+		answer: f.answer,
+		render: func(asked *inquiry) (*Rendering, error) {
+			done, err := f.finishObject(raw, asked)
+			return &Rendering{finished: &done}, err
+		},
 	})
+	if err != nil {
+		return finished{}, err
+	}
+	reads.askAll(one.asked)
+	return *one.finished, nil
 }
 
-func (f *finisher) finishObject(raw *object.Object) (done finished, err error) {
+func (f *finisher) finishObject(raw *object.Object, reads *inquiry) (done finished, err error) {
 	decryptor := &sops.Decryptor{Keys: f.keys}
 	fields := f.decrypt(decryptor, raw, &done.remarks)
-	f.used = f.shared.With(decryptor.Issued...)
+	used := slices.Concat(f.shared, decryptor.Issued)
 	if f.spec.PostBuild != nil && (f.spec.Decryption != nil || maySubstitutionChange(raw)) {
-		f.substitution.Issued = nil
-		fields = f.substitute(f.substitution, fields, &done.remarks)
-		done.issued = f.substitution.Issued
+		substitution := f.substitution(reads, &used)
+		fields = f.substitute(substitution, fields, &done.remarks)
+		done.issued = substitution.Issued
 	}
 	current := &unstructured.Unstructured{Object: fields}
 	switch {
@@ -126,7 +136,7 @@ func (f *finisher) finishObject(raw *object.Object) (done finished, err error) {
 	if err != nil {
 		return done, err
 	}
-	done.object = final.Holding(f.used.With(done.issued...))
+	done.object = final.Holding(done.issued.With(used...))
 	done.isLeftAlone = ssautil.AnyInMetadata(current, leftAlone)
 	return done, nil
 }
@@ -205,27 +215,24 @@ func (r *kustomizationRun) prepare(current *unstructured.Unstructured, remarks *
 	}
 }
 
-func (r *kustomizationRun) substitution(
-	build *built, reads *inquiry, used *object.Placeholders,
-) *postbuild.Substitution {
-	variables := r.result.Variables
-	if variables == nil {
-		return nil
-	}
+// substitution adds to used the placeholders in the variables that it reads.
+func (f *finisher) substitution(reads *inquiry, used *object.Placeholders) *postbuild.Substitution {
+	variables := f.result.Variables
 	substitution := &postbuild.Substitution{
-		Open: variables.Open, Strict: r.flags.Strict, Limits: r.Limits,
+		Open: variables.Open, Strict: f.flags.Strict, Limits: f.Limits,
 		Lookup: func(name string) (string, bool) {
 			reads.ask(aboutVariable, name)
 			value, placeholders, set := variables.value(name)
-			*used = used.With(placeholders...)
+			*used = append(*used, placeholders...)
 			return value, set
 		},
 	}
-	if r.Typed {
-		substitution.Typed = TypedBy(r.cluster.Server(), build.unquoted, func(apiVersion, kind string) *object.Object {
+	if f.Typed {
+		crd := func(apiVersion, kind string) *object.Object {
 			reads.ask(aboutCRD, subject(apiVersion, kind))
-			return append(slices.Clone(r.crd(apiVersion, kind)), nil)[0]
-		})
+			return append(slices.Clone(f.crd(apiVersion, kind)), nil)[0]
+		}
+		substitution.Typed = TypedBy(f.cluster.Server(), f.built.unquoted, crd)
 	}
 	return substitution
 }

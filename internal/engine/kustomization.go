@@ -226,9 +226,7 @@ func (r *kustomizationRun) render(buildInputs cache.Key, reads *inquiry) (render
 	if err != nil {
 		return nil, err
 	}
-	for _, q := range build.asked {
-		reads.ask(q.Topic, q.Subject)
-	}
+	reads.askAll(build.asked)
 	if build.Build.Unreachable != nil {
 		return &Rendering{Build: build.Build, transient: build.transient}, nil
 	}
@@ -325,7 +323,8 @@ func (r *kustomizationRun) kustomize(
 	files = copyWatchedTree{files, &notes.copies}
 	in := kustomize.Input{
 		Tree: files, Dir: tree.Clean(r.spec.Path), Spec: r.spec, Rewrite: rewrite, Limits: r.Limits, Context: r.ctx,
-		SchemasAside: notes.isForFields, Patches: r.store.patches, Decrypt: notes.leaveEncrypted,
+		SchemasAside: notes.isForFields, Decrypt: notes.leaveEncrypted, Patches: r.store.patches, Bases: r.store.bases,
+		IsOneOfMany: r.clusters.Load() > 1,
 	}
 	if r.cluster.Plain {
 		in.Spec, in.RootOnly = nil, r.cluster.RootOnly

@@ -53,6 +53,12 @@ func (i *inquiry) ask(topic topic, subject string) {
 	}
 }
 
+func (i *inquiry) askAll(questions []question) {
+	for _, q := range questions {
+		i.ask(q.Topic, q.Subject)
+	}
+}
+
 // questions returns what has been asked so far. A build that was cancelled, or has passed a
 // limit, cannot be stopped at once, and may go on asking.
 func (i *inquiry) questions() []question {

@@ -44,6 +44,7 @@ type Run struct {
 	started time.Time
 	slots   chan struct{} // one for each render under way, which bounds memory
 
+	clusters    atomic.Int64 // how many have begun to converge
 	firstRender sync.Once
 
 	// transient has the renders that may come out otherwise next time.

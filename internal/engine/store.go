@@ -37,8 +37,9 @@ type Store struct {
 
 	renders     renderMemo
 	builds      renderMemo // kustomize's part of a render, which never goes to the cache
-	finished    memo.Map[cache.Key, finished]
+	finished    renderMemo // what follows that, for each object
 	patches     *kustomize.Patches
+	bases       *kustomize.Bases
 	servers     memo.Map[string, *server]
 	definitions memo.Map[digest, *flux.Definition]
 	values      memo.Map[cache.Key, *mergedValues]
@@ -65,7 +66,7 @@ func NewStore(onDisk *cache.Cache, limits limit.Limits) *Store {
 	limits = limits.OrDefault()
 	return &Store{
 		cache: onDisk, limits: limits, helm: helm.NewRenderer(limits), renders: renderMemo{cache: onDisk},
-		patches: kustomize.NewPatches(limits),
+		patches: kustomize.NewPatches(limits), bases: kustomize.NewBases(),
 	}
 }
 
@@ -89,8 +90,9 @@ func (s *Store) end(r *Run) {
 	}
 	s.renders.forgetUnusedSince(moment)
 	s.builds.forgetUnusedSince(moment)
-	s.finished.ForgetUnusedSince(moment)
+	s.finished.forgetUnusedSince(moment)
 	s.patches.ForgetUnusedSince(moment)
+	s.bases.ForgetUnusedSince(moment)
 	s.servers.ForgetUnusedSince(moment)
 	s.definitions.ForgetUnusedSince(moment)
 	s.values.ForgetUnusedSince(moment)
@@ -107,8 +109,9 @@ func (s *Store) end(r *Run) {
 func (s *Store) Shrink() {
 	s.helm.Forget()
 	s.builds.forgetUnusedSince(time.Now())
-	s.finished.ForgetUnusedSince(time.Now())
+	s.finished.forgetUnusedSince(time.Now())
 	s.patches.ForgetUnusedSince(time.Now())
+	s.bases.ForgetUnusedSince(time.Now())
 }
 
 type decodedKey struct {

@@ -76,8 +76,9 @@ type Rendering struct {
 
 	key       cache.Key
 	asked     []question
-	transient bool   // it may come out otherwise next time, so it does not outlast the run
-	built     *built // in the memo of builds only
+	transient bool      // it may come out otherwise next time, so it does not outlast the run
+	built     *built    // in the memo of builds only
+	finished  *finished // in the memo of finished objects only
 
 	indexOnce sync.Once
 	index     map[object.ID]*object.Object

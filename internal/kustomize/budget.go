@@ -48,6 +48,12 @@ func (t tally) plus(other tally) tally {
 	return tally{size: t.size.Plus(other.size), objects: t.objects + other.objects, time: t.time + other.time}
 }
 
+// minus returns what has been added to a tally since it was the earlier one.
+func (t tally) minus(earlier tally) tally {
+	size := limit.Size{Nodes: t.size.Nodes - earlier.size.Nodes, Bytes: t.size.Bytes - earlier.size.Bytes}
+	return tally{size: size, objects: t.objects - earlier.objects, time: t.time - earlier.time}
+}
+
 // times returns the time of so many operations. It is a float, which cannot overflow.
 func times[N int | int64 | float64](count N, each time.Duration) float64 {
 	return float64(count) * float64(each)
@@ -69,6 +75,7 @@ type budget struct {
 	mostAllowance float64 // 0 means any
 
 	spent    tally
+	worked   tally                             // the part of spent that is not for reading files
 	distinct int64                             // bytes in the files, each counted once
 	sizes    map[*resource.Resource]limit.Size // as last measured
 }
@@ -112,7 +119,13 @@ func (b *budget) check(total tally) error {
 	return nil
 }
 
+// spend charges for the work of a generator or transformer.
 func (b *budget) spend(more tally) error {
+	b.worked = b.worked.plus(more)
+	return b.charge(more)
+}
+
+func (b *budget) charge(more tally) error {
 	b.spent = b.spent.plus(more)
 	if err := b.check(b.spent); err != nil {
 		return err
@@ -126,7 +139,7 @@ func (b *budget) spend(more tally) error {
 func (b *budget) work(nanoseconds float64) error { return b.spend(tally{time: nanoseconds}) }
 
 // parse charges for a text that kustomize is about to parse.
-func (b *budget) parse(size limit.Size) error { return b.spend(tally{size: size, time: timeOf(size)}) }
+func (b *budget) parse(size limit.Size) error { return b.charge(tally{size: size, time: timeOf(size)}) }
 
 // load charges for a file, each time that kustomize asks for it.
 func (b *budget) load(file *text) (err error) {
@@ -140,7 +153,7 @@ func (b *budget) load(file *text) (err error) {
 			return err
 		}
 	}
-	return b.spend(file.cost())
+	return b.charge(file.cost())
 }
 
 func (t *text) measure(limits limit.Limits) (err error) {

@@ -47,8 +47,11 @@ type Input struct {
 	// resources. Only [Output.Fields] then gives an object whole.
 	SchemasAside bool
 	Limits       limit.Limits
-	// Patches, if set, is shared with other builds.
+	// Patches and Bases, if set, are shared with other builds.
 	Patches *Patches
+	Bases   *Bases
+	// IsOneOfMany says that other builds are about to run beside this one.
+	IsOneOfMany bool
 	// Context, if set, ends the build early.
 	Context context.Context
 
@@ -84,6 +87,8 @@ func Build(in Input) (*Output, error) {
 			needs.ownSchema = true
 		case errors.Is(err, errVars) && !needs.vars:
 			needs.vars = true
+		case errors.Is(err, errStandInMisread):
+			in.Bases = nil
 		case errors.Is(err, errLarge) && !needs.inOnePiece:
 			if joined := buildInParts(in, out); joined != nil {
 				return joined, nil
@@ -122,7 +127,7 @@ var loadSchema = sync.OnceFunc(func() { openapi.Schema() })
 var builtBefore, hasOwnSchema atomic.Bool
 
 // lockSchema takes the schema lock, and returns the function that releases it.
-func lockSchema(alone bool) (unlock func()) {
+func lockSchema(alone, isOneOfMany bool) (unlock func()) {
 	switch {
 	case alone:
 		schemaLock.Lock()
@@ -135,7 +140,7 @@ func lockSchema(alone bool) (unlock func()) {
 			schemaLock.Unlock()
 		}
 	// Many builds need no schema, and a small repository has only one.
-	case !builtBefore.Swap(true) && schemaLock.TryLock():
+	case !builtBefore.Swap(true) && !isOneOfMany && schemaLock.TryLock():
 		return schemaLock.Unlock
 	}
 	schemaLock.RLock()
@@ -150,7 +155,7 @@ func run(in Input, needs needs) (*Output, error) {
 		files := newFileSystem(in, needs, g)
 		defer func() { finished <- &files.output }()
 		var unlock func()
-		stop := g.Wait(func() { unlock = lockSchema(needs.ownSchema) })
+		stop := g.Wait(func() { unlock = lockSchema(needs.ownSchema, in.IsOneOfMany) })
 		if unlock != nil {
 			defer unlock()
 		}
@@ -214,6 +219,8 @@ func (f *fileSystem) build() error {
 		// kustomize takes a failed read as a cue to try something else, and
 		// reports that instead.
 		return f.fault
+	case len(f.sharing.pending) > 0:
+		return errStandInMisread
 	case err != nil:
 		return errors.New(strings.ReplaceAll(err.Error(), mountPoint+"/", ""))
 	}

@@ -46,6 +46,7 @@ type fileSystem struct {
 
 	waiting  int // transformers that are configured, and not yet charged for
 	nesting  nesting
+	sharing  sharing
 	forecast bool // whether the whole build has been forecast
 
 	hasLocalConfig bool // whether a file may keep an object out of the output
@@ -62,6 +63,13 @@ type text struct {
 	loads int
 }
 
+func (t *text) asServed() []byte {
+	if t.lean != nil {
+		return t.lean
+	}
+	return t.data
+}
+
 func newFileSystem(in Input, needs needs, g *guard.Guard) *fileSystem {
 	in.Patches = cmp.Or(in.Patches, NewPatches(in.Limits))
 	return &fileSystem{
@@ -71,6 +79,9 @@ func newFileSystem(in Input, needs needs, g *guard.Guard) *fileSystem {
 		served:  map[string]*text{},
 		layers:  map[string]*Layer{},
 		nesting: nesting{includes: map[*Layer]includes{}, depths: map[string]int{}},
+		sharing: sharing{
+			starts: map[*text]start{}, enclosing: map[string]bool{}, pending: map[string]*builtBase{},
+		},
 		secrets: map[string]bool{},
 		uses:    map[string]use{},
 		output:  Output{aside: map[string]asideSchema{}},
@@ -104,38 +115,55 @@ func (f *fileSystem) resolve(layer *Layer, refs []string) (names []string) {
 	return names
 }
 
+func (f *fileSystem) kindOf(absolute string) tree.Kind {
+	t, name, _ := f.locate(absolute)
+	if t == nil {
+		return tree.Missing
+	}
+	return tree.KindOf(t, name)
+}
+
 func (f *fileSystem) CleanedAbs(absolute string) (filesys.ConfirmedDir, string, error) {
 	absolute = filepath.Clean(absolute)
-	t, name, full := f.locate(absolute)
-	if t != nil {
-		switch tree.KindOf(t, name) {
-		case tree.Directory:
-			return filesys.ConfirmedDir(absolute), "", nil
-		case tree.File:
-			return filesys.ConfirmedDir(filepath.Dir(absolute)), filepath.Base(absolute), nil
-		case tree.Missing:
-		}
+	kind := f.kindOf(absolute)
+	f.sharing.accesses = append(f.sharing.accesses, access{absolute: absolute, kind: kind})
+	switch kind {
+	case tree.Directory:
+		return filesys.ConfirmedDir(absolute), "", nil
+	case tree.File:
+		return filesys.ConfirmedDir(filepath.Dir(absolute)), filepath.Base(absolute), nil
+	case tree.Missing:
 	}
+	_, _, full := f.locate(absolute)
 	return "", "", tree.NotExist(full)
 }
 
 func (f *fileSystem) ReadFile(absolute string) ([]byte, error) {
+	file, err := f.load(absolute)
+	if errors.Is(err, fs.ErrNotExist) && f.fault == nil {
+		f.sharing.accesses = append(f.sharing.accesses, access{absolute: absolute, isRead: true, kind: tree.Missing})
+		return nil, err
+	}
+	if err != nil {
+		return nil, f.fail(err)
+	}
+	if isReused, err := f.reuseBase(file); isReused || err != nil {
+		return []byte(baseStandIn), f.fail(err)
+	}
+	return file.asServed(), nil
+}
+
+// load returns a file, and charges the budget for it.
+func (f *fileSystem) load(absolute string) (*text, error) {
 	if err := f.fail(f.guard.Check()); err != nil {
 		return nil, err
 	}
-	t, name, full := f.locate(absolute)
-	if t == nil {
-		return nil, tree.NotExist(full)
-	}
-	file, err := f.serve(t, name, full)
-	if errors.Is(err, fs.ErrNotExist) {
+	file, err := f.serve(absolute)
+	if err != nil {
 		return nil, err
 	}
-	if err == nil {
-		err = f.checkSchema(file)
-	}
-	if err != nil {
-		return nil, f.fail(inFile(full, err))
+	if err := f.checkSchema(file); err != nil {
+		return nil, inFile(file.name, err)
 	}
 	// Only by loading a layer twice can a few files make a vast build.
 	if file.layer != nil && file.loads > 0 && !f.forecast {
@@ -151,10 +179,11 @@ func (f *fileSystem) ReadFile(absolute string) ([]byte, error) {
 	if err == nil {
 		err = f.checkLarge()
 	}
-	if file.lean != nil {
-		return file.lean, f.fail(err)
+	f.sharing.accesses = append(f.sharing.accesses, access{absolute, true, tree.File, file.asServed()})
+	if file.layer != nil {
+		f.noteLayer(file)
 	}
-	return file.data, f.fail(err)
+	return file, err
 }
 
 // fail notes an error, unless it is nil, and returns the build's first.
@@ -176,10 +205,23 @@ func isPlaced(err error) bool {
 	return errors.As(err, new(*FileError)) || errors.As(err, new(*SpecError))
 }
 
-func (f *fileSystem) serve(t tree.Tree, name, full string) (*text, error) {
+// serve returns a file as kustomize is to get it. An error other than its absence names the file.
+func (f *fileSystem) serve(absolute string) (*text, error) {
+	t, name, full := f.locate(absolute)
+	if t == nil {
+		return nil, tree.NotExist(full)
+	}
 	if file, found := f.served[full]; found {
 		return file, nil
 	}
+	file, err := f.prepare(t, name, full)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err = inFile(full, err)
+	}
+	return file, err
+}
+
+func (f *fileSystem) prepare(t tree.Tree, name, full string) (*text, error) {
 	data, err := t.ReadFile(name)
 	if err != nil {
 		return nil, err

@@ -208,7 +208,7 @@ func TestPlainlyTextIsText(t *testing.T) {
 }
 
 func TestEveryBuiltInKindMayHaveASchema(t *testing.T) {
-	defer lockSchema(false)()
+	defer lockSchema(false, true)()
 	kinds := 0
 	for _, definition := range openapi.Schema().Definitions {
 		for _, kind := range object.List(definition.Extensions["x-kubernetes-group-version-kind"]) {

@@ -124,15 +124,19 @@ func buildInParts(in Input, begun *Output) *Output {
 	if hasDuplicate(built) || !d.sort(built) {
 		return nil
 	}
-	// Unlike Append, a filter adds objects without comparing each with all the others.
 	all := resmap.New()
-	_ = all.ApplyFilter(kio.FilterFunc(func(nodes []*kyaml.RNode) ([]*kyaml.RNode, error) { // It does not fail.
-		for _, r := range built {
+	addAll(all, built)
+	return &Output{Resources: all, Layers: d.layers, Files: d.files}
+}
+
+// addAll adds objects that are known to be distinct. Unlike Append, it does not compare each with all the others.
+func addAll(to resmap.ResMap, objects []*resource.Resource) {
+	_ = to.ApplyFilter(kio.FilterFunc(func(nodes []*kyaml.RNode) ([]*kyaml.RNode, error) { // It does not fail.
+		for _, r := range objects {
 			nodes = append(nodes, &r.RNode)
 		}
 		return nodes, nil
 	}))
-	return &Output{Resources: all, Layers: d.layers, Files: d.files}
 }
 
 // read reports whether the resources of a directory below the root all come to files of plain

@@ -66,7 +66,12 @@ func (t *transformer) Config(h *resmap.PluginHelpers, config []byte) error {
 	if f == nil {
 		return t.plugin.Config(h, config)
 	}
+	if adder := f.adderFor(h.Loader().Root()); adder != nil {
+		t.plugin = adder
+		return nil
+	}
 	t.step = f.newStep(t.plugin, h.Loader())
+	f.sharing.lastStep = t.step
 	if err := t.step.admit(config); err != nil {
 		return err
 	}

@@ -176,6 +176,9 @@ func (s *step) transform(plugin resmap.Transformer, objects resmap.ResMap) error
 	} else if err == nil {
 		err = s.budget.remeasure(objects.Resources()...)
 	}
+	if err == nil {
+		s.files.keepBase(s, objects)
+	}
 	return s.refuse(err)
 }
 

@@ -75,6 +75,16 @@ func (m *Map[K, V]) Find(key K) (value V, found bool) {
 	return e.value, true
 }
 
+// Put replaces the result for key by one that holds so many bytes.
+func (m *Map[K, V]) Put(key K, value V, size int) {
+	m.mutex.Lock()
+	if e := m.entries[key]; e != nil && e.element != nil {
+		m.drop(e)
+	}
+	m.mutex.Unlock()
+	_, _ = m.Try(key, func() (V, int, error) { return value, size, nil })
+}
+
 // ForgetUnusedSince drops the results that nobody has asked for since a moment.
 func (m *Map[K, V]) ForgetUnusedSince(moment time.Time) {
 	m.mutex.Lock()

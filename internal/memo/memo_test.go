@@ -77,3 +77,13 @@ func TestForgetUnusedSince(t *testing.T) {
 		}
 	})
 }
+
+func TestPutReplacesAResultAndItsSize(t *testing.T) {
+	m := Map[string, int]{Budget: 10}
+	m.Put("a", 1, 6)
+	m.Put("a", 2, 6)
+	m.Put("b", 3, 4)
+	if a, _ := m.Find("a"); a != 2 || m.Len() != 2 {
+		t.Errorf("a is %d among %d results, want 2 among 2", a, m.Len())
+	}
+}

@@ -189,11 +189,15 @@ func each[T, R any](items []T, work func(T) (R, error)) ([]R, error) {
 	results := make([]R, len(items))
 	var group errgroup.Group
 	group.SetLimit(clustersAtOnce)
-	for i, item := range items {
-		group.Go(func() (err error) {
-			results[i], err = work(item)
-			return err
-		})
+	// Clusters with like names have most in common, and can share work only if one is ahead of the other.
+	stride := (len(items) + clustersAtOnce - 1) / clustersAtOnce
+	for first := range stride {
+		for i := first; i < len(items); i += stride {
+			group.Go(func() (err error) {
+				results[i], err = work(items[i])
+				return err
+			})
+		}
 	}
 	return results, group.Wait()
 }

@@ -40,6 +40,13 @@ func (p Placeholders) With(more ...string) Placeholders {
 	if len(more) == 0 {
 		return p
 	}
+	if len(more) == 1 {
+		at, found := slices.BinarySearch(p, more[0])
+		if found {
+			return p
+		}
+		return slices.Concat(p[:at], more, p[at:])
+	}
 	all := slices.Concat(p, more)
 	slices.Sort(all)
 	return slices.Compact(all)

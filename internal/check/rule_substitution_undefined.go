@@ -82,6 +82,9 @@ func (s substituted) undefined() *draft {
 }
 
 func (s substituted) assigns(name string) bool {
+	if !strings.Contains(s.spot.Text, name+"=") && !strings.Contains(s.spot.Text, " "+name) {
+		return false // That spares most variables a pattern of their own.
+	}
 	return regexp.MustCompile(`(?m)(^|[\s;])(` + regexp.QuoteMeta(name) + `=|(for|read|local|export)( +\S+)*? +` +
 		regexp.QuoteMeta(name) + `\b)`).MatchString(s.spot.Text)
 }

@@ -23,7 +23,7 @@ import (
 
 // Rebuild runs a Kustomization's build again, with each kustomization file
 // changed by rewrite, which may be nil. Explanations are made this way, so that
-// a clean run pays nothing for them. Only [kustomize.Output.Fields] gives a CRD whole.
+// a clean run pays nothing for them. Only [kustomize.Output.Fields] gives objects whole.
 func (u *Unit) Rebuild(rewrite func(file string, k *types.Kustomization)) (*kustomize.Output, error) {
 	if u.Result.kustomization == nil {
 		return &kustomize.Output{}, fmt.Errorf("%s has no build", u.ID)
@@ -323,7 +323,7 @@ func (r *kustomizationRun) kustomize(
 	files = copyWatchedTree{files, &notes.copies}
 	in := kustomize.Input{
 		Tree: files, Dir: tree.Clean(r.spec.Path), Spec: r.spec, Rewrite: rewrite, Limits: r.Limits, Context: r.ctx,
-		SchemasAside: notes.isForFields, Decrypt: notes.leaveEncrypted, Patches: r.store.patches, Bases: r.store.bases,
+		BlocksAside: notes.isForFields, Decrypt: notes.leaveEncrypted, Patches: r.store.patches, Bases: r.store.bases,
 		IsOneOfMany: r.clusters.Load() > 1,
 	}
 	if r.cluster.Plain {

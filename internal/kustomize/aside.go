@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strconv"
@@ -17,55 +18,82 @@ import (
 // kustomize copies them again and again. So each is set aside, and a word goes through the
 // build in its place. If the build could have touched one, it starts again with them all in.
 // This saves a fifth of the CPU time of a fleet that has one for each cluster.
+//
+// The same goes for the data of a ConfigMap with very many keys, each of which kustomize compares
+// with all the others. For 10,000 variables that was two thirds of the time.
 
 const (
 	schemaKey     = "openAPIV3Schema"
-	standInPrefix = "schema-set-aside-by-preflux-"
+	dataKey       = "data"
+	standInPrefix = "block-set-aside-by-preflux-"
+	// fewestLinesOfData keeps the usual ConfigMap in the build, where a patch may well select it.
+	fewestLinesOfData = 1000
 )
 
 // errWhole starts a build again without any shortcut.
 var errWhole = errors.New("the build needs its files whole")
 
-// An asideSchema is the text of a schema, and the file that it was taken from.
-type asideSchema struct {
+// An asideBlock is the text of a schema or of some data, and the file that it was taken from.
+type asideBlock struct {
 	text string
 	from *text
 }
 
-// setSchemasAside returns a file's data with a word for each large schema.
-func (f *fileSystem) setSchemasAside(file *text) []byte {
-	whole := string(file.data)
-	if !strings.Contains(whole, schemaKey) || strings.Contains(whole, standInPrefix) {
+// setBlocksAside returns a file's data with a word for each large block.
+func (f *fileSystem) setBlocksAside(file *text) []byte {
+	if len(file.data) < fewestLinesOfData || bytes.Contains(file.data, []byte(standInPrefix)) {
 		return file.data
 	}
-	return []byte(plainyaml.ReplaceCRDs(whole, func(document string) string {
-		return plainyaml.CutBlocks(document, schemaKey, plainyaml.RoundTrip, func(block string) string {
+	cut := func(document, key string) string {
+		return plainyaml.CutBlocks(document, key, plainyaml.RoundTrip, func(block string) string {
 			word := standInPrefix + strconv.Itoa(len(f.output.aside))
-			f.output.aside[word] = asideSchema{block, file}
+			f.output.aside[word] = asideBlock{block, file}
 			return word
 		})
+	}
+	lean := plainyaml.ReplaceDocuments(string(file.data), "CustomResourceDefinition", func(crd string) string {
+		return cut(crd, schemaKey)
+	})
+	return []byte(plainyaml.ReplaceDocuments(lean, "ConfigMap", func(configMap string) string {
+		if !hasManyPlainKeys(configMap) {
+			return configMap
+		}
+		return cut(configMap, dataKey)
 	}))
 }
 
-// standInsOf returns the words that are where a CRD's schemas belong.
+// hasManyPlainKeys reports whether a ConfigMap is long, and has no lines but those of its keys. kustomize reads the
+// data of one with an annotation that asks for a hash, and looks for images under any key that is named for containers.
+func hasManyPlainKeys(configMap string) bool {
+	has := func(text string) bool { return strings.Contains(configMap, text) }
+	return strings.Count(configMap, "\n") >= fewestLinesOfData &&
+		!slices.ContainsFunc([]string{": |", ": >", `\`, "config.k", "ontainers"}, has)
+}
+
+// standInsOf returns the words that are where a CRD's schemas or a ConfigMap's data belong.
 func standInsOf(r *resource.Resource) (words []string) {
-	if r.GetKind() != "CustomResourceDefinition" {
-		return nil
-	}
-	versions, _ := r.Pipe(kyaml.Lookup("spec", "versions")) // One without any has no schemas.
-	for _, version := range versions.Content() {
-		schema, _ := kyaml.NewRNode(version).Pipe(kyaml.Lookup("schema", schemaKey))
-		if word := kyaml.GetValue(schema); strings.HasPrefix(word, standInPrefix) {
+	note := func(in *kyaml.RNode, at ...string) {
+		block, _ := in.Pipe(kyaml.Lookup(at...)) // If it is absent, so is the word.
+		if word := kyaml.GetValue(block); strings.HasPrefix(word, standInPrefix) {
 			words = append(words, word)
+		}
+	}
+	switch r.GetKind() {
+	case "ConfigMap":
+		note(&r.RNode, dataKey)
+	case "CustomResourceDefinition":
+		versions, _ := r.Pipe(kyaml.Lookup("spec", "versions")) // One without any has no schemas.
+		for _, version := range versions.Content() {
+			note(kyaml.NewRNode(version), "schema", schemaKey)
 		}
 	}
 	return words
 }
 
-// mayPatch ends the build if a patch selects an object whose schema is set aside.
+// mayPatch ends the build if a patch selects an object of which a block is set aside.
 func (f *fileSystem) mayPatch(targets ...*resource.Resource) error {
-	lacksSchema := func(r *resource.Resource) bool { return len(standInsOf(r)) > 0 }
-	if len(f.output.aside) > 0 && slices.ContainsFunc(targets, lacksSchema) {
+	lacksBlock := func(r *resource.Resource) bool { return len(standInsOf(r)) > 0 }
+	if len(f.output.aside) > 0 && slices.ContainsFunc(targets, lacksBlock) {
 		return f.fail(errWhole)
 	}
 	return nil
@@ -84,8 +112,8 @@ func (out *Output) standInsAreIntact() bool {
 			inPlace[word]++
 		}
 	}
-	for word, schema := range out.aside {
-		if inPlace[word] != schema.from.loads {
+	for word, block := range out.aside {
+		if inPlace[word] != block.from.loads {
 			return false
 		}
 		delete(inPlace, word)
@@ -101,17 +129,20 @@ func countStandIns(node *kyaml.Node) int {
 	return count
 }
 
-// Fields is the function [Fields] for one of the output's resources, with its schemas.
+// Fields is the function [Fields] for one of the output's resources, with what was set aside of it.
 func (out *Output) Fields(r *resource.Resource) (map[string]any, error) {
 	fields, err := Fields(&r.RNode)
 	if len(out.aside) == 0 {
 		return fields, err
 	}
-	for _, version := range object.List(fields, "spec", "versions") {
-		if schema, isAside := out.aside[object.String(version, "schema", schemaKey)]; isAside {
-			// It was checked when it was set aside.
-			object.Map(version, "schema")[schemaKey], _ = plainyaml.Read(schema.text, plainyaml.RoundTrip)
+	restore := func(parent map[string]any, key string) {
+		if block, isAside := out.aside[object.String(parent, key)]; isAside {
+			parent[key], _ = plainyaml.Read(block.text, plainyaml.RoundTrip) // It was checked when it was set aside.
 		}
+	}
+	restore(fields, dataKey)
+	for _, version := range object.List(fields, "spec", "versions") {
+		restore(object.Map(version, "schema"), schemaKey)
 	}
 	return fields, err
 }

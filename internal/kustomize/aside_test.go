@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/preflux/preflux/internal/objecttest"
+	"github.com/preflux/preflux/internal/tree"
 )
 
 func TestSchemasSetAsideMatchAWholeBuild(t *testing.T) {
@@ -31,25 +32,59 @@ func TestSchemasSetAsideMatchAWholeBuild(t *testing.T) {
 				"labels: [{pairs: {a: b}, fields: [{path: spec/versions/schema/openAPIV3Schema}]}]\n",
 				copying("spec"), copying(schema), copying(schema+".title")),
 		})
-		build := func(schemasAside bool) (objects []map[string]any, failure string) {
-			out, err := Build(Input{Tree: files, Dir: ".", SchemasAside: schemasAside})
-			if err != nil {
-				return nil, err.Error()
-			}
-			setAside += len(out.aside)
-			for _, r := range out.Resources.Resources() {
-				fields, _ := out.Fields(r)
-				objects = append(objects, fields)
-			}
-			return objects, ""
-		}
-		want, wantFailure := build(false)
-		got, failure := build(true)
-		if diff := cmp.Diff(want, got); diff != "" || failure != wantFailure {
-			t.Fatalf("got %q, want %q; -whole +aside:\n%s", failure, wantFailure, diff)
-		}
+		setAside += compareWithWholeBuild(t, files)
 	})
 	if setAside < 15 {
 		t.Errorf("only %d schemas were set aside", setAside)
+	}
+}
+
+// compareWithWholeBuild returns how many blocks were set aside.
+func compareWithWholeBuild(t *rapid.T, files tree.Tree) (setAside int) {
+	build := func(blocksAside bool) (objects []map[string]any, failure string) {
+		out, err := Build(Input{Tree: files, Dir: ".", BlocksAside: blocksAside})
+		if err != nil {
+			return nil, err.Error()
+		}
+		setAside += len(out.aside)
+		for _, r := range out.Resources.Resources() {
+			fields, _ := out.Fields(r)
+			objects = append(objects, fields)
+		}
+		return objects, ""
+	}
+	want, wantFailure := build(false)
+	got, failure := build(true)
+	if diff := cmp.Diff(want, got); diff != "" || failure != wantFailure {
+		t.Fatalf("got %q, want %q; -whole +aside:\n%s", failure, wantFailure, diff)
+	}
+	return setAside
+}
+
+func TestDataSetAsideMatchesAWholeBuild(t *testing.T) {
+	const hashed = "  annotations: {internal.config.kubernetes.io/needsHashSuffix: enabled}\n"
+	replacing := func(source, target string) string {
+		return "replacements: [{source: " + source + ", targets: [" + target + "]}]\n"
+	}
+	setAside := 0
+	objecttest.Check(t, 40, func(t *rapid.T) {
+		configMap := "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: c\n" +
+			objecttest.Pick(t, "", "", "", hashed) +
+			"data:\n" + each(fewestLinesOfData, "  key#: a\n") +
+			objecttest.Pick(t, "", "", "  containers: [{image: app}]\n", objecttest.YAML(t, "  ", 0))
+		setAside += compareWithWholeBuild(t, inMemory(map[string]string{
+			"all.yaml": configMap + "---\n" + pod("a"),
+			"kustomization.yaml": "resources: [all.yaml]\n" + objecttest.Pick(t,
+				"", "namespace: web\nnamePrefix: p-\nimages: [{name: app, newTag: '1'}]\n",
+				"patches: [{patch: '{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {key0: b}}'}]\n",
+				"configMapGenerator: [{name: c, behavior: merge, literals: [a=b]}]\n",
+				"configMapGenerator: [{name: c, behavior: replace, literals: [a=b]}]\n",
+				"labels: [{pairs: {a: b}, fields: [{path: data}]}]\n",
+				replacing("{kind: ConfigMap, fieldPath: data.key0}", "{select: {kind: Pod}}"),
+				replacing("{kind: Pod}", "{select: {kind: ConfigMap}, fieldPaths: [data.b], options: {create: true}}")),
+		}))
+	})
+	if setAside < 3 {
+		t.Errorf("only %d ConfigMaps had their data set aside", setAside)
 	}
 }

@@ -142,8 +142,8 @@ func (f *fileSystem) keepBase(done *step, objects resmap.ResMap) {
 // configuresOverlays reports whether a layer hands more than objects to what includes it.
 func configuresOverlays(layer *Layer) bool { return len(layer.Configurations)+len(layer.Crds) > 0 }
 
-// hasRepeatedNode finds what is left of an alias. An edit changes such a node in all its places, but
-// would not in a copy.
+// hasRepeatedNode finds a node that kustomize has put in several places, as it does with a label. An edit
+// changes it in all of them, but would not in a copy.
 func hasRepeatedNode(node *kyaml.Node, seen map[*kyaml.Node]bool) bool {
 	if seen[node] {
 		return true

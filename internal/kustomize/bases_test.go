@@ -127,9 +127,10 @@ func TestBuildsWithSharedBasesMatchThoseWithout(t *testing.T) {
 func TestBasesThatDependOnTheirOverlayAreBuiltAgain(t *testing.T) {
 	const overlay = "resources: [../base]\n"
 	const reading = "configMapGenerator: [{name: c, files: [../base/kustomization.yaml]}]"
-	const aliased = "{apiVersion: v1, kind: Pod, metadata: {name: &a a}, spec: {b: *a}}"
-	for name, c := range map[string]struct{ pod, base, overlay string }{
-		"alias":   {aliased, "commonAnnotations: {a: b}\n", overlay + "namePrefix: p-\n"},
+	const service = "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {}}"
+	const relabelling = "patches: [{patch: '{apiVersion: v1, kind: Service, metadata: {name: a, labels: {a: c}}}'}]"
+	for name, c := range map[string]struct{ object, base, overlay string }{
+		"labels":  {service, "commonLabels: {a: b}\n", overlay + relabelling},
 		"origins": {pod("a"), "namespace: web\n", overlay + "buildMetadata: [originAnnotations]\n"},
 		"input":   {pod("a"), "namespace: web\n", reading},
 		"refused": {pod("a"), "namespace: web\nvalidators: [absent.yaml]\n", overlay},
@@ -139,7 +140,7 @@ func TestBasesThatDependOnTheirOverlayAreBuiltAgain(t *testing.T) {
 		},
 	} {
 		files := inMemory(map[string]string{
-			"base/pod.yaml": c.pod, "base/kustomization.yaml": "resources: [pod.yaml]\n" + c.base,
+			"base/a.yaml": c.object, "base/kustomization.yaml": "resources: [a.yaml]\n" + c.base,
 			"first/kustomization.yaml": overlay, "second/kustomization.yaml": c.overlay,
 		})
 		bases := NewBases()

@@ -43,10 +43,10 @@ type Input struct {
 	// Rewrite, if set, may change each kustomization before kustomize sees it.
 	// It must replace slices and maps, not write into them.
 	Rewrite func(file string, k *types.Kustomization)
-	// SchemasAside makes the build faster by keeping the schemas of CRDs out of its
-	// resources. Only [Output.Fields] then gives an object whole.
-	SchemasAside bool
-	Limits       limit.Limits
+	// BlocksAside makes the build faster by keeping the schemas of CRDs, and the data of very
+	// long ConfigMaps, out of its resources. Only [Output.Fields] then gives an object whole.
+	BlocksAside bool
+	Limits      limit.Limits
 	// Patches and Bases, if set, are shared with other builds.
 	Patches *Patches
 	Bases   *Bases
@@ -69,9 +69,9 @@ type Output struct {
 	// Kinds is set for a build without spec.patches, if it shows what such patches would meet.
 	Kinds *Kinds
 
-	allowance float64                // the time that the build got for its size
-	root      types.Kustomization    // the first layer, as kustomize gets it
-	aside     map[string]asideSchema // by the word that stands for each
+	allowance float64               // the time that the build got for its size
+	root      types.Kustomization   // the first layer, as kustomize gets it
+	aside     map[string]asideBlock // by the word that stands for each
 }
 
 // Build runs kustomize. Even with an error, the output says what was read. Past
@@ -95,7 +95,7 @@ func Build(in Input) (*Output, error) {
 			}
 			needs.inOnePiece = true
 		case len(out.aside) > 0 && !isStopped(in, err) && (err != nil || !out.standInsAreIntact()):
-			in.SchemasAside = false
+			in.BlocksAside = false
 		default:
 			return out, err
 		}

@@ -56,7 +56,7 @@ type fileSystem struct {
 type text struct {
 	name  string
 	data  []byte
-	lean  []byte // if set, data without the schemas that are set aside
+	lean  []byte // if set, data without the blocks that are set aside
 	size  limit.Size
 	exact bool   // size is measured, not estimated
 	layer *Layer // if it is a kustomization
@@ -84,7 +84,7 @@ func newFileSystem(in Input, needs needs, g *guard.Guard) *fileSystem {
 		},
 		secrets: map[string]bool{},
 		uses:    map[string]use{},
-		output:  Output{aside: map[string]asideSchema{}},
+		output:  Output{aside: map[string]asideBlock{}},
 	}
 }
 
@@ -252,8 +252,8 @@ func (f *fileSystem) serveFile(file *text) (err error) {
 		}
 	}
 	file.data, err = f.localizePlugin(file.data)
-	if err == nil && f.in.SchemasAside {
-		file.lean = f.setSchemasAside(file)
+	if err == nil && f.in.BlocksAside {
+		file.lean = f.setBlocksAside(file)
 	}
 	return err
 }

@@ -57,9 +57,10 @@ func onlyBreaksAtNewlines(text string) bool {
 		!strings.Contains(text, "\u2028") && !strings.Contains(text, "\u2029")
 }
 
-// ReplaceCRDs returns a file's text with each document that is plainly a CustomResourceDefinition replaced
-// by what replace gives. Such a document has no line breaks but newlines.
-func ReplaceCRDs(text string, replace func(document string) string) string {
+// ReplaceDocuments returns a file's text with each document that is plainly of a kind replaced by what
+// replace gives. Such a document has no line breaks but newlines.
+func ReplaceDocuments(text, kind string, replace func(document string) string) string {
+	line := "kind: " + kind + "\n"
 	const marker = "---\n"
 	var replaced strings.Builder
 	for part := range strings.SplitAfterSeq(text, "\n"+marker) {
@@ -67,10 +68,9 @@ func ReplaceCRDs(text string, replace func(document string) string) string {
 		if strings.HasSuffix(part, "\n"+marker) {
 			document = strings.TrimSuffix(part, marker)
 		}
-		const kind = "kind: CustomResourceDefinition\n"
-		isCRD := strings.HasPrefix(document, kind) || strings.Contains(document, "\n"+kind)
+		isOfKind := strings.HasPrefix(document, line) || strings.Contains(document, "\n"+line)
 		// A marker with more on its line also starts a document.
-		if isCRD && !strings.Contains(document, "\n---") && onlyBreaksAtNewlines(document) {
+		if isOfKind && !strings.Contains(document, "\n---") && onlyBreaksAtNewlines(document) {
 			replaced.WriteString(replace(document) + part[len(document):])
 		} else {
 			replaced.WriteString(part)

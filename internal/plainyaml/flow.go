@@ -97,7 +97,7 @@ func (r *reader) flowMap(parent int) (any, bool) {
 			return false
 		}
 		value, ok := r.flow(parent)
-		return ok && r.add(entries, key, value)
+		return ok && r.add(&entries, key, value)
 	})
 	return r.closeMap(entries), ok
 }

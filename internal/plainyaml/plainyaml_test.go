@@ -2,6 +2,7 @@ package plainyaml_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -137,7 +138,7 @@ func FuzzReadAndWrite(f *testing.F) {
 	})
 }
 
-func TestReplaceCRDsLeavesOtherDocuments(t *testing.T) {
+func TestReplaceDocumentsLeavesOtherKinds(t *testing.T) {
 	const crd, secret = "kind: CustomResourceDefinition\n", "kind: Secret\n"
 	for text, want := range map[string]string{
 		crd:                                  "CRD\n",
@@ -147,8 +148,21 @@ func TestReplaceCRDsLeavesOtherDocuments(t *testing.T) {
 		crd + "a: b\r---\r" + secret:         crd + "a: b\r---\r" + secret,
 		secret + "spec:\n  " + crd + "---\n": secret + "spec:\n  " + crd + "---\n",
 	} {
-		if got := plainyaml.ReplaceCRDs(text, func(string) string { return "CRD\n" }); got != want {
-			t.Errorf("ReplaceCRDs(%q) = %q, want %q", text, got, want)
+		got := plainyaml.ReplaceDocuments(text, "CustomResourceDefinition", func(string) string { return "CRD\n" })
+		if got != want {
+			t.Errorf("%q becomes %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestCheckFindsARepeatedKeyAmongMany(t *testing.T) {
+	var block strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&block, "k%d: a\n", i)
+	}
+	for last, want := range map[string]bool{"new: a\n": true, "k0: a\n": false, "k2999: a\n": false} {
+		if got := plainyaml.Check(block.String()+last, plainyaml.RoundTrip); got != want {
+			t.Errorf("with %q last, Check gives %t, want %t", last, got, want)
 		}
 	}
 }

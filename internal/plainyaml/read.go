@@ -240,7 +240,7 @@ func (r *reader) mapping() (any, bool) {
 			return nil, false
 		}
 		value, ok := r.value(column)
-		if !ok || !r.add(entries, key, value) {
+		if !ok || !r.add(&entries, key, value) {
 			return nil, false
 		}
 	}
@@ -275,16 +275,22 @@ func (r *reader) openMap() openMap {
 }
 
 // add reports whether the key is new to the map.
-func (r *reader) add(m openMap, key string, value any) bool {
-	if !r.discards {
-		before := len(m.fields)
-		m.fields[key] = value
-		return len(m.fields) > before
+func (r *reader) add(m *openMap, key string, value any) bool {
+	if m.fields == nil { // Values are discarded.
+		const mostSearched = 100
+		siblings := r.keys[m.firstKey:]
+		if len(siblings) < mostSearched {
+			r.keys = append(r.keys, key)
+			return !slices.Contains(siblings, key)
+		}
+		m.fields = map[string]any{}
+		for _, sibling := range siblings {
+			m.fields[sibling] = nil
+		}
 	}
-	const mostKeys = 2000 // which keeps the search from becoming slow
-	siblings := r.keys[m.firstKey:]
-	r.keys = append(r.keys, key)
-	return len(siblings) < mostKeys && !slices.Contains(siblings, key)
+	before := len(m.fields)
+	m.fields[key] = value
+	return len(m.fields) > before
 }
 
 func (r *reader) closeMap(m openMap) map[string]any {

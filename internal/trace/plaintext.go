@@ -51,9 +51,8 @@ type secretsKey cache.Key
 
 // withoutCRDs returns a file with empty lines in place of its CustomResourceDefinitions, which take long to parse.
 func withoutCRDs(data []byte) []byte {
-	return []byte(plainyaml.ReplaceCRDs(string(data), func(document string) string {
-		return strings.Repeat("\n", strings.Count(document, "\n"))
-	}))
+	blank := func(document string) string { return strings.Repeat("\n", strings.Count(document, "\n")) }
+	return []byte(plainyaml.ReplaceDocuments(string(data), "CustomResourceDefinition", blank))
 }
 
 func writtenSecrets(file string, data []byte) (found []WrittenSecret) {

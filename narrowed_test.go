@@ -15,6 +15,7 @@ import (
 	"github.com/preflux/preflux"
 	"github.com/preflux/preflux/internal/objecttest"
 	"github.com/preflux/preflux/internal/testserver"
+	"github.com/preflux/preflux/option"
 	"github.com/preflux/preflux/result"
 )
 
@@ -216,6 +217,8 @@ func TestNarrowedRunsAgreeWithFullRuns(t *testing.T) {
 		after[".preflux.yaml"] = "# edited\n"
 		whole.Path = after.write(t, filepath.Join(dir, "whole"))
 		checkNarrowedTest(rt, must(preflux.Test(ctx, whole)), narrowed)
+		diffBothWays(rt, option.Config{Path: head.Path, Dial: network.Dial, NoCache: true},
+			option.Call{PathOrig: base.Path})
 		// What stays in the cluster is still read, so only without it is a merge like a new install.
 		if difference := must(preflux.Diff(ctx, change)); !slices.ContainsFunc(difference.Changes, staysBehind) {
 			checkDiff(rt, objectsOf(builtBefore), objectsOf(builtAfter), difference)

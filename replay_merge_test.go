@@ -9,6 +9,7 @@ import (
 
 	"github.com/preflux/preflux"
 	"github.com/preflux/preflux/internal/testserver"
+	"github.com/preflux/preflux/option"
 	"github.com/preflux/preflux/result"
 )
 
@@ -18,6 +19,10 @@ func checkMerge(t *testing.T, recorded *testserver.Case, options, exact preflux.
 	options.Base, exact.Base, exact.NoStrip = testserver.CaseBase, testserver.CaseBase, true
 	got := must(preflux.Diff(t.Context(), exact))
 	told := printed(&preflux.Report{Findings: got.Findings})
+	diffBothWays(t, option.Config{
+		Path: options.Path, KubeVersion: options.KubeVersion, FeatureGates: options.FeatureGates,
+		CacheDir: options.CacheDir, Dial: options.Dial,
+	}, option.Call{Base: options.Base})
 	for command, failed := range map[string]bool{
 		"the diff of a closed world": got.Failed,
 		"the diff":                   must(preflux.Diff(t.Context(), options)).Failed,

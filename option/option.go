@@ -106,6 +106,9 @@ type Diff struct {
 	NoStrip                 bool
 	StripAttrs, StripFields []string
 	SkipKinds               []string
+	// NoVerdicts gives every unit the status skipped, and changes nothing else in the result. Preflux then
+	// need not validate the units that the change leaves as they are.
+	NoVerdicts bool
 }
 
 // A Selector picks units. The zero value picks all.

@@ -43,6 +43,9 @@ func Diff(w io.Writer, format string, comparison *result.Comparison, style Style
 	})
 }
 
+// ShowsVerdicts reports whether [Diff] prints the statuses of units in a format.
+func ShowsVerdicts(format string) bool { return format == "json" || format == "junit" }
+
 // verdictOf returns the part of a comparison that a test would report.
 func verdictOf(comparison *result.Comparison) *result.Report {
 	report := &result.Report{Findings: comparison.Findings, Rules: comparison.Rules}

@@ -39,6 +39,11 @@ func (e *examination) compareWithBase() {
 		old[keyOf(*f)]--
 		if f.IsNew() && e.Merge != nil {
 			e.excuseIfUnsent(f)
+			// The base is judged as a new cluster, to which a policy may answer otherwise.
+			if f.isServersAnswer && e.Unchanged.has(f.Of) {
+				f.New = new(false)
+				continue
+			}
 			e.pointAtChange(f)
 			brought = append(brought, *f)
 		}

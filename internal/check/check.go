@@ -31,6 +31,10 @@ type Options struct {
 	Merge *merge.Merge
 	// Earlier, if set, is the verdict on the base, by which a finding is new or not.
 	Earlier *Verdict
+	// Unchanged, if set, has units to which the API server says nothing new. With SpareUnchanged
+	// it is not asked, so those units lack its findings, and statuses do not follow from them.
+	Unchanged      *Unchanged
+	SpareUnchanged bool
 	// Outcome, if set, is all that is reported on. The cluster may be either side of it.
 	Outcome *merge.Outcome
 	// CheckImages has registries asked for container images.

@@ -29,6 +29,8 @@ type Finding struct {
 	stops ready.Stage
 	// isInvalid says that the API server answers Invalid, which force takes as a reason to delete.
 	isInvalid bool
+	// isServersAnswer says that validation or admission has this against one of the unit's objects.
+	isServersAnswer bool
 	// isRaised says that it is an error only by the user's rules.
 	isRaised bool
 	// refusesValues says that it tells of the values that a chart's schema refuses, and

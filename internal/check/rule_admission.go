@@ -36,6 +36,9 @@ type objections struct {
 }
 
 func (p *Pass) admit(u *engine.Unit) {
+	if p.isSpared(u) {
+		return
+	}
 	review := func() (objections, error) {
 		return objections{perObject(u, func(i int) []admission.Objection { return p.review(u, p.request(u, i)) })}, nil
 	}
@@ -96,7 +99,7 @@ func (p *Pass) object(u *engine.Unit, request admission.Request, objection admis
 		d.Message += "; that may depend on " + objection.Doubt + ", which is not known"
 		d.asAssumption().hint("%s", supplyFromCluster)
 	}
-	d.Hint = cmp.Or(d.Hint, objection.Hint)
+	d.Hint, d.isServersAnswer = cmp.Or(d.Hint, objection.Hint), true
 	d.Computed, d.Uncomputed = objection.Computed, "(hidden, since it may quote a Secret)"
 	if len(objection.By) > 0 {
 		if by, found := p.Get(u.Target, objection.By[0]); found && by.Owner != nil {
@@ -112,7 +115,7 @@ func (p *Pass) object(u *engine.Unit, request admission.Request, objection admis
 }
 
 // isForcedThrough reports whether force gets around a policy that refuses only the update, and notes
-// that the object is replaced.
+// that the merge replaces the object.
 func (p *Pass) isForcedThrough(u *engine.Unit, request admission.Request, objection admission.Objection) bool {
 	if request.Old == nil || objection.Effect != admission.Refuses || !objection.IsInvalid ||
 		!p.Merge.Forces(u, request.Object) {
@@ -122,9 +125,11 @@ func (p *Pass) isForcedThrough(u *engine.Unit, request admission.Request, object
 	if p.refusesAgain(u, request, objection) {
 		return false
 	}
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	p.forced = append(p.forced, request.Object)
+	if !p.Unchanged.has(u) {
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		p.forced = append(p.forced, request.Object)
+	}
 	return true
 }
 

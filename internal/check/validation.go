@@ -50,16 +50,24 @@ func (p *Pass) refusals(u *engine.Unit) []refusal {
 	})
 }
 
-func (p *Pass) validate(u *engine.Unit) validation {
-	objects := p.serving(u).objects
+// validationInputs sums up all that the validation of a unit's objects depends on, beside its rendering.
+func (p *Pass) validationInputs(u *engine.Unit) string {
 	against := []string{p.KubeVersion}
-	for _, one := range objects {
+	for _, one := range p.serving(u).objects {
 		against = append(against, strconv.FormatBool(one.validated), one.crd.Identity())
 	}
 	if p.chain(u).Mutates() {
 		against = append(against, p.admissionInputs(u))
 	}
-	found, _ := engine.Remember(p.Run, u, "validation"+cache.KeyOf(against...).Part(), func() (validation, error) {
+	return cache.KeyOf(against...).Part()
+}
+
+func (p *Pass) validate(u *engine.Unit) validation {
+	if p.isSpared(u) {
+		return validation{}
+	}
+	objects := p.serving(u).objects
+	found, _ := engine.Remember(p.Run, u, "validation"+p.validationInputs(u), func() (validation, error) {
 		return validation{perObject(u, func(i int) []apiserver.Problem {
 			if !objects[i].validated {
 				return nil
@@ -92,7 +100,7 @@ func (p *Pass) refusedSites(u *engine.Unit) map[site]bool {
 
 // reportRefusal reports a refusal as an error, unless it may come from something unknown.
 func (p *Pass) reportRefusal(u *engine.Unit, r refusal, d *draft) {
-	d.Severity = result.Error
+	d.Severity, d.isServersAnswer = result.Error, true
 	d.stops = ready.StageOf(u, r.object)
 	d.isInvalid = !r.WrongType && !r.ServerSideOnly
 	isUnsubstituted := strings.Contains(object.String(p.tracer.Outline(r.object), r.Path...), "${")

@@ -122,6 +122,7 @@ and with the default branch elsewhere. It exits 1 if the change adds an error.`,
 		}
 		d, err := call(a, cmd, func(w *preflux.Workspace) (*result.Difference, error) {
 			options.Call, options.SkipKinds = a.options, a.skipKinds
+			options.NoVerdicts = subject == "images" || !report.ShowsVerdicts(format)
 			return w.Diff(cmd.Context(), options)
 		})
 		if err != nil {

@@ -164,8 +164,9 @@ func (c *call) checkOptions(of *side) check.Options {
 
 // A purpose is what sets one kind of call apart.
 type purpose struct {
-	compares bool // it needs a base, named or not
-	predicts bool // it must substitute as Flux does
+	compares        bool // it needs a base, named or not
+	predicts        bool // it must substitute as Flux does
+	needsNoVerdicts bool // it gives no unit's status
 	// From a subdirectory, a call selects the units that read from there, unless it is
 	// about the whole repository or about that directory alone.
 	isWhole, staysInDir bool

@@ -18,7 +18,7 @@ import (
 // Diff compares the working tree with a revision, a directory or else
 // the merge base. Its findings are those that the change brings.
 func (w *Workspace) Diff(ctx context.Context, options option.Diff) (*result.Difference, error) {
-	c, err := w.begin(ctx, options.Call, purpose{compares: true})
+	c, err := w.begin(ctx, options.Call, purpose{compares: true, needsNoVerdicts: options.NoVerdicts})
 	if err != nil {
 		return nil, err
 	}
@@ -251,9 +251,11 @@ func (c *comparer) findings() {
 	verdict := c.merged.verdict
 	sum := c.summarize(verdict)
 	for i, u := range c.cluster.Units {
-		// A unit that the change does not reach has a verdict too.
-		if c.selector.picks(u) && !c.reached(u) {
-			sum.cluster.Units[i].Status = verdict.Status[u]
+		switch unit := &sum.cluster.Units[i]; {
+		case c.options.NoVerdicts:
+			unit.Status, unit.BlockedBy = result.Skipped, ""
+		case c.selector.picks(u): // One that the change does not reach has a verdict too.
+			c.giveVerdict(unit, u, verdict)
 		}
 	}
 	c.Clusters, c.Assumptions = []result.Cluster{sum.cluster}, sum.assumptions

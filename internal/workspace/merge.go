@@ -39,9 +39,6 @@ func (sc *scope) merge() (err error) {
 		sc.reviewOutcome()
 		return sc.run.Err()
 	}
-	if sc.before != nil {
-		m.earlier = check.Run(sc.before, m.baseExit.tracer, sc.checkOptions(sc.base))
-	}
 
 	// Findings are about the cluster as it would be if nothing failed, so that one run shows them all.
 	model, err := sc.settle(merge.New(sc.before, sc.cluster))
@@ -49,7 +46,9 @@ func (sc *scope) merge() (err error) {
 		return err
 	}
 	sc.cluster, sc.exit = model.Head, newExit(model.Head)
-	m.verdict = sc.judgeMerge(model, sc.exit.tracer)
+	if !sc.judgeChangeAlone(model) {
+		sc.judgeBoth(model, false)
+	}
 	m.outcome = model.Play(m.verdict.Failures)
 	if err := sc.followFailures(); err != nil {
 		return err
@@ -104,13 +103,46 @@ func (sc *scope) keeping(outcome *merge.Outcome) (*merge.Merge, error) {
 	return merge.New(outcome.Base, head), err
 }
 
-func (sc *scope) judgeMerge(model *merge.Merge, tracer *trace.Tracer) *check.Verdict {
+// judgeChangeAlone spares the units that the change leaves as they are, if the caller wants no verdicts. That is
+// a third of a diff from an empty cache. It reports false if what was spared may bear on the result, as it may
+// once there is any finding to tell of.
+func (sc *scope) judgeChangeAlone(model *merge.Merge) bool {
+	if !sc.purpose.needsNoVerdicts || len(model.Head.Kept.Objects) > 0 || sc.unchangedBy(model) == nil ||
+		slices.ContainsFunc(model.Head.Units, (*engine.Unit).Failed) {
+		return false
+	}
+	sc.judgeBoth(model, true)
+	return !slices.ContainsFunc(sc.merged.verdict.Findings, func(f check.Finding) bool {
+		return f.IsNew() || f.Unreachable
+	})
+}
+
+func (sc *scope) unchangedBy(model *merge.Merge) *check.Unchanged {
+	if sc.configChanged() {
+		return nil
+	}
+	return check.UnchangedBy(model)
+}
+
+func (sc *scope) judgeBoth(model *merge.Merge, spareUnchanged bool) {
+	m := sc.merged
+	base, head := sc.checkOptions(sc.base), sc.mergeOptions(model)
+	base.Unchanged, base.SpareUnchanged, head.SpareUnchanged = head.Unchanged, spareUnchanged, spareUnchanged
+	if sc.before != nil {
+		m.earlier = check.Run(sc.before, m.baseExit.tracer, base)
+	}
+	head.Earlier = m.earlier
+	m.verdict = check.Run(model.Head, sc.exit.tracer, head)
+}
+
+// mergeOptions are those for judging the head of a merge.
+func (sc *scope) mergeOptions(model *merge.Merge) check.Options {
 	options := sc.checkOptions(sc.head)
-	options.Base, options.Earlier = model.Base, sc.merged.earlier
+	options.Base, options.Earlier, options.Unchanged = model.Base, sc.merged.earlier, sc.unchangedBy(model)
 	if model.Base != nil {
 		options.Merge = model
 	}
-	return check.Run(model.Head, tracer, options)
+	return options
 }
 
 // followFailures corrects the outcome for the units that go on with their old definitions,
@@ -121,7 +153,7 @@ func (sc *scope) followFailures() error {
 	if model == nil || err != nil {
 		return err
 	}
-	verdict := sc.judgeMerge(model, trace.New(model.Head))
+	verdict := check.Run(model.Head, trace.New(model.Head), sc.mergeOptions(model))
 	m.outcome = model.Play(verdict.Failures)
 	for _, u := range sc.cluster.Units {
 		real := model.Head.Unit(u.ID)
@@ -167,7 +199,13 @@ func (sc *scope) noteAffected() {
 	m := sc.merged
 	sc.affected = map[*engine.Unit]bool{}
 	for _, f := range m.verdict.Findings {
-		sc.affected[f.Of] = sc.affected[f.Of] || f.IsNew()
+		if f.IsNew() {
+			sc.affected[f.Of] = true
+		}
+	}
+	// A diff tells of what the change brings, and not of how far an old error reaches.
+	if sc.purpose.compares && len(sc.affected) == 0 {
+		return
 	}
 	for _, u := range sc.cluster.Units {
 		status := m.verdict.Status[u]

@@ -14,7 +14,7 @@ import (
 
 // A scope is a converged cluster, and the units of it that a call is about.
 //
-// The whole cluster is always rendered and checked. A scope only filters the
+// The whole cluster is always rendered and judged. A scope only filters the
 // result, so what it covers is exactly as in a full run.
 type scope struct {
 	*call

@@ -59,11 +59,8 @@ func (sc *scope) summarize(verdict *check.Verdict) *summary {
 		unit := sc.exit.unit(u)
 		unit.Status = result.Skipped
 		if sc.selected(u) {
-			unit.Status = verdict.Status[u]
+			sc.giveVerdict(&unit, u, verdict)
 			sum.silenced += verdict.Silenced[u]
-			if cause := verdict.BlockedBy[u]; cause != nil {
-				unit.BlockedBy = sc.exit.name(cause.ID.String())
-			}
 		}
 		sum.cluster.Units = append(sum.cluster.Units, unit)
 	}
@@ -76,6 +73,13 @@ func (sc *scope) summarize(verdict *check.Verdict) *summary {
 		sc.addMerge(sum)
 	}
 	return sum
+}
+
+func (sc *scope) giveVerdict(to *result.Unit, u *engine.Unit, verdict *check.Verdict) {
+	to.Status = verdict.Status[u]
+	if cause := verdict.BlockedBy[u]; cause != nil {
+		to.BlockedBy = sc.exit.name(cause.ID.String())
+	}
 }
 
 func (sc *scope) sources() (all []result.Source) {

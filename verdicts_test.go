@@ -70,6 +70,17 @@ spec: {policyName: none, validationActions: [Deny]}
 `, operation)
 }
 
+const webhookForKustomizations = `apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: variables}
+webhooks:
+- name: variables.example.com
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig: {url: 'https://variables.example.com'}
+  rules: [{apiGroups: [kustomize.toolkit.fluxcd.io], apiVersions: [v1], operations: ['*'], resources: [kustomizations]}]
+`
+
 func sizedWidget(size string) string {
 	return "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w, namespace: default}\nsize: " + size + "\n"
 }
@@ -90,6 +101,7 @@ func widgetRepository() files {
 func TestADiffWithoutVerdictsIsOtherwiseTheSame(t *testing.T) {
 	step := files{"app/all.yaml": configMap("default", "app", "step: two")}
 	broken := files{"widget/all.yaml": sizedWidget("large")}
+	policyUnit := func(more string) string { return kustomization("policy", "./policy", more) }
 	refusedRelease := release("app", localChart, "step: 1")
 	for name, test := range map[string]struct {
 		has, change files
@@ -104,6 +116,14 @@ func TestADiffWithoutVerdictsIsOtherwiseTheSame(t *testing.T) {
 		"a new policy":            {nil, files{"server/policy.yaml": refusingWidgets("UPDATE")}, true},
 		"an old policy":           {files{"server/policy.yaml": refusingWidgets("UPDATE")}, step, false},
 		"an old policy on create": {files{"server/policy.yaml": refusingWidgets("CREATE")}, step, false},
+		"a webhook that excused it is removed": {
+			files{"server/webhook.yaml": webhookForKustomizations, "widget/all.yaml": sizedWidget("${SIZE}")},
+			files{"server/webhook.yaml": ""}, true,
+		},
+		"the unit of a policy is resumed": {
+			files{"policy/all.yaml": refusingWidgets("UPDATE"), "cluster/policy.yaml": policyUnit("suspend: true")},
+			files{"cluster/policy.yaml": policyUnit("")}, true,
+		},
 		"a comment is removed": {
 			files{"app/release.yaml": strings.Replace(refusedRelease, "1}", "1} # preflux: ignore schema", 1)},
 			files{"app/release.yaml": refusedRelease}, true,

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+
 	"github.com/preflux/preflux/internal/engine"
 	"github.com/preflux/preflux/internal/memo"
 	"github.com/preflux/preflux/internal/merge"
@@ -31,9 +33,8 @@ func UnchangedBy(model *merge.Merge) *Unchanged {
 		head: &Pass{examination: &examination{Cluster: model.Head}},
 		changed: sync.OnceValue(func() map[object.ID]bool {
 			changed := engine.Changed(model.Base, model.Head)
-			// A finding that loses its comment is new, and a release's comments are in what its parent reads.
 			if slices.ContainsFunc(slices.Concat(model.Base.Units, model.Head.Units), func(u *engine.Unit) bool {
-				return changed[u.ID] && readsIgnoreComment(u)
+				return changed[u.ID] && (controlsAdmission(u) || mayReadIgnoreComment(u))
 			}) {
 				return nil
 			}
@@ -42,10 +43,23 @@ func UnchangedBy(model *merge.Merge) *Unchanged {
 	}
 }
 
-func readsIgnoreComment(u *engine.Unit) bool {
+// controlsAdmission reports whether a unit has a policy or a webhook. Even one that stays the same may
+// take effect only now, if the unit was suspended or failing.
+func controlsAdmission(u *engine.Unit) bool {
+	return slices.ContainsFunc(u.Result.Objects, func(o *object.Object) bool {
+		return o.Group() == admissionregistrationv1.GroupName
+	})
+}
+
+// mayReadIgnoreComment matters because a finding that loses its comment is new, and the comments for a
+// release are in what its parent reads.
+func mayReadIgnoreComment(u *engine.Unit) bool {
 	return slices.ContainsFunc(u.Result.Read(), func(name string) bool {
-		files, _ := u.Result.Files.Tree() // The unit has read it.
-		data, _ := files.ReadFile(name)
+		files, err := u.Result.Files.Tree()
+		if err != nil {
+			return true
+		}
+		data, _ := files.ReadFile(name) // If that fails, the unit has no objects from it.
 		return ignoreComment.Match(data)
 	})
 }
@@ -60,14 +74,18 @@ func (s *Unchanged) has(u *engine.Unit) bool {
 	})
 }
 
-// serverInputs are all that the API server's answers to a unit depend on, beside its rendering.
+// serverInputs are what the findings of validation and admission depend on, beside the unit's rendering
+// and the cluster's webhooks.
 type serverInputs struct {
-	validation, admission string
-	isClientSide          bool
+	validation, admission       string
+	isClientSide, isBareOverlay bool
 }
 
 func (p *Pass) serverInputs(u *engine.Unit) serverInputs {
-	return serverInputs{p.validationInputs(u), p.admissionInputs(u), p.appliesClientSide(u)}
+	return serverInputs{
+		validation: p.validationInputs(u), admission: p.admissionInputs(u),
+		isClientSide: p.appliesClientSide(u), isBareOverlay: u.Root && p.IsBareOverlay(),
+	}
 }
 
 // isSpared reports whether the API server is not to be asked about a unit's objects.

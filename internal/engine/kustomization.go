@@ -323,8 +323,11 @@ func (r *kustomizationRun) kustomize(
 	files = copyWatchedTree{files, &notes.copies}
 	in := kustomize.Input{
 		Tree: files, Dir: tree.Clean(r.spec.Path), Spec: r.spec, Rewrite: rewrite, Limits: r.Limits, Context: r.ctx,
-		BlocksAside: notes.isForFields, Decrypt: notes.leaveEncrypted, Patches: r.store.patches, Bases: r.store.bases,
-		IsOneOfMany: r.clusters.Load() > 1,
+		BlocksAside: notes.isForFields, Decrypt: notes.leaveEncrypted, Patches: r.store.patches,
+	}
+	// A single cluster seldom builds a base twice, so keeping copies would only cost it time.
+	if r.clusters.Load() > 1 {
+		in.IsOneOfMany, in.Bases = true, r.store.bases
 	}
 	if r.cluster.Plain {
 		in.Spec, in.RootOnly = nil, r.cluster.RootOnly

@@ -3,11 +3,13 @@ package kustomize
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/preflux/preflux/internal/plainyaml"
@@ -26,7 +28,7 @@ const (
 	schemaKey     = "openAPIV3Schema"
 	dataKey       = "data"
 	standInPrefix = "block-set-aside-by-preflux-"
-	// fewestLinesOfData keeps the usual ConfigMap in the build, where a patch may well select it.
+	// fewestLinesOfData is where comparing the keys begins to take longer than parsing them.
 	fewestLinesOfData = 1000
 )
 
@@ -41,7 +43,8 @@ type asideBlock struct {
 
 // setBlocksAside returns a file's data with a word for each large block.
 func (f *fileSystem) setBlocksAside(file *text) []byte {
-	if len(file.data) < fewestLinesOfData || bytes.Contains(file.data, []byte(standInPrefix)) {
+	// A var may stand anywhere, and kustomize takes a word in place of a map as having none.
+	if f.needs.vars || bytes.Contains(file.data, []byte(standInPrefix)) {
 		return file.data
 	}
 	cut := func(document, key string) string {
@@ -51,23 +54,45 @@ func (f *fileSystem) setBlocksAside(file *text) []byte {
 			return word
 		})
 	}
-	lean := plainyaml.ReplaceDocuments(string(file.data), "CustomResourceDefinition", func(crd string) string {
-		return cut(crd, schemaKey)
-	})
-	return []byte(plainyaml.ReplaceDocuments(lean, "ConfigMap", func(configMap string) string {
-		if !hasManyPlainKeys(configMap) {
+	cutSchemas := func(crd string) string { return cut(crd, schemaKey) }
+	withoutSchemas := plainyaml.ReplaceDocuments(string(file.data), "CustomResourceDefinition", cutSchemas)
+	return []byte(plainyaml.ReplaceDocuments(withoutSchemas, "ConfigMap", func(configMap string) string {
+		if f.mayReadData || !hasDataToSetAside(configMap) {
 			return configMap
 		}
-		return cut(configMap, dataKey)
+		lean := cut(configMap, dataKey)
+		f.hasDataAside = f.hasDataAside || lean != configMap
+		return lean
 	}))
 }
 
-// hasManyPlainKeys reports whether a ConfigMap is long, and has no lines but those of its keys. kustomize reads the
-// data of one with an annotation that asks for a hash, and looks for images under any key that is named for containers.
-func hasManyPlainKeys(configMap string) bool {
+// hasDataToSetAside reports whether a ConfigMap has many lines that are not those of a long text, and
+// nothing that has kustomize read its data: an annotation that asks for a hash, or a key that is named for
+// containers, in which it looks for images. An escape may spell either.
+func hasDataToSetAside(configMap string) bool {
 	has := func(text string) bool { return strings.Contains(configMap, text) }
 	return strings.Count(configMap, "\n") >= fewestLinesOfData &&
-		!slices.ContainsFunc([]string{": |", ": >", `\`, "config.k", "ontainers"}, has)
+		!slices.ContainsFunc([]string{": |", ": >", internalAnnotation, "ontainers", `\`}, has)
+}
+
+// noteSteps keeps the data of ConfigMaps in the build, unless a layer's steps are all known to leave it alone.
+func (f *fileSystem) noteSteps(k types.Kustomization) error {
+	if isDivisible(k) && !strings.Contains(fmt.Sprint(k.CommonAnnotations), internalAnnotation) {
+		return nil
+	}
+	f.mayReadData = true
+	if f.hasDataAside {
+		return errWhole
+	}
+	return nil
+}
+
+// mayLoad ends the build if a transformer reads a file of which a block is set aside, such as a patch.
+func (f *fileSystem) mayLoad(data []byte) error {
+	if len(f.output.aside) > 0 && bytes.Contains(data, []byte(standInPrefix)) {
+		return f.fail(errWhole)
+	}
+	return nil
 }
 
 // standInsOf returns the words that are where a CRD's schemas or a ConfigMap's data belong.

@@ -40,7 +40,7 @@ func TestSchemasSetAsideMatchAWholeBuild(t *testing.T) {
 }
 
 // compareWithWholeBuild returns how many blocks were set aside.
-func compareWithWholeBuild(t *rapid.T, files tree.Tree) (setAside int) {
+func compareWithWholeBuild(t rapid.TB, files tree.Tree) (setAside int) {
 	build := func(blocksAside bool) (objects []map[string]any, failure string) {
 		out, err := Build(Input{Tree: files, Dir: ".", BlocksAside: blocksAside})
 		if err != nil {
@@ -86,5 +86,32 @@ func TestDataSetAsideMatchesAWholeBuild(t *testing.T) {
 	})
 	if setAside < 3 {
 		t.Errorf("only %d ConfigMaps had their data set aside", setAside)
+	}
+}
+
+func TestStepsThatReadABlockGetItWhole(t *testing.T) {
+	const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: c\n"
+	const crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: c\n"
+	const vars = "configurations: [fields.yaml]\nvars: [{name: V, objref: {apiVersion: v1, kind: Pod, name: a}}]\n"
+	const hash = "commonAnnotations: {internal.config.kubernetes.io/needsHashSuffix: enabled}\n"
+	data := configMap + "data:\n  gone: null\n  host: $(V)\n" + each(fewestLinesOfData, "  key#: a\n")
+	schema := crd + "spec:\n  versions:\n  - schema:\n      openAPIV3Schema:\n        gone: null\n" +
+		"        host: $(V)\n" + each(300, "        key#: a\n")
+	for name, c := range map[string]struct{ resource, patch, more string }{
+		"a var in data":     {data, "", vars},
+		"a var in a schema": {schema, "", vars},
+		"data in a patch":   {configMap, data, "patches: [{path: patch.yaml}]\n"},
+		"a schema in one":   {crd, schema, "patches: [{path: patch.yaml}]\n"},
+		"a hash":            {data, "", hash},
+	} {
+		t.Run(name, func(t *testing.T) {
+			compareWithWholeBuild(t, inMemory(map[string]string{
+				"kustomization.yaml":       "resources: [first.yaml, later]\n",
+				"first.yaml":               strings.Replace(data, "name: c", "name: first", 1),
+				"later/kustomization.yaml": "resources: [all.yaml]\n" + c.more,
+				"later/all.yaml":           c.resource + "---\n" + pod("a"), "later/patch.yaml": c.patch,
+				"later/fields.yaml": "varReference: [{path: data}, {path: spec/versions/schema/openAPIV3Schema}]\n",
+			}))
+		})
 	}
 }

@@ -91,12 +91,16 @@ func (f *fileSystem) keyOf(kustomization *text) baseKey {
 }
 
 // noteLayer is called for each kustomization file that is loaded.
-func (f *fileSystem) noteLayer(file *text) {
+func (f *fileSystem) noteLayer(file *text) error {
 	s := &f.sharing
+	if s.pending[path.Dir(file.name)] != nil {
+		return errStandInMisread
+	}
 	s.starts[file] = start{len(s.accesses), f.budget.worked}
 	for dir := path.Dir(file.name); !s.enclosing[dir]; dir = path.Dir(dir) {
 		s.enclosing[dir] = true
 	}
+	return nil
 }
 
 // keepBase is called after each transformer, and keeps the objects if that was the last of a base.

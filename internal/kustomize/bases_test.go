@@ -130,10 +130,11 @@ func TestBasesThatDependOnTheirOverlayAreBuiltAgain(t *testing.T) {
 	const service = "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {}}"
 	const relabelling = "patches: [{patch: '{apiVersion: v1, kind: Service, metadata: {name: a, labels: {a: c}}}'}]"
 	for name, c := range map[string]struct{ object, base, overlay string }{
-		"labels":  {service, "commonLabels: {a: b}\n", overlay + relabelling},
-		"origins": {pod("a"), "namespace: web\n", overlay + "buildMetadata: [originAnnotations]\n"},
-		"input":   {pod("a"), "namespace: web\n", reading},
-		"refused": {pod("a"), "namespace: web\nvalidators: [absent.yaml]\n", overlay},
+		"labels":         {service, "commonLabels: {a: b}\n", overlay + relabelling},
+		"origins":        {pod("a"), "namespace: web\n", overlay + "buildMetadata: [originAnnotations]\n"},
+		"input":          {pod("a"), "namespace: web\n", reading},
+		"input and base": {pod("a"), "namespace: web\n", "resources: [../reader, ../base]\n"},
+		"refused":        {pod("a"), "namespace: web\nvalidators: [absent.yaml]\n", overlay},
 		"vars": {
 			pod("a") + "  - {name: b, args: [$(V)]}\n",
 			"namespace: web\nvars: [{name: V, objref: {apiVersion: v1, kind: Pod, name: a}}]\n", overlay,
@@ -141,7 +142,8 @@ func TestBasesThatDependOnTheirOverlayAreBuiltAgain(t *testing.T) {
 	} {
 		files := inMemory(map[string]string{
 			"base/a.yaml": c.object, "base/kustomization.yaml": "resources: [a.yaml]\n" + c.base,
-			"first/kustomization.yaml": overlay, "second/kustomization.yaml": c.overlay,
+			"reader/kustomization.yaml": reading,
+			"first/kustomization.yaml":  overlay, "second/kustomization.yaml": c.overlay,
 		})
 		bases := NewBases()
 		_, _ = Build(Input{Tree: files, Dir: "first", Bases: bases}) // One fails.

@@ -50,6 +50,8 @@ type fileSystem struct {
 	forecast bool // whether the whole build has been forecast
 
 	hasLocalConfig bool // whether a file may keep an object out of the output
+	hasDataAside   bool // whether the data of a ConfigMap is set aside
+	mayReadData    bool // whether a layer has a step that may read such data
 }
 
 // A text is a file as kustomize gets it.
@@ -180,8 +182,8 @@ func (f *fileSystem) load(absolute string) (*text, error) {
 		err = f.checkLarge()
 	}
 	f.sharing.accesses = append(f.sharing.accesses, access{absolute, true, tree.File, file.asServed()})
-	if file.layer != nil {
-		f.noteLayer(file)
+	if file.layer != nil && err == nil {
+		err = f.noteLayer(file)
 	}
 	return file, err
 }
@@ -337,7 +339,7 @@ func (f *fileSystem) adapt(layer *Layer) (k types.Kustomization, changed bool, e
 	if layer == f.output.Layers[0] {
 		f.output.root = k
 	}
-	return k, changed, nil
+	return k, changed, f.noteSteps(k)
 }
 
 // IsKustomizationFile reports whether a file has one of kustomize's own names.

@@ -38,6 +38,9 @@ const (
 	deepestForParts = 8
 )
 
+// internalAnnotation is in the names of the annotations to which kustomize gives a meaning.
+const internalAnnotation = "config.k"
+
 var errLarge = errors.New("the build is better done in parts")
 
 // isDivisible reports whether a kustomization has only fields that treat each object on its own.
@@ -198,8 +201,7 @@ func (d *division) load(file *text) *text {
 }
 
 func (d *division) add(file, content string) bool {
-	// kustomize gives a meaning to annotations with such names.
-	if strings.Contains(content, "config.k") {
+	if strings.Contains(content, internalAnnotation) {
 		return false
 	}
 	for document := range strings.SplitAfterSeq(content, "\n---\n") {

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -73,6 +74,7 @@ func (s *step) Load(location string) ([]byte, error) {
 	if s.plugin != patchPlugin || location != s.loaded.location {
 		s.loaded.location = location
 		s.loaded.data, s.loaded.err = s.Loader.Load(location)
+		s.loaded.err = cmp.Or(s.loaded.err, s.files.mayLoad(s.loaded.data))
 	}
 	return s.loaded.data, s.loaded.err
 }

@@ -46,9 +46,7 @@ func (sc *scope) merge() (err error) {
 		return err
 	}
 	sc.cluster, sc.exit = model.Head, newExit(model.Head)
-	if !sc.judgeChangeAlone(model) {
-		sc.judgeBoth(model, false)
-	}
+	sc.judgeMerge(model)
 	m.outcome = model.Play(m.verdict.Failures)
 	if err := sc.followFailures(); err != nil {
 		return err
@@ -103,31 +101,26 @@ func (sc *scope) keeping(outcome *merge.Outcome) (*merge.Merge, error) {
 	return merge.New(outcome.Base, head), err
 }
 
-// judgeChangeAlone spares the units that the change leaves as they are, if the caller wants no verdicts. That is
-// a third of a diff from an empty cache. It reports false if what was spared may bear on the result, as it may
-// once there is any finding to tell of.
-func (sc *scope) judgeChangeAlone(model *merge.Merge) bool {
-	if !sc.purpose.needsNoVerdicts || len(model.Head.Kept.Objects) > 0 || sc.unchangedBy(model) == nil ||
-		slices.ContainsFunc(model.Head.Units, (*engine.Unit).Failed) {
-		return false
+// judgeMerge gives the verdicts on the base and on the head.
+//
+// If the caller wants no unit's status, it first spares the units that the change leaves as they are. That is a
+// third of a diff from an empty cache. What was spared may bear on any finding, so if there is one to tell of,
+// it starts again without sparing.
+func (sc *scope) judgeMerge(model *merge.Merge) {
+	options := sc.mergeOptions(model)
+	options.SpareUnchanged = sc.purpose.needsNoVerdicts && options.Unchanged != nil &&
+		len(model.Head.Kept.Objects) == 0 && !slices.ContainsFunc(model.Head.Units, (*engine.Unit).Failed)
+	sc.judgeSides(model, options)
+	isTold := func(f check.Finding) bool { return f.IsNew() || f.Unreachable }
+	if options.SpareUnchanged && slices.ContainsFunc(sc.merged.verdict.Findings, isTold) {
+		options.SpareUnchanged = false
+		sc.judgeSides(model, options)
 	}
-	sc.judgeBoth(model, true)
-	return !slices.ContainsFunc(sc.merged.verdict.Findings, func(f check.Finding) bool {
-		return f.IsNew() || f.Unreachable
-	})
 }
 
-func (sc *scope) unchangedBy(model *merge.Merge) *check.Unchanged {
-	if sc.configChanged() {
-		return nil
-	}
-	return check.UnchangedBy(model)
-}
-
-func (sc *scope) judgeBoth(model *merge.Merge, spareUnchanged bool) {
-	m := sc.merged
-	base, head := sc.checkOptions(sc.base), sc.mergeOptions(model)
-	base.Unchanged, base.SpareUnchanged, head.SpareUnchanged = head.Unchanged, spareUnchanged, spareUnchanged
+func (sc *scope) judgeSides(model *merge.Merge, head check.Options) {
+	m, base := sc.merged, sc.checkOptions(sc.base)
+	base.Unchanged, base.SpareUnchanged = head.Unchanged, head.SpareUnchanged
 	if sc.before != nil {
 		m.earlier = check.Run(sc.before, m.baseExit.tracer, base)
 	}
@@ -138,7 +131,10 @@ func (sc *scope) judgeBoth(model *merge.Merge, spareUnchanged bool) {
 // mergeOptions are those for judging the head of a merge.
 func (sc *scope) mergeOptions(model *merge.Merge) check.Options {
 	options := sc.checkOptions(sc.head)
-	options.Base, options.Earlier, options.Unchanged = model.Base, sc.merged.earlier, sc.unchangedBy(model)
+	options.Base, options.Earlier = model.Base, sc.merged.earlier
+	if !sc.configChanged() {
+		options.Unchanged = check.UnchangedBy(model)
+	}
 	if model.Base != nil {
 		options.Merge = model
 	}

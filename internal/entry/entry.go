@@ -14,6 +14,7 @@ import (
 
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/limit"
+	"github.com/preflux/preflux/internal/parallel"
 	"github.com/preflux/preflux/internal/tree"
 	"github.com/preflux/preflux/object"
 )
@@ -168,6 +169,7 @@ func (s *scan) unreached(dirs []string) []string {
 	if len(dirs) < 2 {
 		return dirs
 	}
+	parallel.Each(len(dirs), func(i int) { s.reach(dirs[i]) }) // A fleet waits for this.
 	leads := func(from, to string) bool {
 		// A directory without a kustomization file is read file by file.
 		return s.reach(from)[to] || slices.ContainsFunc(s.cover(to).pointers, func(p pointer) bool {

@@ -17,6 +17,7 @@ import (
 	"github.com/preflux/preflux/internal/kustomize"
 	"github.com/preflux/preflux/internal/limit"
 	"github.com/preflux/preflux/internal/memo"
+	"github.com/preflux/preflux/internal/parallel"
 	"github.com/preflux/preflux/internal/tree"
 	"github.com/preflux/preflux/object"
 )
@@ -53,27 +54,35 @@ type scan struct {
 	pointers  []pointer
 	byFile    map[string][]pointer
 	manifests []string // files that look as if they hold objects, or are kustomizations
-	covers    map[string]*cover
+	covers    memo.Map[string, *cover]
 	layers    memo.Map[string, *kustomize.Layer] // by directory
 	targeted  memo.Map[pointer, []string]
 	reached   memo.Map[string, map[string]bool]
 }
 
 func newScan(files tree.Tree, dir string, limits limit.Limits) (*scan, error) {
-	s := &scan{files: files, limits: limits, dir: dir, byFile: map[string][]pointer{}, covers: map[string]*cover{}}
-	return s, tree.Walk(files, dir, func(name string, isDir bool) error {
+	s := &scan{files: files, limits: limits, dir: dir, byFile: map[string][]pointer{}}
+	var names []string
+	err := tree.Walk(files, dir, func(name string, isDir bool) error {
 		base, extension := path.Base(name), path.Ext(name)
 		switch {
 		case isDir:
 			return s.enter(name)
 		case base == ".preflux.yaml", base == ".sops.yaml":
-		case kustomize.IsKustomizationFile(name):
-			s.manifests = append(s.manifests, name)
-		case extension == ".yaml" || extension == ".yml":
-			s.read(name)
+		case kustomize.IsKustomizationFile(name) || extension == ".yaml" || extension == ".yml":
+			names = append(names, name)
 		}
 		return nil
 	})
+	read := make([]rawFile, len(names))
+	parallel.Each(len(names), func(i int) { read[i] = s.read(names[i]) })
+	for i, name := range names {
+		if read[i].isManifest {
+			s.manifests = append(s.manifests, name)
+		}
+		s.pointers, s.byFile[name] = append(s.pointers, read[i].pointers...), read[i].pointers
+	}
+	return s, err
 }
 
 // enter returns [fs.SkipDir] for a directory in which no cluster is looked for.
@@ -100,11 +109,20 @@ func (s *scan) enter(dir string) error {
 // read it builds all of it.
 const mostParsed = 3 << 20
 
+// A rawFile is what one file suggests.
+type rawFile struct {
+	isManifest bool
+	pointers   []pointer
+}
+
 // read passes over what it cannot read: the build that needs the file says why.
-func (s *scan) read(name string) {
+func (s *scan) read(name string) rawFile {
+	if kustomize.IsKustomizationFile(name) {
+		return rawFile{isManifest: true}
+	}
 	data, err := s.files.ReadFile(name)
-	if err != nil || bytes.Contains(data, []byte("apiVersion")) || bytes.IndexByte(data, 0) >= 0 {
-		s.manifests = append(s.manifests, name)
+	file := rawFile{
+		isManifest: err != nil || bytes.Contains(data, []byte("apiVersion")) || bytes.IndexByte(data, 0) >= 0,
 	}
 	left := mostParsed
 	for document := range bytes.SplitAfterSeq(data, []byte("\n---")) {
@@ -124,10 +142,10 @@ func (s *scan) read(name string) {
 		}
 		if found {
 			p.file = name
-			s.pointers = append(s.pointers, p)
-			s.byFile[name] = append(s.byFile[name], p)
+			file.pointers = append(file.pointers, p)
 		}
 	}
+	return file
 }
 
 // pointerIn returns the path that a document names.
@@ -238,9 +256,10 @@ type cover struct {
 }
 
 func (s *scan) cover(dir string) *cover {
-	if known := s.covers[dir]; known != nil {
-		return known
-	}
+	return s.covers.Get(dir, func() *cover { return s.findCover(dir) })
+}
+
+func (s *scan) findCover(dir string) *cover {
 	c := &cover{names: map[string]bool{}}
 	var visit func(name string)
 	visit = func(name string) {
@@ -262,7 +281,6 @@ func (s *scan) cover(dir string) *cover {
 		}
 	}
 	visit(dir)
-	s.covers[dir] = c
 	return c
 }
 

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"path"
 	"reflect"
 	"slices"
@@ -103,6 +104,18 @@ func (e *exit) view(placed engine.Placed) view {
 	})
 }
 
+// scrubberOf returns that of an object's view. Unless a secret has reached the object, it is the same in
+// every cluster.
+func (e *exit) scrubberOf(placed engine.Placed) secrecy.Scrubber {
+	own := func() secrecy.Scrubber { return e.view(placed).scrubber }
+	if e.cluster.ShadowOf(placed.Owner, placed.Object) != nil {
+		return own()
+	}
+	return engine.Share(e.cluster.Run, scrubberKey(placed.Digest()), own)
+}
+
+type scrubberKey [sha256.Size]byte
+
 func definitionOf(u *engine.Unit) engine.Placed {
 	return engine.Placed{Object: u.Manifest, Owner: u.Parent}
 }
@@ -110,12 +123,12 @@ func definitionOf(u *engine.Unit) engine.Placed {
 func (e *exit) scrubbers(u *engine.Unit) unitScrubbers {
 	return e.units.Get(u, func() (s unitScrubbers) {
 		references := e.references(u)
-		s.definition = e.names.And(e.view(definitionOf(u)).scrubber)
+		s.definition = e.names.And(e.scrubberOf(definitionOf(u)))
 		public := []string{u.ID.String()}
 		for _, need := range u.Result.Needs {
 			public = append(public, need.ID.String())
 			if placed, found := e.cluster.Get("", need.By); found && need.ID.Group != "" {
-				s.definition = s.definition.And(e.view(placed).scrubber)
+				s.definition = s.definition.And(e.scrubberOf(placed))
 			}
 		}
 		public = slices.DeleteFunc(public, func(id string) bool {
